@@ -1,0 +1,1 @@
+"""How events move: files, Kafka, HTTP and the command line."""

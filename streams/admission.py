@@ -1,0 +1,57 @@
+"""The checks that every event passes on its way in, from a file, from Kafka or over HTTP."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from trainrec_state.events import EVENT, Event
+from trainrec_state.messages import DeadLetter, Source
+
+MAX_EVENT_BYTES = 256 * 1024
+MAX_SECONDS_AHEAD = 24 * 3600
+_OVERSIZED_EXCERPT = 1024
+# JSON can spell one byte as six, and a dead letter must fit Kafka's default limit of 1 MB.
+_MAX_PAYLOAD = 128 * 1024
+
+
+class Rejected(ValueError):
+    """Why one event cannot be applied."""
+
+
+def admit(raw: bytes | Mapping[str, Any]) -> Event:
+    """Validate one event, given as JSON or as its fields, or raise `Rejected`."""
+    try:
+        if not isinstance(raw, bytes):
+            event = EVENT.validate_python(raw)
+        elif len(raw) > MAX_EVENT_BYTES:
+            raise Rejected(f"the event is larger than the limit of {MAX_EVENT_BYTES:,} bytes")
+        else:
+            event = EVENT.validate_json(raw)
+    except ValidationError as error:
+        raise Rejected(_describe(error)) from None
+    if event.at.timestamp() > time.time() + MAX_SECONDS_AHEAD:
+        raise Rejected(f"at: {event.at.isoformat()} is more than 24 hours in the future")
+    return event
+
+
+def dead_letter(source: Source, error: object, payload: bytes | str) -> DeadLetter:
+    if len(payload) > _MAX_PAYLOAD:
+        payload = payload[:_OVERSIZED_EXCERPT]
+    text = payload.decode(errors="replace") if isinstance(payload, bytes) else payload
+    return DeadLetter(source=source, error=str(error)[:1024], payload=text)
+
+
+def _describe(error: ValidationError) -> str:
+    problems = []
+    for problem in error.errors(include_url=False, include_input=False)[:5]:
+        # The first part of a location is the event's type.
+        field = ".".join(map(str, problem["loc"][1:]))
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "union_tag_not_found":
+            field, message = "type", "Field required"
+        elif problem["type"] == "union_tag_invalid":
+            field, message = "type", f"should be one of {problem['ctx']['expected_tags']}"
+        problems.append(f"{field}: {message}" if field else message)
+    return "; ".join(problems)

@@ -1,0 +1,13 @@
+"""Names for the array types that cross module boundaries."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
+
+# One part of a model. Ids are stored as text, because each state numbers them in its own order.
+Parameters = dict[str, NDArray[Any]]

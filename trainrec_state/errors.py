@@ -1,0 +1,2 @@
+class TrainrecError(Exception):
+    """A problem that the user can fix. Its text is one line that says where and why."""

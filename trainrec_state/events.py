@@ -1,0 +1,186 @@
+"""The events that an LMS publishes."""
+
+from datetime import UTC, datetime
+from typing import Annotated, ClassVar, Literal, Self, get_args
+
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    model_validator,
+)
+
+Id = Annotated[str, Field(min_length=1, max_length=1024)]
+Text = Annotated[str, Field(max_length=2048)]
+Ids = Annotated[list[Id], Field(max_length=2000)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+# Anything earlier is an unset date or a number mistaken for one.
+Time = Annotated[AwareDatetime, Field(ge=datetime(1971, 1, 1, tzinfo=UTC))]
+
+
+class BaseEvent(BaseModel):
+    model_config = ConfigDict(
+        coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False, defer_build=True
+    )
+    topic: ClassVar[str]
+
+    at: Time
+    id: Text | None = None
+
+
+class TrainingCompleted(BaseEvent):
+    """A learner finished a training. A repeat renews its validity."""
+
+    topic = "completions"
+    type: Literal["training.completed"] = "training.completed"
+    learner_id: Id
+    training_id: Id
+
+
+class ProjectChanged(BaseEvent):
+    """A learner joined `project_id`, left `ended_project_id`, or with neither is on no project."""
+
+    topic = "project-changes"
+    type: Literal["project.changed"] = "project.changed"
+    learner_id: Id
+    project_id: Id | None
+    role: Text | None = None
+    ended_project_id: Id | None = None
+
+
+class AssessmentResult(BaseEvent):
+    """A learner answered a question. Without `passed`, a score of 0.5 or more passes."""
+
+    topic = "assessment-results"
+    type: Literal["assessment.result"] = "assessment.result"
+    learner_id: Id
+    question_id: Id
+    score: Fraction
+    skills: Ids | None = None
+    passed: bool | None = None
+
+
+class ResourceViewed(BaseEvent):
+    """A learner watched or read a fraction of a training."""
+
+    topic = "learner-actions"
+    type: Literal["resource.viewed"] = "resource.viewed"
+    learner_id: Id
+    training_id: Id
+    fraction: Fraction
+
+
+class GoalSet(BaseEvent):
+    """A learner aims at a role or at skills. An empty list of skills clears the goal."""
+
+    topic = "learner-actions"
+    type: Literal["goal.set"] = "goal.set"
+    learner_id: Id
+    role: Id | None = None
+    skills: Ids | None = None
+
+    @model_validator(mode="after")
+    def _names_a_goal(self) -> Self:
+        if self.role is None and self.skills is None:
+            raise ValueError("give role or skills")
+        return self
+
+
+class TrainingDismissed(BaseEvent):
+    """A learner does not want to be offered a training."""
+
+    topic = "learner-actions"
+    type: Literal["training.dismissed"] = "training.dismissed"
+    learner_id: Id
+    training_id: Id
+
+
+class EventRetracted(BaseEvent):
+    """Undoes the learner events with `event_id`, or a learner's completions up to `at`."""
+
+    topic = "learner-actions"
+    type: Literal["event.retracted"] = "event.retracted"
+    event_id: Id | None = None
+    learner_id: Id | None = None
+    training_id: Id | None = None
+
+    @model_validator(mode="after")
+    def _names_a_target(self) -> Self:
+        if self.event_id is None and (self.learner_id is None or self.training_id is None):
+            raise ValueError("give event_id, or both learner_id and training_id")
+        return self
+
+
+class LearnerDeactivated(BaseEvent):
+    """A leaver: their counts stay, and their messages stop until they next join a project."""
+
+    topic = "learner-actions"
+    type: Literal["learner.deactivated"] = "learner.deactivated"
+    learner_id: Id
+
+
+class LearnerErased(BaseEvent):
+    """Removes all of a learner's events up to `at`, whenever they arrive."""
+
+    topic = "learner-actions"
+    type: Literal["learner.erased"] = "learner.erased"
+    learner_id: Id
+
+
+class TrainingUpserted(BaseEvent):
+    """Replaces a training's whole catalogue record."""
+
+    topic = "catalog"
+    type: Literal["training.upserted"] = "training.upserted"
+    training_id: Id
+    title: Text | None = None
+    url: Text | None = None
+    group: Text | None = None
+    level: Text | None = None
+    channel: Text | None = None
+    duration_minutes: Annotated[float, Field(ge=0)] | None = None
+    skills: Ids | None = None
+    prerequisites: Ids | None = None
+    valid_for_days: Annotated[float, Field(gt=0, le=100_000)] | None = None
+    retired: bool | None = None
+
+
+class ProjectUpserted(BaseEvent):
+    """Replaces a project's groups and mandatory trainings."""
+
+    topic = "catalog"
+    type: Literal["project.upserted"] = "project.upserted"
+    project_id: Id
+    groups: Ids | None = None
+    mandatory: Ids | None = None
+
+
+class QuestionUpserted(BaseEvent):
+    """Replaces the skills that a question tests."""
+
+    topic = "catalog"
+    type: Literal["question.upserted"] = "question.upserted"
+    question_id: Id
+    skills: Ids
+
+
+Event = (
+    TrainingCompleted
+    | ProjectChanged
+    | AssessmentResult
+    | ResourceViewed
+    | GoalSet
+    | TrainingDismissed
+    | EventRetracted
+    | LearnerDeactivated
+    | LearnerErased
+    | TrainingUpserted
+    | ProjectUpserted
+    | QuestionUpserted
+)
+EVENT_TYPES: tuple[type[Event], ...] = get_args(Event)
+EVENT: TypeAdapter[Event] = TypeAdapter(
+    Annotated[Event, Field(discriminator="type")], config=ConfigDict(defer_build=True)
+)

@@ -1,0 +1,106 @@
+"""The messages that trainrec sends."""
+
+from enum import StrEnum
+from typing import ClassVar, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+
+class Cause(StrEnum):
+    """Why a message was sent. `backfill` is the import of history, which notifiers can skip."""
+
+    BACKFILL = "backfill"
+    COMPLETION = "completion"
+    PROGRESS = "progress"
+    OFF_PATH = "off_path"
+    PATH_FINISHED = "path_finished"
+    PROJECT_CHANGE = "project_change"
+    ASSESSMENT = "assessment"
+    FAILED_ASSESSMENT = "failed_assessment"
+    NOT_READY = "not_ready"
+    VIEW = "view"
+    GOAL = "goal"
+    DISMISSAL = "dismissal"
+    RETRACTION = "retraction"
+    EXPIRY = "expiry"
+    RETIREMENT = "retirement"
+    CATALOG_CHANGE = "catalog_change"
+    QUERY = "query"
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(defer_build=True, protected_namespaces=())
+
+
+class LearnerMessage(Message):
+    id: str = Field(description="A hash of the topic, learner, sequence and ordered ids.")
+    learner_id: str
+    sequence: int = Field(ge=0, description="Counts from 1 per learner and topic; 0 if not sent.")
+    at: AwareDatetime = Field(description="The time of the event that set this message off.")
+    cause: Cause
+    model_version: str
+
+
+class Recommendation(Message):
+    training_id: str
+    title: str = Field(description="The id, where the catalogue has no title.")
+    url: str | None
+    score: float = Field(description="The method's score; 0 where a rule chose the training.")
+    reason: str
+    mandatory: bool = Field(description="The project requires it, or something that it leads to.")
+
+
+class NextTrainings(LearnerMessage):
+    """The trainings that a learner should consider next, best first."""
+
+    topic: ClassVar[str] = "next-trainings"
+    trainings: list[Recommendation]
+
+
+class Goal(Message):
+    """What a path leads to. With no role and no skills it serves the project."""
+
+    role: str | None
+    skills: list[str]
+    project_id: str | None
+
+
+class PathStep(Message):
+    kind: Literal["training", "question"]
+    id: str
+    title: str
+    url: str | None
+    reason: str
+    mandatory: bool
+
+
+class LearningPath(LearnerMessage):
+    """The steps that remain of a learner's path, in the order to take them."""
+
+    topic: ClassVar[str] = "learning-paths"
+    goal: Goal
+    steps: list[PathStep]
+
+
+class Source(Message):
+    """A file and line, or a topic, partition and offset."""
+
+    file: str | None = None
+    line: int | None = None
+    topic: str | None = None
+    partition: int | None = None
+    offset: int | None = None
+
+    def __str__(self) -> str:
+        if self.topic is not None:
+            return f"{self.topic}[{self.partition}]@{self.offset}"
+        return f"{self.file}:{self.line}"
+
+
+class DeadLetter(Message):
+    """Input that was rejected, with its place and the reason."""
+
+    topic: ClassVar[str] = "dead-letters"
+    source: Source
+    error: str
+    payload: str = Field(description="The input as text, cut short if it was oversized.")
