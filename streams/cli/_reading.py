@@ -1,0 +1,98 @@
+"""The options of every command that reads files."""
+
+import io
+from collections.abc import Callable
+from datetime import UTC, tzinfo
+from functools import wraps
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import click
+
+from streams.readers.aliases import Aliases
+from streams.readers.options import ReadOptions
+
+
+def _columns(_ctx: object, _param: object, pairs: tuple[str, ...]) -> dict[str, str]:
+    columns = {}
+    for pair in pairs:
+        field, _, header = pair.partition("=")
+        if not header.strip():
+            raise click.BadParameter(f"{pair!r} is not FIELD=HEADER, as in learner_id='Staff no'")
+        columns[field.strip()] = header
+    return columns
+
+
+def _timezone(_ctx: object, _param: object, name: str) -> tzinfo:
+    try:
+        return UTC if name.upper() == "UTC" else ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise click.BadParameter(f"{name!r} is not a time zone such as Europe/Paris") from None
+
+
+def _encoding(_ctx: object, _param: object, name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is not an encoding such as cp1252 or utf-16") from None
+    return name
+
+
+_OPTIONS = [
+    click.option(
+        "--column",
+        "columns",
+        metavar="FIELD=HEADER",
+        multiple=True,
+        callback=_columns,
+        help="Read FIELD from the column headed HEADER. May be repeated.",
+    ),
+    click.option(
+        "--day-first/--month-first",
+        default=None,
+        help="How to read 01/02/2024. By default the file's other dates settle it.",
+    ),
+    click.option(
+        "--timezone",
+        metavar="ZONE",
+        default="UTC",
+        show_default=True,
+        callback=_timezone,
+        help="The zone of times that name none.",
+    ),
+    click.option(
+        "--encoding",
+        metavar="NAME",
+        default="utf-8",
+        show_default=True,
+        callback=_encoding,
+        help="The encoding of CSV files.",
+    ),
+    click.option(
+        "--aliases",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="A CSV file that maps a learner's or a training's several ids to one.",
+    ),
+]
+
+
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options, and pass them to `command` as one argument, `reading`."""
+
+    @wraps(command)
+    def with_reading(
+        *args: Any,
+        columns: dict[str, str],
+        day_first: bool | None,
+        timezone: tzinfo,
+        encoding: str,
+        aliases: Path | None,
+        **others: Any,
+    ) -> Any:
+        reading = ReadOptions(columns, day_first, timezone, encoding, Aliases.load(aliases))
+        return command(*args, reading=reading, **others)
+
+    for option in reversed(_OPTIONS):
+        option(with_reading)
+    return with_reading
