@@ -1,0 +1,1 @@
+"""Seeded, simulated learners, for trying trainrec out and for measuring it."""
