@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import click
 
 from streams.readers.aliases import Aliases
+from streams.readers.columns import FIELDS
 from streams.readers.options import ReadOptions
 
 
@@ -20,7 +21,9 @@ def _columns(_ctx: object, _param: object, pairs: tuple[str, ...]) -> dict[str, 
         field, _, header = pair.partition("=")
         if not header.strip():
             raise click.BadParameter(f"{pair!r} is not FIELD=HEADER, as in learner_id='Staff no'")
-        columns[field.strip()] = header
+        if (field := field.strip().lower()) not in FIELDS:
+            raise click.BadParameter(f"{field!r} is not one of the fields {', '.join(FIELDS)}")
+        columns[field] = header
     return columns
 
 
@@ -47,6 +50,13 @@ _OPTIONS = [
         multiple=True,
         callback=_columns,
         help="Read FIELD from the column headed HEADER. May be repeated.",
+    ),
+    click.option(
+        "--completed-status",
+        "completed_statuses",
+        metavar="STATUS",
+        multiple=True,
+        help="Count a report's rows with this status as completions too. May be repeated.",
     ),
     click.option(
         "--day-first/--month-first",
@@ -84,13 +94,16 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_reading(
         *args: Any,
         columns: dict[str, str],
+        completed_statuses: tuple[str, ...],
         day_first: bool | None,
         timezone: tzinfo,
         encoding: str,
         aliases: Path | None,
         **others: Any,
     ) -> Any:
-        reading = ReadOptions(columns, day_first, timezone, encoding, Aliases.load(aliases))
+        reading = ReadOptions(
+            columns, day_first, timezone, encoding, Aliases.load(aliases), completed_statuses
+        )
         return command(*args, reading=reading, **others)
 
     for option in reversed(_OPTIONS):

@@ -1,21 +1,18 @@
 """Opens a file and hands it to the reader for its format."""
 
-import csv
-import gzip
-import io
-import json
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import IO
 
-from streams.admission import Rejected, admit, dead_letter
+from streams.readers.opening import naming_failures, rereadable, unzipped
 from streams.readers.options import ReadOptions
 from streams.readers.outcomes import Outcome
-from streams.readers.payloads import read_payload
-from trainrec_state.messages import Source
 
 _DEFAULTS = ReadOptions()
+_OUTCOMES_PER_REPORT = 2048
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_LINES_SUFFIXES = (".jsonl", ".ndjson")
 
 
 def read_events(
@@ -23,36 +20,37 @@ def read_events(
     options: ReadOptions = _DEFAULTS,
     on_progress: Callable[[int], None] | None = None,
 ) -> Iterator[Outcome]:
-    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
-        if ".csv" in path.suffixes:
-            rows = csv.DictReader(io.TextIOWrapper(stream, options.encoding, newline=""))
-            now = options.imported_at or datetime.now(UTC)
-            for line, row in enumerate(rows, 2):
-                for fields in _row_events({k: v for k, v in row.items() if v}, now):
-                    try:
-                        yield options.aliases.apply(admit(fields))
-                    except Rejected as error:
-                        source = Source(file=str(path), line=line)
-                        yield dead_letter(source, error, json.dumps(fields, default=str))
-        else:
-            for line, raw in enumerate(stream, 1):
-                if raw.strip():
-                    yield from read_payload(raw, Source(file=str(path), line=line), options)
-    if on_progress:
-        on_progress(path.stat().st_size)
+    """Yield what a file holds, in its order: events, dead letters and what was skipped.
+
+    `on_progress` is given the bytes newly read from disk, which add up to the file's size.
+    A file that cannot be read at all raises `TrainrecError`.
+    """
+    with naming_failures(str(path)), rereadable(path) as source, source.open("rb") as file:
+        reported = 0
+        for count, outcome in enumerate(_read(unzipped(file), source, path, options)):
+            yield outcome
+            if on_progress and not count % _OUTCOMES_PER_REPORT:
+                position = max(file.tell(), reported)
+                on_progress(position - reported)
+                reported = position
+        if on_progress:
+            on_progress(source.stat().st_size - reported)
 
 
-def _row_events(row: dict[str, Any], now: datetime) -> Iterator[dict[str, Any]]:
-    for name in row.keys() & {"skills", "prerequisites"}:
-        row[name] = row[name].split("|")
-    if "completed_at" in row:
-        yield row | {"type": "training.completed", "at": row["completed_at"]}
-    elif "started_at" in row:
-        yield row | {"type": "project.changed", "at": row["started_at"]}
-        if "ended_at" in row:
-            end = {"project_id": None, "ended_project_id": row.get("project_id")}
-            yield row | end | {"type": "project.changed", "at": row["ended_at"]}
-    elif "question_id" in row:
-        yield row | {"type": "assessment.result"}
-    else:
-        yield row | {"type": "training.upserted", "at": now}
+def _read(stream: IO[bytes], source: Path, path: Path, options: ReadOptions) -> Iterator[Outcome]:
+    # Imported here because the xAPI reader imports this package, and to keep that import light.
+    from streams.readers.json_files import read_json_file
+    from streams.readers.tables import read_csv, read_workbook
+
+    name = str(path)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    head = stream.read(1024)
+    stream.seek(0)
+    if head.startswith(_WORKBOOK_STARTS):
+        return read_workbook(stream, name, options)
+    looks_like_json = head.removeprefix(BOM_UTF8).lstrip().startswith((b"{", b"["))
+    if suffix in (".json", *_LINES_SUFFIXES) or (
+        looks_like_json and suffix not in (".csv", ".tsv")
+    ):
+        return read_json_file(stream, name, suffix in _LINES_SUFFIXES, options)
+    return read_csv(stream, source, name, options)

@@ -22,7 +22,9 @@ class ReadOptions:
     encoding: str = "utf-8"
     """Of CSV files. JSON is always UTF-8."""
     aliases: Aliases = field(default_factory=Aliases)
+    completed_statuses: tuple[str, ...] = ()
+    """Statuses that mean a completion in a report, beside the usual ones."""
     imported_at: datetime | None = None
-    """Stamps catalogue rows. With None, it is the time when each file is read."""
+    """Stamps catalogue rows and statements with no time. With None, it is the time of reading."""
     is_training: Callable[[str], bool] = _never
     """Whether the catalogue has this id. It decides for xAPI activities that have no type."""

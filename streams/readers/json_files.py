@@ -1,0 +1,82 @@
+"""Reads JSON Lines, and JSON documents that hold one item or many."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from typing import IO
+
+from streams.admission import dead_letter
+from streams.readers.options import ReadOptions
+from streams.readers.outcomes import Outcome
+from streams.readers.payloads import NOT_JSON, batch_items, read_item, read_json
+from trainrec_state.errors import TrainrecError
+from trainrec_state.messages import Source
+
+# A line can hold a page of statements, so it may be longer than one event.
+MAX_LINE_BYTES = 4 * 1024**2
+MAX_DOCUMENT_BYTES = 512 * 1024**2
+
+
+def read_json_file(
+    stream: IO[bytes], name: str, named_as_lines: bool, options: ReadOptions
+) -> Iterator[Outcome]:
+    """The first line decides: JSON Lines are often saved as .json, and arrays as .jsonl."""
+    head = stream.read(MAX_LINE_BYTES)
+    stream.seek(0)
+    if head[:4].count(0) >= 2 or head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise TrainrecError(f"{name}:1: the text is not UTF-8. Save the file as UTF-8.")
+    first, ended, _ = head.removeprefix(BOM_UTF8).lstrip().partition(b"\n")
+    first = first.rstrip()
+    is_unclosed = first.endswith((b"[", b"{", b",")) or (first[:1] == b"[" and first[-1:] != b"]")
+    is_long = not ended and len(head) == MAX_LINE_BYTES
+    if first in (b"[", b"{") or (not named_as_lines and (is_unclosed or is_long)):
+        return _read_document(stream, name, options)
+    return _read_lines(stream, name, options)
+
+
+def _read_lines(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Outcome]:
+    line = 0
+
+    def locate() -> Source:
+        return Source(file=name, line=line)
+
+    while raw := stream.readline(MAX_LINE_BYTES):
+        line += 1
+        if len(raw) == MAX_LINE_BYTES and not raw.endswith(b"\n"):
+            problem = f"the line is larger than the limit of {MAX_LINE_BYTES:,} bytes"
+            yield dead_letter(locate(), problem, raw)
+            while raw and not raw.endswith(b"\n"):
+                raw = stream.readline(MAX_LINE_BYTES)
+        elif (raw := raw.strip()) and raw != BOM_UTF8:
+            yield from read_json(raw, locate, options)
+
+
+def _read_document(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Outcome]:
+    """Holds the text in memory, but decodes one item at a time."""
+    if stream.read(len(BOM_UTF8)) != BOM_UTF8:
+        stream.seek(0)
+    text = stream.read(MAX_DOCUMENT_BYTES + 1)
+    if len(text) > MAX_DOCUMENT_BYTES:
+        raise TrainrecError(
+            f"{name}: a JSON document may have {MAX_DOCUMENT_BYTES >> 20} MB at most. "
+            "Write one item a line instead, as `jq -c '.[]'` does."
+        )
+    try:
+        items = batch_items(text)
+    except NOT_JSON as error:
+        offset = re.search(r"\(byte (\d+)\)", str(error))
+        line = text.count(b"\n", 0, int(offset[1]) if offset else len(text)) + 1
+        raise TrainrecError(
+            f"{name}:{line}: {error}. Mend the JSON, or write one item a line."
+        ) from None
+    line, searched_to = 1, 0
+
+    def locate() -> Source:
+        return Source(file=name, line=line)
+
+    for item in [text] if items is None else map(bytes, items):
+        start = text.index(item, searched_to)
+        line += text.count(b"\n", searched_to, start)
+        yield from read_item(item, locate, options)
+        line += item.count(b"\n")
+        searched_to = start + len(item)
