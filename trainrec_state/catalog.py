@@ -51,8 +51,16 @@ class Catalog:
         if held is not None and _precedence(fact) <= _precedence(held):
             return False
         self.winners[fact.kind, fact.object_id] = fact
-        if held is not None and held.names == fact.names:
-            return True
+        if held is None or held.names != fact.names:
+            self._read(fact)
+        return True
+
+    def retag(self, tagger: Tagger) -> None:
+        self.tagger = tagger
+        for fact in self.winners.values():
+            self._read(fact)
+
+    def _read(self, fact: Fact) -> None:
         self.revision += 1
         record = fact.names[0]
         if fact.kind == Kind.TRAINING:
@@ -66,7 +74,6 @@ class Catalog:
             self.projects[fact.object_id] = msgspec.json.decode(record, type=Project)
         else:
             self.questions[fact.object_id] = msgspec.json.decode(record, type=Question)
-        return True
 
     def training(self, training_id: str) -> Training:
         return self.trainings.get(training_id, UNLISTED_TRAINING)

@@ -61,9 +61,17 @@ class Fact(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     names: tuple[str, ...] = ()
 
 
+encode_fact = msgspec.json.Encoder().encode
+
+
 def learner_key(learner_id: str) -> bytes:
     """Stands for a learner in store keys and in the marker that an erasure leaves."""
     return blake2b(learner_id.encode(), digest_size=12).digest()
+
+
+def fact_hash(fact: Fact) -> bytes:
+    """Equal only for exact duplicates."""
+    return blake2b(encode_fact(fact), digest_size=16).digest()
 
 
 def to_micros(time: datetime) -> int:

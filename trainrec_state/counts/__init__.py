@@ -1,0 +1,1 @@
+"""Count tables: sums over learners of a function of each history."""

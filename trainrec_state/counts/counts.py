@@ -1,0 +1,107 @@
+"""All tables, kept equal to a recount as histories change."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from trainrec_state.arrays import Ints
+from trainrec_state.counts.definitions import STORED, Definition, Steps
+from trainrec_state.counts.table import Table
+from trainrec_state.histories import Histories, shared_steps
+from trainrec_state.traits import Traits
+
+Changes = Iterator[tuple[Definition, Ints]]
+_LEARNERS_AT_ONCE = 5000
+
+
+class Counts:
+    """`counts[definition]` is a table, made ready on first use.
+
+    A stored table is loaded. Any other is counted from the histories and from then on kept up to
+    date in memory, so a table that only an unused method needs costs nothing.
+    """
+
+    def __init__(
+        self,
+        traits: Traits,
+        load: Callable[[Definition], Table],
+        histories: Callable[[], Histories],
+    ) -> None:
+        self._traits = traits
+        self._load = load
+        self._histories = histories
+        self._tables: dict[Definition, Table] = {}
+        self._held_out: Histories | None = None
+        self._lacking: list[Definition] = []
+        self.revision = 0
+
+    def __getitem__(self, definition: Definition) -> Table:
+        table = self._tables.get(definition)
+        if table is None:
+            table = self._load(definition) if definition in STORED else self.recount(definition)
+            self._tables[definition] = table
+        if self._held_out is not None and definition not in self._lacking:
+            self._lacking.append(definition)
+            for _, cells in self.whole(self._held_out, [definition], sign=-1):
+                table.add(cells)
+        return table
+
+    def kept(self) -> list[Definition]:
+        return list(dict.fromkeys([*STORED, *self._tables]))
+
+    def add(self, definition: Definition, cells: Ints) -> None:
+        self[definition].add(cells)
+        self.revision += 1
+
+    def recount(self, definition: Definition, histories: Histories | None = None) -> Table:
+        table = Table(definition.width)
+        counted = self._histories() if histories is None else histories
+        for _, cells in self.whole(counted, [definition]):
+            table.add(cells)
+        return table
+
+    def whole(
+        self, histories: Histories, definitions: Iterable[Definition], sign: int = 1
+    ) -> Changes:
+        """The cells of whole histories."""
+        for batch in histories.batches(_LEARNERS_AT_ONCE):
+            steps = Steps(batch, np.zeros(len(batch), np.int64), self._traits.group)
+            for definition in definitions:
+                yield definition, _signed(definition.count(steps), sign)
+
+    def difference(self, old: Histories, new: Histories) -> Changes:
+        """f(new) - f(old) for every table, leaving out the steps that both begin with."""
+        shared = shared_steps(old, new)
+        skips: dict[str | None, Ints] = {None: shared}
+        for field in ("current_project", "current_role"):
+            skips[field] = np.where(getattr(old, field) == getattr(new, field), shared, 0)
+        for current, skip in skips.items():
+            for histories, sign in ((old, -1), (new, 1)):
+                if current is None and (skip == histories.lengths).all():
+                    continue
+                steps = Steps(histories, skip, self._traits.group)
+                for definition in self.kept():
+                    if definition.current == current and len(cells := definition.count(steps)):
+                        yield definition, _signed(cells, sign)
+
+    @contextmanager
+    def without(self, histories: Histories) -> Iterator[None]:
+        """Hold learners out of each table that is looked up, in memory only, to validate on them.
+
+        Hold out many at once: a count that is lower by exactly one gives the answer away.
+        """
+        self._held_out = histories
+        self.revision += 1
+        try:
+            yield
+        finally:
+            self._held_out, lacking, self._lacking = None, self._lacking, []
+            for definition, cells in self.whole(histories, lacking):
+                self.add(definition, cells)
+
+
+def _signed(cells: Ints, sign: int) -> Ints:
+    if sign < 0:
+        cells[:, 3:] *= -1
+    return cells

@@ -1,0 +1,171 @@
+"""What each stored table counts.
+
+A definition turns steps into cells. A step's cells depend only on the steps before it, so a change
+to a history is counted from its first differing step, and a plain append from the new step alone.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from trainrec_state.arrays import Ints
+from trainrec_state.facts import DAY
+from trainrec_state.histories import Histories, expand
+
+# Co-occurrence is quadratic in the length of a history, so it looks back this many trainings.
+WINDOW = 20
+WEEK = 7 * DAY
+
+# The counters of PAIRS and of TOGETHER, for a row a and an item b.
+BIGRAM, SKIPPED, INVERSE, IN_GROUP, SAME_PROJECT = range(5)
+AFTER, BEFORE = range(2)
+
+
+class Steps:
+    """The steps to count: all of each history but its first `skip`."""
+
+    def __init__(self, histories: Histories, skip: Ints, groups: Ints) -> None:
+        self.histories = histories
+        self.skip = skip
+        self.groups = groups
+        self.owner, self.index = histories.steps(skip)
+        self.position = self.index - histories.starts[self.owner]
+        self.training = histories.training[self.index]
+        self.project = histories.project[self.index]
+
+    def earlier(self, back: int, of: Ints | None = None) -> Ints:
+        """The training, or the value in `of`, `back` steps before each step; 0 if there is none."""
+        values = self.histories.training if of is None else of
+        return np.where(self.position >= back, values[np.maximum(self.index - back, 0)], 0)
+
+    def previous_alike(self, labels: Ints) -> Ints:
+        """The training of the last earlier step with the same label; 0 if none or unlabelled."""
+        result = np.zeros(len(self.index), np.int32)
+        label = labels[self.index]
+        waiting = np.flatnonzero(label)
+        back, span = 1, 4
+        # Most matches are near, so look back in spans that grow.
+        while len(waiting := waiting[self.position[waiting] >= back]):
+            distance = np.minimum(np.arange(back, back + span), self.position[waiting, None])
+            earlier = self.index[waiting, None] - distance
+            alike = labels[earlier] == label[waiting, None]
+            found = alike.any(axis=1)
+            result[waiting[found]] = self.histories.training[earlier[found, alike[found].argmax(1)]]
+            waiting, back, span = waiting[~found], back + span, min(4 * span, 256)
+        return result
+
+    @cached_property
+    def group_of_step(self) -> Ints:
+        return self.groups[self.histories.training]
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """`keys` says what first, second and item stand for: a vocabulary's kind, or a plain number.
+
+    A table with `current` files a learner's whole history under that field of `Histories`.
+    """
+
+    name: str
+    keys: tuple[str, str, str]
+    width: int
+    count: Callable[[Steps], Ints]
+    uses_groups: bool = False
+    current: str | None = None
+
+
+def cells(
+    item: Ints,
+    first: Ints | int = 0,
+    second: Ints | int = 0,
+    column: int = 0,
+    width: int = 1,
+) -> Ints:
+    """Cells that each add 1 to one counter. Those with a 0 in a given key are left out."""
+    result = np.zeros((len(item), 3 + width), np.int32)
+    result[:, 0], result[:, 1], result[:, 2], result[:, 3 + column] = first, second, item, 1
+    known = item != 0
+    for key in (first, second):
+        if not isinstance(key, int):
+            known &= key != 0
+    return result if known.all() else result.compress(known, axis=0)
+
+
+def _pairs(steps: Steps) -> Ints:
+    training, previous = steps.training, steps.earlier(1)
+    same_project = (steps.project != 0) & (
+        steps.earlier(1, steps.histories.project) == steps.project
+    )
+    pairs = {
+        BIGRAM: (previous, training),
+        SKIPPED: (steps.earlier(2), training),
+        INVERSE: (training, previous),
+        IN_GROUP: (steps.previous_alike(steps.group_of_step), training),
+        SAME_PROJECT: (previous[same_project], training[same_project]),
+    }
+    return np.concatenate([cells(b, a, column=column, width=5) for column, (a, b) in pairs.items()])
+
+
+def _together(steps: Steps) -> Ints:
+    reach = np.minimum(steps.position, WINDOW)
+    step, earlier = expand(steps.index - reach, reach)
+    a, b = steps.histories.training[earlier], steps.training[step]
+    return np.concatenate([cells(b, a, column=AFTER, width=2), cells(a, b, column=BEFORE, width=2)])
+
+
+def _project_pairs(steps: Steps) -> Ints:
+    return cells(steps.training, steps.project, steps.previous_alike(steps.histories.project))
+
+
+def _weekly(steps: Steps) -> Ints:
+    return cells(steps.training, steps.histories.at[steps.index] // WEEK)
+
+
+def _filed_under(name: str, kind: str, current: str) -> tuple[Definition, Definition]:
+    """What the people now in a project or role have ever completed, and how many they are."""
+
+    def completions(steps: Steps) -> Ints:
+        return cells(steps.training, getattr(steps.histories, current)[steps.owner])
+
+    def members(steps: Steps) -> Ints:
+        return cells(getattr(steps.histories, current)[steps.skip == 0])
+
+    return (
+        Definition(name, (kind, "", "training"), 1, completions, current=current),
+        Definition(f"{name}_size", ("", "", kind), 1, members, current=current),
+    )
+
+
+_PAIR = ("training", "", "training")
+POPULARITY = Definition("popularity", ("", "", "training"), 1, lambda steps: cells(steps.training))
+PAIRS = Definition("pairs", _PAIR, 5, _pairs, uses_groups=True)
+TOGETHER = Definition("together", _PAIR, 2, _together)
+TRIGRAMS = Definition(
+    "trigrams",
+    ("training", "training", "training"),
+    1,
+    lambda steps: cells(steps.training, steps.earlier(2), steps.earlier(1)),
+)
+PROJECT_PAIRS = Definition("project_pairs", ("project", "training", "training"), 1, _project_pairs)
+IN_PROJECT = Definition(
+    "in_project", ("project", "", "training"), 1, lambda steps: cells(steps.training, steps.project)
+)
+WEEKLY = Definition("weekly", ("", "", "training"), 1, _weekly)
+TEAM, TEAM_SIZE = _filed_under("team", "project", "current_project")
+ROLE, ROLE_SIZE = _filed_under("role", "role", "current_role")
+
+STORED = (
+    POPULARITY,
+    PAIRS,
+    TOGETHER,
+    TRIGRAMS,
+    PROJECT_PAIRS,
+    IN_PROJECT,
+    WEEKLY,
+    TEAM,
+    TEAM_SIZE,
+    ROLE,
+    ROLE_SIZE,
+)

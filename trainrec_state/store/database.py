@@ -1,0 +1,208 @@
+"""Opening RocksDB safely: one writer, any number of readers, and a format version."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import rocksdict
+from filelock import FileLock, Timeout
+
+from trainrec_state.errors import TrainrecError
+
+FORMAT_VERSION = 1
+_COUNTS = "counts"
+_MEBIBYTE = 1 << 20
+
+# The first byte of a key says what it holds. docs/state.md has the layout.
+CATALOG = b"c"
+ERASED = b"e"
+FACTS = b"f"
+EVENT_IDS = b"i"
+LEARNERS = b"l"
+NOTES = b"n"
+PENDING = b"p"
+RETRACTED = b"r"
+SENT = b"s"
+VOCABULARY = b"v"
+
+
+class StoreError(TrainrecError):
+    """RocksDB refused a read or write. Memory may be ahead of the disk, so open the state again."""
+
+
+class Batch:
+    """Writes that reach the disk together or not at all."""
+
+    def __init__(self, counts_family: rocksdict.ColumnFamily) -> None:
+        self.writes = rocksdict.WriteBatch(raw_mode=True)
+        self.counts_family = counts_family
+        self.put = self.writes.put
+        self.delete = self.writes.delete
+
+    def note(self, name: str, value: object) -> None:
+        """Keep a small named value, such as a position in a stream."""
+        self.put(NOTES + name.encode(), msgspec.msgpack.encode(value))
+
+
+class Database:
+    """A reader sees the state as it was on opening, even beside a running writer."""
+
+    def __init__(self, folder: Path, *, read_only: bool = False) -> None:
+        self.folder = folder
+        self.read_only = read_only
+        with ExitStack() as resources:
+            self.main = self._open_reader(resources) if read_only else self._open_writer(resources)
+            resources.callback(self._release)
+            self.counts = self.main.get_column_family(_COUNTS)
+            self._counts_family = self.main.get_column_family_handle(_COUNTS)
+            self._check_format()
+            self._resources = resources.pop_all()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def get_many(self, keys: list[bytes]) -> list[bytes | None]:
+        values: list[bytes | None] = self.main.get(keys) if keys else []  # type: ignore[arg-type,assignment]
+        return values
+
+    def note(self, name: str, default: Any = None) -> Any:
+        value = self.main.get(NOTES + name.encode())
+        return default if value is None else msgspec.msgpack.decode(value)
+
+    def scan(
+        self, prefix: bytes, start: bytes = b"", *, counts: bool = False
+    ) -> Iterator[tuple[bytes, bytes]]:
+        """The keys with a prefix, from `prefix + start` on, and their values."""
+        options = rocksdict.ReadOptions()
+        if prefix:
+            options.set_iterate_upper_bound(after(prefix))
+        cursor = (self.counts if counts else self.main).iter(options)
+        cursor.seek(prefix + start)
+        while cursor.valid() and (key := cursor.key()).startswith(prefix):
+            yield key, cursor.value()
+            cursor.next()
+        # An iterator that meets a damaged file just ends, which would pass for a shorter state.
+        with self._translated("read"):
+            cursor.status()
+
+    @contextmanager
+    def batch(self, *, sync: bool = False) -> Iterator[Batch]:
+        """Commit on leaving. Every batch survives a killed process; `sync` adds a power cut."""
+        if self.read_only:
+            raise TrainrecError(f"{self.folder} was opened read-only")
+        batch = Batch(self._counts_family)
+        try:
+            yield batch
+        finally:
+            del batch.counts_family  # A handle that lingers would keep RocksDB open.
+        options = rocksdict.WriteOptions()
+        options.sync = sync
+        with self._translated("write to"):
+            self.main.write(batch.writes, options)
+
+    def flush(self) -> None:
+        """Move the write-ahead log into tables, so that the next opening has nothing to replay."""
+        with self._translated("write to"):
+            self.main.flush()
+            self.counts.flush()
+
+    def purge(self) -> None:
+        """Rewrite the files, so that no bytes of deleted records remain in them."""
+        self.flush()
+        options = rocksdict.CompactOptions()
+        options.set_bottommost_level_compaction(rocksdict.BottommostLevelCompaction.force())
+        with self._translated("compact"):
+            self.main.compact_range(None, None, options)
+
+    def _open_writer(self, resources: ExitStack) -> rocksdict.Rdict:
+        self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        try:
+            resources.enter_context(FileLock(self.folder / "writer.lock", 0, thread_local=False))
+        except Timeout:
+            raise TrainrecError(
+                f"{self.folder} is in use by another trainrec process that writes to it; "
+                "stop that one or choose another --state"
+            ) from None
+        with self._translated("open"):
+            return self._open(rocksdict.AccessType.read_write())
+
+    def _open_reader(self, resources: ExitStack) -> rocksdict.Rdict:
+        if not holds_state(self.folder):
+            raise TrainrecError(f"{self.folder} holds no trainrec state; `trainrec run` makes one")
+        scratch = tempfile.mkdtemp(prefix="trainrec-reader-")
+        resources.callback(shutil.rmtree, scratch, ignore_errors=True)
+        access = rocksdict.AccessType.secondary(scratch)
+        for _ in range(10):
+            try:
+                return self._open(access)
+            except Exception:  # The writer may delete a file between its listing and its opening.
+                time.sleep(0.05)
+        with self._translated("open"):
+            return self._open(access)
+
+    def _open(self, access: rocksdict.AccessType) -> rocksdict.Rdict:
+        families = {"default": _options(compress=True), _COUNTS: _options(compress=False)}
+        path = str(self.folder / "rocksdb")
+        return rocksdict.Rdict(path, families["default"], families, access)
+
+    def _check_format(self) -> None:
+        version = self.note("format")
+        if version is None and not self.read_only:
+            with self.batch(sync=True) as batch:
+                batch.note("format", FORMAT_VERSION)
+        elif version is not None:
+            check_format(f"the state in {self.folder}", version, FORMAT_VERSION)
+
+    def _release(self) -> None:
+        # RocksDB closes with its last handle. An explicit close would flush, which a reader or a
+        # full disk refuses.
+        del self.main, self.counts, self._counts_family
+
+    @contextmanager
+    def _translated(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # rocksdict raises plain exceptions.
+            raise StoreError(f"cannot {action} the state in {self.folder}: {error}") from error
+
+
+def holds_state(folder: Path) -> bool:
+    return (folder / "rocksdb" / "CURRENT").exists()
+
+
+def check_format(what: str, version: int, newest: int) -> None:
+    if version > newest:
+        raise TrainrecError(
+            f"{what} has format {version}, but this trainrec reads up to {newest}; upgrade trainrec"
+        )
+
+
+def after(prefix: bytes) -> bytes:
+    """The least key above all that start with the prefix."""
+    kept = prefix.rstrip(b"\xff")
+    return kept[:-1] + bytes([kept[-1] + 1])
+
+
+def _options(*, compress: bool) -> rocksdict.Options:
+    table = rocksdict.BlockBasedOptions()
+    table.set_bloom_filter(10, False)
+    table.set_block_cache(rocksdict.Cache((48 if compress else 1) * _MEBIBYTE))
+    options = rocksdict.Options(raw_mode=True)
+    options.create_if_missing(True)
+    options.create_missing_column_families(True)
+    options.set_block_based_table_factory(table)
+    codecs = rocksdict.DBCompressionType
+    options.set_compression_type(codecs.lz4() if compress else codecs.none())
+    options.set_write_buffer_size(32 * _MEBIBYTE)
+    options.set_memtable_prefix_bloom_ratio(0.02)
+    options.set_memtable_whole_key_filtering(True)
+    options.set_max_total_wal_size(128 * _MEBIBYTE)
+    options.set_keep_log_file_num(2)
+    # A reader holds every file open, so the writer's compactions cannot take one away.
+    options.set_max_open_files(-1)
+    return options

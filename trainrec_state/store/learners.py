@@ -1,0 +1,72 @@
+"""Learners on disk: a summary each, their facts in chunks, and an index of event ids."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from itertools import groupby
+
+import msgspec
+
+from trainrec_state.facts import Fact
+from trainrec_state.learner import Learner
+from trainrec_state.store.database import EVENT_IDS, FACTS, LEARNERS, Batch, Database
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode_learner = msgspec.msgpack.Decoder(Learner).decode
+_decode_facts = msgspec.msgpack.Decoder(list[Fact]).decode
+
+
+class LearnerStore:
+    """Every `key` is a `learner_key`."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get_many(self, keys: Iterable[bytes]) -> list[Learner | None]:
+        values = self._database.get_many([LEARNERS + key for key in keys])
+        return [None if value is None else _decode_learner(value) for value in values]
+
+    def scan(self, start: bytes = b"") -> Iterator[tuple[bytes, Learner]]:
+        """All learners in the order of their keys, which is fixed and as good as random."""
+        for key, value in self._database.scan(LEARNERS, start):
+            yield key[1:], _decode_learner(value)
+
+    def facts(self, key: bytes, learner: Learner, first_chunk: int = 0) -> list[Fact]:
+        """A learner's facts in order, resent and retracted ones included."""
+        chunks = self._database.get_many(_chunk_keys(key, first_chunk, learner.chunks))
+        return [fact for chunk in chunks if chunk for fact in _decode_facts(chunk)]
+
+    def scan_facts(self) -> Iterator[list[Fact]]:
+        for _, chunks in groupby(self._database.scan(FACTS), lambda item: item[0][:-4]):
+            yield [fact for _, chunk in chunks for fact in _decode_facts(chunk)]
+
+    def has_event(self, key: bytes, event_id: str) -> bool:
+        return self._database.main.get(_event_prefix(event_id) + key) is not None
+
+    def holders(self, event_id: str) -> list[bytes]:
+        prefix = _event_prefix(event_id)
+        return [key.removeprefix(prefix) for key, _ in self._database.scan(prefix)]
+
+    def append(self, batch: Batch, key: bytes, learner: Learner, facts: list[Fact]) -> None:
+        batch.put(FACTS + key + learner.chunks.to_bytes(4), _encode(facts))
+        learner.chunks += 1
+        learner.latest = facts[-1]
+        batch.put(LEARNERS + key, _encode(learner))
+        for fact in facts:
+            if fact.event_id:
+                batch.put(_event_prefix(fact.event_id) + key, b"")
+
+    def remove(self, batch: Batch, key: bytes, learner: Learner, facts: list[Fact]) -> None:
+        batch.delete(LEARNERS + key)
+        for chunk_key in _chunk_keys(key, 0, learner.chunks):
+            batch.delete(chunk_key)
+        for fact in facts:
+            if fact.event_id:
+                batch.delete(_event_prefix(fact.event_id) + key)
+
+
+def _chunk_keys(key: bytes, start: int, end: int) -> list[bytes]:
+    return [FACTS + key + chunk.to_bytes(4) for chunk in range(start, end)]
+
+
+def _event_prefix(event_id: str) -> bytes:
+    return EVENT_IDS + blake2b(event_id.encode(), digest_size=12).digest()

@@ -1,0 +1,90 @@
+"""What was last sent to each learner, kept as the very bytes of the message."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from trainrec_state.facts import to_micros
+from trainrec_state.store.database import SENT, Batch, Database
+
+LISTS = "next-trainings"
+PATHS = "learning-paths"
+_PREFIXES = {LISTS: SENT + b"n", PATHS: SENT + b"p"}
+
+
+# These mirror the models in messages.py, which are several times slower to build and to encode.
+class Entry(msgspec.Struct, gc=False):
+    training_id: str
+    title: str
+    url: str | None
+    score: float
+    reason: str
+    mandatory: bool
+
+
+class Step(msgspec.Struct, gc=False):
+    kind: Literal["training", "question"]
+    id: str
+    title: str
+    url: str | None
+    reason: str
+    mandatory: bool = False
+
+
+class Aim(msgspec.Struct, gc=False):
+    role: str | None
+    skills: tuple[str, ...]
+    project_id: str | None
+
+
+class Header(msgspec.Struct, gc=False):
+    id: str
+    learner_id: str
+    sequence: int
+    at: datetime
+    cause: str
+    model_version: str
+
+
+class SentList(Header):
+    trainings: list[Entry]
+
+
+class SentPath(Header):
+    goal: Aim
+    steps: list[Step]
+
+
+_decode_header = msgspec.json.Decoder(Header).decode
+_decode_list = msgspec.json.Decoder(SentList).decode
+_decode_path = msgspec.json.Decoder(SentPath).decode
+
+
+def sent_lists(database: Database, keys: Iterable[bytes]) -> list[SentList | None]:
+    return [_decode_list(value) if value else None for value in _values(database, LISTS, keys)]
+
+
+def sent_paths(database: Database, keys: Iterable[bytes]) -> list[SentPath | None]:
+    return [_decode_path(value) if value else None for value in _values(database, PATHS, keys)]
+
+
+def record_sent(batch: Batch, topic: str, key: bytes, message: bytes | None) -> None:
+    if message is None:
+        batch.delete(_PREFIXES[topic] + key)
+    else:
+        batch.put(_PREFIXES[topic] + key, message)
+
+
+def forget_sent(database: Database, batch: Batch, key: bytes, until: int) -> None:
+    """Drop what an erasure covers, without waiting for a tombstone that may have expired."""
+    for topic in _PREFIXES:
+        (value,) = _values(database, topic, [key])
+        if value and to_micros(_decode_header(value).at) <= until:
+            record_sent(batch, topic, key, None)
+
+
+def _values(database: Database, topic: str, keys: Iterable[bytes]) -> list[bytes | None]:
+    prefix = _PREFIXES[topic]
+    return database.get_many([prefix + key for key in keys])
