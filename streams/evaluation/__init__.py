@@ -1,0 +1,1 @@
+"""Measures the methods on real or simulated data."""

@@ -1,0 +1,76 @@
+"""How well each ability model predicts the answers of learners it has never seen."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from trainrec_state.ability.fitting import fit
+from trainrec_state.ability.model import AbilityModel
+from trainrec_state.ability.tape import Ability
+from trainrec_state.ability.variants import DEFAULT, VARIANTS
+from trainrec_state.arrays import Flags, Floats
+from trainrec_state.catalog import Catalog
+from trainrec_state.facts import Fact, Kind
+
+FREQUENCY = "frequency"
+_BINS = 10
+
+Histories = Sequence[Sequence[Fact]]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Accuracy and AUC judge pass or fail. Log loss and calibration judge the score itself."""
+
+    model: str
+    default: bool
+    answers: int
+    accuracy: float
+    auc: float | None
+    log_loss: float
+    calibration_error: float
+
+
+def answers_of(histories: Histories) -> list[Fact]:
+    return [fact for history in histories for fact in history if fact.kind is Kind.ANSWERED]
+
+
+def predict(name: str, train: Histories, test: Histories, catalog: Catalog) -> Floats:
+    """The chance of each test answer, from what came before it in that learner's history."""
+    if name == FREQUENCY:
+        return np.concatenate([_frequency(answers_of([history])) for history in test])
+    model = AbilityModel(fit(train, catalog, VARIANTS[name]), catalog)
+    return np.concatenate([model.predict(Ability(), history) for history in test])
+
+
+def score(name: str, answers: Sequence[Fact], chances: Floats) -> Scores:
+    scores = np.array([answer.value for answer in answers])
+    passed = np.array([answer.passed for answer in answers])
+    clipped = np.clip(chances, 1e-9, 1 - 1e-9)
+    bins = (clipped * _BINS).astype(int)
+    return Scores(
+        model=name,
+        default=name == DEFAULT,
+        answers=len(answers),
+        accuracy=float(np.mean((chances > 0.5) == passed)),
+        auc=_auc(chances, passed),
+        log_loss=float(-np.mean(scores * np.log(clipped) + (1 - scores) * np.log1p(-clipped))),
+        calibration_error=float(np.abs(np.bincount(bins, chances - scores)).sum() / len(answers)),
+    )
+
+
+def _frequency(answers: Iterable[Fact]) -> Floats:
+    """The learner's rate so far, with one right and one wrong answer added."""
+    scores = np.array([answer.value for answer in answers])
+    rates: Floats = (np.cumsum(scores) - scores + 1) / (np.arange(len(scores)) + 2)
+    return rates
+
+
+def _auc(chances: Floats, passed: Flags) -> float | None:
+    """The share of (pass, fail) pairs in the right order, a tie counting half."""
+    fails, passes = np.sort(chances[~passed]), chances[passed]
+    if not len(fails) or not len(passes):
+        return None
+    below = np.searchsorted(fails, passes, "left") + np.searchsorted(fails, passes, "right")
+    return float(below.mean() / 2 / len(fails))

@@ -1,0 +1,83 @@
+"""The bounded sample of histories that a fit reads, as one tape."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from trainrec_state.ability import filter as f
+from trainrec_state.ability.items import Item, Items
+from trainrec_state.ability.tape import Ability, Tape
+from trainrec_state.arrays import Floats, Ints
+from trainrec_state.facts import Fact, Kind
+
+# A link is one skill of one fact, or its general ability: most facts have two or three.
+MAX_LINKS = 700_000
+MAX_LINKS_PER_LEARNER = 10_000
+# Learners with no answers tell us only what a role's holders study.
+_UNASSESSED_PER_ROLE = 40
+
+
+class Sample:
+    """Takes histories until it is full, so give them in an order unrelated to their content."""
+
+    def __init__(self, histories: Iterable[Sequence[Fact]], items: Items, views: bool) -> None:
+        tape = Tape(items, views)
+        # For each learner with a role: the role, their general row, and their skills' rows.
+        self.holders: list[tuple[str, int, dict[str, int]]] = []
+        self.row_count = 0
+        lengths = []
+        unassessed: Counter[str] = Counter()
+        for history in histories:
+            kinds = [fact.kind for fact in history]
+            role = _role(history) if Kind.JOINED in kinds else ""
+            if Kind.ANSWERED not in kinds:
+                unassessed[role] += 1
+                if not role or unassessed[role] > _UNASSESSED_PER_ROLE:
+                    continue
+            ability, steps_before = Ability(), len(tape.items)
+            limit = tape.link_count + MAX_LINKS_PER_LEARNER
+            for start in range(0, len(history), 100):
+                if tape.link_count < limit:
+                    tape.record(ability, history[start : start + 100], self.row_count)
+            if role:
+                self.holders.append((role, self.row_count, ability.rows))
+            self.row_count += len(ability.rows) + 1
+            lengths.append(len(tape.items) - steps_before)
+            if tape.link_count >= MAX_LINKS:
+                break
+
+        self.steps, self.links = tape.arrays()
+        self.answers = self.steps[:, f.IS_ANSWER] > 0
+        self.learner_of_step = np.repeat(np.arange(len(lengths)), lengths)
+        numbers: dict[tuple[str, bool, tuple[str, ...]], int] = {}
+        keys = ((item.id, item.is_question, item.skills) for item in tape.items)
+        self.item_of_step = np.array([numbers.setdefault(k, len(numbers)) for k in keys], np.int64)
+        firsts = np.unique(self.item_of_step, return_index=True)[1]
+        self.items: list[Item] = [tape.items[first] for first in firsts.tolist()]
+        # A slot is one link of one item. The slots of an item are consecutive.
+        widths = np.array([len(item.gains) for item in self.items], np.int64)
+        self.item_of_slot = np.repeat(np.arange(len(widths)), widths)
+        step_widths = widths[self.item_of_step]
+        offsets = _starts(widths)[self.item_of_step] - _starts(step_widths)
+        self.slot_of_link = np.repeat(offsets, step_widths) + np.arange(len(self.links))
+        self._meetings = np.unique(self.learner_of_step * len(widths) + self.item_of_step)
+
+    def learners_per_item(self, folds: int) -> Ints:
+        """For each fold of learners, how many of them met each item."""
+        count = len(self.items)
+        return np.bincount(self._meetings % (folds * count), None, folds * count).reshape(folds, -1)
+
+    def run(self, dynamics: Floats, step_count: int | None = None) -> tuple[Floats, Floats, Floats]:
+        """The final state, and what the filter saw at each step and link."""
+        state = np.zeros((self.row_count, f.STATE_WIDTH))
+        return state, *f.run(self.steps[:step_count], self.links, dynamics, state)
+
+
+def _role(history: Sequence[Fact]) -> str:
+    roles = (fact.names[0] for fact in reversed(history) if fact.kind is Kind.JOINED)
+    return next(filter(None, roles), "")
+
+
+def _starts(widths: Ints) -> Ints:
+    return np.cumsum(widths) - widths
