@@ -24,10 +24,10 @@ class _Motive(Enum):
 _MOVES = 0.06
 _STAFFED_FOR_LAST_GROUP = 0.3
 _TAKES_MANDATORY = 0.5
-_CONTINUES_SERIES = 0.42
-_CONTINUES_SERIES_AFTER_MOVE = 0.12
-_MOTIVES = Lottery(zip(_Motive, (14, 10, 14, 11, 17, 15, 9, 10), strict=True))
-_MOTIVES_AFTER_MOVE = Lottery(zip(_Motive, (3, 3, 5, 5, 45, 33, 3, 3), strict=True))
+_CONTINUES_SERIES = 0.4
+_CONTINUES_SERIES_AFTER_MOVE = 0.155
+_MOTIVES = Lottery(zip(_Motive, (9, 10, 16, 13, 20, 18, 12, 2), strict=True))
+_MOTIVES_AFTER_MOVE = Lottery(zip(_Motive, (3, 3, 5, 5, 45, 33, 3, 1), strict=True))
 _HAS_GOAL = 0.1
 
 
@@ -95,6 +95,7 @@ class Career:
 
     def _complete(self, training: Training) -> None:
         self.trainings.append(training)
+        self._company.taken.add(training)
         self._covered.add(training)
         if training.twin:
             self._covered.add(training.twin)
@@ -129,8 +130,7 @@ class Career:
             case _Motive.UNFINISHED_SERIES:
                 return rng.choice(self.trainings).sequel if self.trainings else None
             case _Motive.BROWSING:
-                training = rng.choice(self._company.catalog.trainings)
-                return None if training.valid_for_days else training
+                return self._company.browse(rng)
             case _Motive.SAME_GROUP:
                 if not self.trainings or self.trainings[-1].valid_for_days:
                     return None

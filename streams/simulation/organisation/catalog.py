@@ -32,7 +32,7 @@ _CHANNELS = Lottery(zip(_MINUTES, (60, 20, 12, 8), strict=True))
 _NEEDS_PREVIOUS_PART = 0.55
 _NEEDS_FOUNDATION = 0.1
 _HAS_TWIN = 0.1
-_SERIES_SKEW = 0.95
+_SERIES_SKEW = 2.77
 
 
 class Role(msgspec.Struct):
@@ -96,19 +96,19 @@ class Catalog:
 def build_catalog(subjects: Subjects, size: int, group_count: int, rng: Random) -> Catalog:
     """Exactly `size` trainings in `group_count` groups, of which compliance is one."""
     groups = [
-        Group(name, subject.area, subject.skills, popularity=1 / (rank + 2))
+        Group(name, subject.area, subject.skills, popularity=(rank + 4) ** -1.5)
         for rank, (name, subject) in enumerate(list(subjects.groups.items())[: group_count - 1])
     ]
     compliance = _compliance(subjects.compliance[: max(2, group_count // 3)], rng)
     catalog = Catalog(list(compliance), groups, compliance)
     # Popular groups have more trainings, though not in proportion.
-    shares = [group.popularity**0.7 for group in groups]
+    shares = [group.popularity**0.5 for group in groups]
     for rank, group in enumerate(groups):
         quota = round((size - len(catalog.trainings)) * shares[rank] / sum(shares[rank:]))
         all_series = _fill_group(group, quota, subjects.angles, rng)
         openers = [series[0] for series in all_series]
         group.skills = group.skills[: len(openers)]
-        group.openers = Lottery((t, (i + 1) ** -_SERIES_SKEW) for i, t in enumerate(openers))
+        group.openers = Lottery((t, (i + 3) ** -_SERIES_SKEW) for i, t in enumerate(openers))
         catalog.trainings += (training for series in all_series for training in series)
     # Ids say nothing of order or popularity, so that breaking ties by id gains a method nothing.
     rng.shuffle(catalog.trainings)

@@ -39,6 +39,9 @@ class Company:
         self.catalog = catalog = build_catalog(
             subjects, round(PAPER_TRAININGS * scale**0.66), round(PAPER_GROUPS * scale**0.28), rng
         )
+        self.taken: set[Training] = set()
+        self._electives = [t for t in catalog.trainings if t not in catalog.compliance]
+        self._untried = list(self._electives)
         self.popular_groups = _by_popularity(catalog.groups)
         self.groups_of_role = {
             name: _by_popularity(groups)
@@ -59,6 +62,17 @@ class Company:
             for group in project.groups:
                 using[group].append((project, size))
         self._projects_using = {group: Lottery(sized) for group, sized in using.items()}
+
+    def browse(self, rng: Random) -> Training:
+        """Any training; while there are some that nobody has taken, one of those."""
+        untried = self._untried
+        while untried:
+            index = rng.randrange(len(untried))
+            if untried[index] not in self.taken:
+                return untried[index]
+            untried[index] = untried[-1]
+            untried.pop()
+        return rng.choice(self._electives)
 
     def project_using(self, group: Group, rng: Random) -> Project:
         return self._projects_using.get(group, self.any_project).draw(rng)
