@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 DEFAULT_METHOD = "next-frequent"
 METHODS = {
     "next-frequent": "next_frequent.NextFrequent",
+    "vtrain": "vtrain.VTrain",
 }
 
 
