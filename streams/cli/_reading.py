@@ -24,6 +24,8 @@ def _columns(_ctx: object, _param: object, pairs: tuple[str, ...]) -> dict[str, 
         if (field := field.strip().lower()) not in FIELDS:
             raise click.BadParameter(f"{field!r} is not one of the fields {', '.join(FIELDS)}")
         columns[field] = header
+    if "at" in columns:  # The name that the events themselves give their time.
+        columns = dict.fromkeys(["completed_at", "started_at"], columns["at"]) | columns
     return columns
 
 

@@ -1,6 +1,8 @@
 """Reads the text of one cell as an id, a number, a flag or a list."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 
 from streams.admission import Rejected
 
@@ -13,6 +15,8 @@ _ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d\d")
 _DURATION = re.compile(r"(\d{1,5}):(\d\d):(\d\d)")
 _GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3})")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_DECIMALS = re.compile(r"([.,])(\d\d?|\d{4,20})$")
 _FLAGS = dict.fromkeys(["x", "oui", "ja", "vrai", "wahr", "pass", "passed", "1.0"], "true")
 _FLAGS |= dict.fromkeys(["non", "nein", "faux", "falsch", "fail", "failed", "0.0"], "false")
 
@@ -36,24 +40,31 @@ def read_flag(text: str) -> str:
 def read_fraction(text: str) -> float:
     """A number too small to have thousands, so that a comma can only be its decimal mark."""
     try:
-        number = float(text.removesuffix("%").replace(",", "."))
+        number = float(unicodedata.normalize("NFKC", text).removesuffix("%").replace(",", "."))
     except ValueError:
         raise Rejected(f"{text[:40]!r} is not a number") from None
     return number / 100 if text.endswith("%") else number
 
 
 def read_amount(text: str) -> float:
+    """A number that is never given to three decimals, so that 1,095 and 1.095 are both 1095."""
     digits = _GROUPING.sub("", text)
-    if grouped := _GROUPED.fullmatch(digits):
-        if grouped[2] or grouped[3]:
-            digits = digits.replace(grouped[1], "")
-        elif grouped[1] == ",":
-            whole, decimal = digits.replace(",", ""), digits.replace(",", ".")
-            raise Rejected(f"{text!r} could be {whole} or {decimal}. Write one of those.")
-    return read_fraction(digits)
+    grouped = _GROUPED.fullmatch(digits)
+    return read_fraction(digits.replace(grouped[1], "") if grouped else digits)
 
 
-def read_minutes(text: str) -> float:
+def read_minutes(text: str, decimal_mark: str | None) -> float:
     if parts := _DURATION.fullmatch(text):
         return int(parts[1]) * 60 + int(parts[2]) + int(parts[3]) / 60
-    return read_amount(text)
+    if not _EITHER_WAY.fullmatch(text):
+        return read_amount(text)
+    if decimal_mark is None and "," in text:
+        whole, decimal = text.replace(",", ""), text.replace(",", ".")
+        raise Rejected(f"{text!r} could be {whole} or {decimal}. Write one of those.")
+    return read_fraction(text) if (decimal_mark or ".") in text else read_amount(text)
+
+
+def find_decimal_mark(numbers: Iterable[str]) -> str | None:
+    """The mark in the first number that shows it, as 90,5 does and 1,200 does not."""
+    endings = (_DECIMALS.search(text) for text in numbers)
+    return next((ending[1] for ending in endings if ending), None)

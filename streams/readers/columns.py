@@ -89,6 +89,8 @@ _NAMES = {
     field: [plain(name) for name in (field, *_USUAL_HEADERS.get(field, "").split(",")) if name]
     for field in FIELDS
 }
+# Beside "Transcript Status", a bare "Status" is the account's.
+_NAMES["status"].append(_NAMES["status"].pop(0))
 
 
 @dataclass(frozen=True)

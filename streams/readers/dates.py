@@ -10,7 +10,8 @@ from streams.admission import Rejected
 _CLOCK = re.compile(
     r"(?:T|\bat |(?<![\d:]))(?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?)"
     r"\s*(?:(?P<half>[ap])\.?m\b\.?)?"
-    r"\s*(?:(?:GMT|UTC)?\s?(?P<offset>[+-]\d\d?(?::?\d\d)?)\b(?: \(.*\))?|(?P<zone>[a-z]{1,5})$)?",
+    r"\s*(?:(?:GMT|UTC)?\s?(?P<offset>[+-]\d\d?(?::?\d\d)?)\b(?: \(.*\))?"
+    r"|(?P<zone>[a-z]{1,5})(?=$| \d{4}$))?",
     re.IGNORECASE,
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?"
@@ -37,7 +38,7 @@ class UnsettledOrder(Rejected):
         self.place = place
 
 
-def read_time(text: str, zone: tzinfo, is_day_first: Callable[[], bool]) -> datetime:
+def read_time(zone: tzinfo, is_day_first: Callable[[], bool], text: str) -> datetime:
     """`is_day_first` is called only for a date whose year comes last, such as 01/02/2024."""
     try:
         try:

@@ -52,7 +52,8 @@ class DelimitedText:
 
 def _read_lines(stream: IO[bytes], name: str, encoding: str) -> Iterator[str]:
     """Yields each line, an oversized one cut at the limit."""
-    readline = io.TextIOWrapper(stream, encoding, newline="").readline
+    text = io.TextIOWrapper(stream, encoding, newline="")
+    readline = text.readline
     count = 0
     try:
         while line := readline(MAX_EVENT_BYTES):
@@ -68,6 +69,9 @@ def _read_lines(stream: IO[bytes], name: str, encoding: str) -> Iterator[str]:
             f"{name}:{count + 1}: the text is not {encoding.upper()}. Save the file as UTF-8, or "
             "name a report's encoding, as in --encoding cp1252 or --encoding utf-16."
         ) from None
+    finally:
+        if not text.closed:
+            text.detach()  # Or it would close the stream, which is the caller's.
 
 
 def _split(lines: Iterable[str], separator: str, number: int = 1) -> Iterator[Row]:

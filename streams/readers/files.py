@@ -7,10 +7,11 @@ from typing import IO
 
 from streams.readers.opening import naming_failures, rereadable, unzipped
 from streams.readers.options import ReadOptions
-from streams.readers.outcomes import Outcome
+from streams.readers.outcomes import Outcome, Skipped
 
 _DEFAULTS = ReadOptions()
 _OUTCOMES_PER_REPORT = 2048
+_HEAD_BYTES = 1024
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _LINES_SUFFIXES = (".jsonl", ".ndjson")
 
@@ -44,8 +45,10 @@ def _read(stream: IO[bytes], source: Path, path: Path, options: ReadOptions) -> 
 
     name = str(path)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    head = stream.read(1024)
+    head = stream.read(_HEAD_BYTES)
     stream.seek(0)
+    if len(head) < _HEAD_BYTES and not head.removeprefix(BOM_UTF8).strip():
+        return iter([Skipped("an empty file")])
     if head.startswith(_WORKBOOK_STARTS):
         return read_workbook(stream, name, options)
     looks_like_json = head.removeprefix(BOM_UTF8).lstrip().startswith((b"{", b"["))

@@ -25,11 +25,11 @@ def read_json_file(
     stream.seek(0)
     if head[:4].count(0) >= 2 or head.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise TrainrecError(f"{name}:1: the text is not UTF-8. Save the file as UTF-8.")
-    first, ended, _ = head.removeprefix(BOM_UTF8).lstrip().partition(b"\n")
+    first, _, rest = head.removeprefix(BOM_UTF8).strip().partition(b"\n")
     first = first.rstrip()
     is_unclosed = first.endswith((b"[", b"{", b",")) or (first[:1] == b"[" and first[-1:] != b"]")
-    is_long = not ended and len(head) == MAX_LINE_BYTES
-    if first in (b"[", b"{") or (not named_as_lines and (is_unclosed or is_long)):
+    opens_below = first[:1] not in b"[{" and re.match(rb"\s*[\[{]\r?\n", rest)
+    if first in (b"[", b"{") or (not named_as_lines and (is_unclosed or opens_below or not rest)):
         return _read_document(stream, name, options)
     return _read_lines(stream, name, options)
 

@@ -33,16 +33,16 @@ def read_payload(raw: bytes, source: Source, options: ReadOptions) -> list[Outco
 
 def read_json(raw: bytes, locate: Callable[[], Source], options: ReadOptions) -> list[Outcome]:
     """As `read_payload`, for a caller that would rather not build a `Source` for sound input."""
-    try:
-        return [options.aliases.apply(admit(raw))]
-    except Rejected as error:
-        problem = str(error)
-    if raw.startswith(BOM_UTF8):
-        return read_json(raw.lstrip(BOM_UTF8), locate, options)
-    with suppress(*NOT_JSON):
+    if raw.find(b'"verb"') < 0:  # Most likely one of our events, which need be decoded only once.
+        try:
+            return [options.aliases.apply(admit(raw))]
+        except Rejected:
+            pass
+    raw = raw.removeprefix(BOM_UTF8)
+    with suppress(*NOT_JSON):  # Admission says what is wrong with it.
         if (items := batch_items(raw)) is not None:
             return [one for item in items for one in read_item(bytes(item), locate, options)]
-    return _read_statement(raw, problem, locate, options)
+    return read_item(raw, locate, options)
 
 
 def batch_items(raw: bytes) -> list[msgspec.Raw] | None:
@@ -53,22 +53,17 @@ def batch_items(raw: bytes) -> list[msgspec.Raw] | None:
 
 def read_item(raw: bytes, locate: Callable[[], Source], options: ReadOptions) -> list[Outcome]:
     try:
+        if statement := _as_statement(raw):
+            reading = xapi.read_statement(statement, options)
+            return [reading] if isinstance(reading, Skipped) else [*reading]
         return [options.aliases.apply(admit(raw))]
     except Rejected as error:
-        return _read_statement(raw, str(error), locate, options)
+        return [dead_letter(locate(), error, raw)]
 
 
-def _read_statement(
-    raw: bytes, problem: str, locate: Callable[[], Source], options: ReadOptions
-) -> list[Outcome]:
-    """Reads what is not one of our events. If it is no statement either, `problem` stands."""
+def _as_statement(raw: bytes) -> object:
     try:
         value = msgspec.json.decode(raw) if len(raw) <= MAX_EVENT_BYTES else None
-        if xapi.is_statement(value):
-            reading = xapi.read_statement(value, options)
-            return [reading] if isinstance(reading, Skipped) else [*reading]
-    except Rejected as error:
-        problem = str(error)
     except NOT_JSON:
-        pass
-    return [dead_letter(locate(), problem, raw)]
+        return None
+    return value if xapi.is_statement(value) else None

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import count
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -29,7 +30,6 @@ _EVENT_FIELDS = {"completed_at": "at", "started_at": "at", "event_id": "id"}
 _TEXT_FIELDS = ("title", "url", "group", "level", "channel", "role")
 _VALUE_READERS: dict[str, Callable[[str], object]] = {
     "score": cell.read_fraction,
-    "duration_minutes": cell.read_minutes,
     "valid_for_days": cell.read_amount,
     "skills": cell.read_list,
     "prerequisites": cell.read_list,
@@ -55,7 +55,7 @@ def read_rows(
 ) -> Iterator[Outcome]:
     shape, width = layout.shape, len(layout.header)
     event_type = _EVENT_TYPES[shape]
-    columns = list(_columns(layout, options, is_day_first))
+    columns = list(_columns(layout, first_rows, options, is_day_first))
     aliases = options.aliases or None
     test = spare = None
     if shape is COMPLETIONS:
@@ -72,8 +72,9 @@ def read_rows(
             continue
         problem = None
         if len(cells) != width:
-            if "".join(cells[width:]).strip():
-                problem = f"the row has {len(cells)} cells and the header {width}"
+            # A separator inside a value shifts the cells, and a lone cell is a note.
+            if len(cells) == 1 or "".join(cells[width:]).strip():
+                problem = f"the header has {width} cells and this row {len(cells)}"
             cells = cells + [""] * (width - len(cells))
 
         fields: Fields = {"type": event_type}
@@ -116,18 +117,24 @@ def read_rows(
 
 
 def _columns(
-    layout: Layout, options: ReadOptions, is_day_first: Callable[[], bool]
+    layout: Layout,
+    first_rows: Sequence[Sequence[str]],
+    options: ReadOptions,
+    is_day_first: Callable[[], bool],
 ) -> Iterator[_Column]:
     """Each field of the event, its column, its reader and the texts that leave it out."""
 
     def time_reader(zone_name: str | None) -> Callable[[str], datetime]:
         zone = ZoneInfo(zone_name) if zone_name else options.timezone
-        return lambda text: read_time(text, zone, is_day_first)
+        return partial(read_time, zone, is_day_first)
 
     for field, column in layout.columns.items():
         name = _EVENT_FIELDS.get(field, field)
         if field in TIME_FIELDS:
             yield name, column, time_reader(layout.zone_name(field)), cell.NO_VALUE
+        elif field == "duration_minutes":
+            mark = cell.find_decimal_mark(row[column].strip() for row in first_rows)
+            yield name, column, partial(cell.read_minutes, decimal_mark=mark), cell.NO_VALUE
         elif field in _VALUE_READERS:
             yield name, column, _VALUE_READERS[field], cell.NO_VALUE
         elif field in _TEXT_FIELDS:

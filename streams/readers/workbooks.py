@@ -26,11 +26,12 @@ def open_sheets(stream: IO[bytes], name: str) -> list[CalamineSheet]:
         content.seek(0)
         book = CalamineWorkbook.from_filelike(content)
         visible = (s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible)
-        return [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.height]
+        sheets = (book.get_sheet_by_name(title, load_merged_cells=False) for title in visible)
+        return [sheet for sheet in sheets if sheet.height]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise TrainrecError(
             f"{name}: cannot be read as a spreadsheet ({error}). "
-            "Save it again as xlsx or CSV, without a password."
+            "Save it as CSV, or as xlsx without a password."
         ) from None
 
 

@@ -68,7 +68,7 @@ def _time(text: str | None, options: ReadOptions) -> datetime:
     if not text:  # An LRS would give it the time of arrival.
         return options.imported_at or datetime.now(UTC)
     try:
-        return read_time(text.strip(), options.timezone, is_day_first)
+        return read_time(options.timezone, is_day_first, text.strip())
     except Rejected as error:
         raise Rejected(f"timestamp: {error}") from None
 

@@ -137,10 +137,9 @@ class Statement(msgspec.Struct):
 
 def is_statement(value: object) -> bool:
     """Whether the sender meant a statement, sound or not, and not one of our events."""
-    if not isinstance(value, dict):
+    if not isinstance(value, dict) or ("type" in value and "at" in value):
         return False
-    named = sum(part in value for part in ("actor", "verb", "object"))
-    return named == 3 or (named > 0 and "type" not in value)
+    return "actor" in value or "verb" in value
 
 
 def parse(value: object) -> Statement:
