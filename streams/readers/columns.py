@@ -191,11 +191,13 @@ def _shape_of(
         return COMPLETIONS
     if fits(ALLOCATIONS) and "training_id" not in found:
         return ALLOCATIONS
-    if not fits(TRAININGS) or "learner_id" in found or "completed_at" in found:
+    if not fits(TRAININGS) or "learner_id" in found:
         return None
     key = found["training_id"][0]
     described = {found[field][0] for field in TRAININGS.optional if field in found} - {key}
     unknown = sum(bool(cell.strip()) for cell in header) - len(described) - 1
+    if "completed_at" in found and unknown > 1:  # The other could hold the learner.
+        return None
     is_named = "training_id" in mapped or plain(header[key]) == plain("training_id")
     if is_named:
         return TRAININGS if described or not unknown else None

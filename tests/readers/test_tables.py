@@ -90,6 +90,7 @@ def test_a_percentage_and_a_zone_in_the_header_are_honoured(read, whole, part):
     [
         ("Staff no,Course ID,Completion Date", "learner_id"),
         ("User ID,Course ID,Course Name,Category,Wann", "completed_at"),
+        ("Wer,training_id,title,Date", "learner_id"),
         ("Wer,Course ID,Course Name,Wann", "learner_id"),
         ("User ID,Course ID,Project,Start Date,Wann", "completed_at"),
     ],
@@ -161,6 +162,10 @@ def test_the_later_of_two_catalogue_rows_is_stamped_later(read):
     imported_at = datetime(2024, 1, 1, tzinfo=UTC)
     first, second = read("training_id,title\nT,old\nT,new\n", imported_at=imported_at)
     assert imported_at == first.at < second.at
+
+
+def test_a_catalogue_may_have_a_date_column(read):
+    assert read("training_id,title,date\nT,SQL,2024-01-01\n")[0].title == "SQL"
 
 
 def test_catalogue_cells_are_read_as_lists_numbers_and_flags(read):
