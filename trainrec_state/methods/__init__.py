@@ -11,6 +11,17 @@ if TYPE_CHECKING:
 DEFAULT_METHOD = "next-frequent"
 METHODS = {
     "next-frequent": "next_frequent.NextFrequent",
+    "nf-lookback": "lookback.Lookback",
+    "nf-lookback-u": "lookback.LookbackUnion",
+    "nf-lookback-skiptg-u": "lookback.SkipGroupUnion",
+    "nf-lookback-matchtg": "lookback.MatchGroup",
+    "nf-lookback-bimax": "lookback.BiMax",
+    "nf-lookback-bimax-u": "lookback.BiMaxUnion",
+    "nf-tg-transition": "group_transition.GroupTransition",
+    "vs-feasible": "feasible.VeryStrictlyFeasible",
+    "s-feasible": "feasible.StrictlyFeasible",
+    "next-frequent-pc": "project_change.NextFrequentAfterChange",
+    "nf-lookback-pc": "project_change.LookbackAfterChange",
     "vtrain": "vtrain.VTrain",
 }
 
