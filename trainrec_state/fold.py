@@ -237,6 +237,6 @@ class Fold:
 def _rules(catalog: Catalog, fact: Fact) -> object:
     """The part of a record that the business rules read."""
     if fact.kind == Kind.TRAINING:
-        training = catalog.training(fact.object_id)
-        return training.retired, training.prerequisites, training.valid_for_days
+        training = catalog.trainings.get(fact.object_id)
+        return training and (training.retired, training.prerequisites, training.valid_for_days)
     return catalog.project(fact.object_id).mandatory if fact.kind == Kind.PROJECT else None

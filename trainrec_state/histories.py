@@ -95,8 +95,9 @@ class Histories:
 
     def changed_project(self) -> Flags:
         """Who has joined a project since their last training."""
-        moved: Flags = self.current_project != self.last(of=self.project)
-        return moved & (self.current_project != 0)
+        moved = self.current_project != self.last(of=self.project)
+        joined: Flags = moved & (self.current_project != 0)
+        return joined
 
 
 def expand(firsts: Ints, lengths: Ints) -> tuple[Ints, Ints]:

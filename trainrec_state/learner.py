@@ -11,7 +11,7 @@ from trainrec_state.vocabulary import Vocabulary
 
 # A first completion, with the project and role that the learner had at the time.
 STEP = np.dtype([("at", "<i8"), ("training", "<i4"), ("project", "<i4"), ("role", "<i4")])
-_pack_step = struct.Struct("<qiii").pack
+_STEP = struct.Struct("<qiii")
 
 
 class Allocation(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -46,11 +46,14 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         """The completed trainings, in order of first completion."""
         return memoryview(self.steps).cast("i")[2::5].tolist()
 
-    def completed_at(self) -> dict[int, int]:
-        """When each training was last completed."""
-        steps = np.frombuffer(self.steps, STEP)
-        first = dict(zip(steps["training"].tolist(), steps["at"].tolist(), strict=True))
-        return first | self.renewed_at
+    def last_step(self) -> tuple[int, int]:
+        """The last training and the project that it was taken on, or zeros."""
+        return _STEP.unpack_from(self.steps, -_STEP.size)[1:3] if self.steps else (0, 0)
+
+    def completed_at(self, training: int) -> int:
+        """When a completed training was last completed."""
+        first: int = _STEP.unpack_from(self.steps, self.trainings().index(training) * _STEP.size)[0]
+        return self.renewed_at.get(training, first)
 
     def advance(self, facts: Iterable[Fact], vocabulary: Vocabulary) -> None:
         """Take in effective facts that follow all earlier ones."""
@@ -64,7 +67,7 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
                     self.renewed_at[training] = fact.at
                 else:
                     completed.add(training)
-                    steps.append(_pack_step(fact.at, training, self.project, self.role))
+                    steps.append(_STEP.pack(fact.at, training, self.project, self.role))
             elif kind == Kind.ANSWERED:
                 self.answers += 1
             elif kind == Kind.JOINED:

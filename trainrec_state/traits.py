@@ -22,6 +22,7 @@ class Traits:
         self.channel: Ints = np.zeros(1, np.int32)
         self.stage: Ints = np.zeros(1, np.int32)
         self.available: Flags = np.zeros(1, np.bool_)
+        self.listed: Flags = np.zeros(1, np.bool_)
         self.id_rank: Ints = np.zeros(1, np.int32)
 
     def update(self, changed: Iterable[int] = ()) -> None:
@@ -33,6 +34,7 @@ class Traits:
                 np.pad(values, (0, len(new))) for values in (self.group, self.channel, self.stage)
             )
             self.available = np.pad(self.available, (0, len(new)))
+            self.listed = np.pad(self.listed, (0, len(new)))
             self._by_id = sorted([*self._by_id, *new], key=ids.__getitem__)
             self.id_rank = np.empty(len(ids), np.int32)
             self.id_rank[self._by_id] = np.arange(len(ids))
@@ -42,3 +44,4 @@ class Traits:
             self.channel[number] = self.channels.add(training.channel)
             self.stage[number] = self._catalog.tagger.stage(training.level)
             self.available[number] = not training.retired
+            self.listed[number] = ids[number] in self._catalog.trainings

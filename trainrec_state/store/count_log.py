@@ -3,6 +3,7 @@
 import numpy as np
 
 from trainrec_state.arrays import Ints
+from trainrec_state.counts.counts import Counts
 from trainrec_state.counts.definitions import Definition
 from trainrec_state.counts.table import Table
 from trainrec_state.store.database import Batch, Database, after
@@ -35,11 +36,12 @@ class CountLog:
         self._next_record[definition] += 1
         self._logged[definition] += len(cells) + _CELLS_PER_RECORD
 
-    def shorten(self, definition: Definition, table: Table, slack: float) -> None:
+    def shorten(self, definition: Definition, counts: Counts, slack: float) -> None:
         """Replace the log by the table's cells, if it is more than `slack` times as long."""
-        logged = self._logged[definition]
+        logged = self._logged.get(definition, 0)
         if logged < max(_SMALL_LOG_CELLS, slack * self._look_again_at.get(definition, 0)):
             return
+        table = counts[definition]
         self._look_again_at[definition] = table.size()
         if logged > slack * self._look_again_at[definition]:
             with self._database.batch() as batch:

@@ -1,0 +1,43 @@
+"""The closing words of a command that read events."""
+
+import json
+
+import click
+
+from streams.cli._display import warn
+from streams.embedded.runner import Summary
+
+_PROBLEMS_SHOWN = 10
+
+
+def report(summary: Summary, sentence: str, as_json: bool, rejects_went: str) -> None:
+    """Print the summary, and exit with 1 if a file could not be read."""
+    for problem in summary.catalog_problems[:_PROBLEMS_SHOWN]:
+        warn(f"Catalogue: {problem}")
+    if (more := len(summary.catalog_problems) - _PROBLEMS_SHOWN) > 0:
+        warn(f"Catalogue: and {more:,} more problems, which --json lists")
+    for reject in summary.first_rejects:
+        warn(f"Rejected {reject}")
+    if summary.rejected:
+        warn(f"{summary.rejected:,} rejected; the rest went through. {rejects_went}")
+    if as_json:
+        click.echo(json.dumps(vars(summary)))
+    elif summary.applied or summary.repeated or not summary.unreadable:
+        click.echo(sentence)
+        for reason, count in summary.skipped.most_common():
+            click.echo(f"Skipped {count:,}: {reason}")
+    for error in summary.unreadable:
+        warn(f"Error: {error}")
+    if summary.unreadable:
+        raise SystemExit(1)
+
+
+def report_run(summary: Summary, as_json: bool, wrote_files: bool) -> None:
+    sentence = (
+        f"{summary.applied:,} applied, {summary.repeated:,} repeated, "
+        f"{summary.rejected:,} rejected. "
+        f"New lists: {summary.messages['next-trainings']:,}. "
+        f"New paths: {summary.messages['learning-paths']:,}."
+    )
+    went = "They are in dead-letters.jsonl." if wrote_files else "With --out, all are saved."
+    report(summary, sentence, as_json, went)

@@ -1,0 +1,1 @@
+"""Running the engine over files, with no broker."""

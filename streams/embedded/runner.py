@@ -1,0 +1,119 @@
+"""A run treats its input as one backlog: fold it all, fit the model, then answer each learner."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+from rich.progress import Progress
+
+from streams.embedded.output import OutputFiles
+from streams.readers import ReadOptions, Skipped, read_events
+from trainrec_state.advisor import Outgoing
+from trainrec_state.engine import Engine
+from trainrec_state.errors import TrainrecError
+from trainrec_state.facts import Fact, Kind, to_fact
+from trainrec_state.messages import DeadLetter
+from trainrec_state.store.database import Batch
+
+BATCH_EVENTS = 20_000
+# A run that adds less than this share to the facts keeps the model that it finds.
+_REFIT_GROWTH = 0.01
+_REJECTS_SHOWN = 5
+
+Input = Fact | DeadLetter | Skipped | TrainrecError
+
+
+@dataclass
+class Summary:
+    applied: int = 0
+    repeated: int = 0
+    rejected: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    messages: Counter[str] = field(default_factory=Counter)
+    first_rejects: list[str] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+    catalog_problems: list[str] = field(default_factory=list)
+
+
+def read_files(
+    files: Sequence[Path], reading: ReadOptions, progress: Progress, trainings: Iterable[str] = ()
+) -> Iterator[Input]:
+    """What files hold, in order. One that cannot be read gives its error, and the rest go on."""
+    listed = set(trainings)
+    reading = replace(reading, is_training=listed.__contains__)
+    size = sum(path.stat().st_size for path in files if path.is_file())
+    task = progress.add_task("Reading", total=size or None)
+    for path in files:
+        try:
+            for outcome in read_events(path, reading, lambda read: progress.advance(task, read)):
+                if type(outcome) is DeadLetter or type(outcome) is Skipped:
+                    yield outcome
+                    continue
+                fact = to_fact(outcome)  # type: ignore[arg-type]
+                if fact.kind == Kind.TRAINING:
+                    listed.add(fact.object_id)
+                yield fact
+        except TrainrecError as error:
+            yield error
+
+
+def run(
+    engine: Engine,
+    inputs: Iterable[Input],
+    out: Path | None,
+    progress: Progress,
+    as_of: datetime | None = None,
+) -> Summary:
+    summary = Summary()
+    output = OutputFiles(engine.database, out)
+    remaining = iter(inputs)
+    while batch := list(islice(remaining, BATCH_EVENTS)):
+        facts, letters = sort_inputs(batch, summary)
+        output.reject(letters)
+        applied = engine.ingest(facts).applied
+        summary.applied += applied
+        summary.repeated += len(facts) - applied
+
+    if engine.model_is_stale(_REFIT_GROWTH):
+        task = progress.add_task("Fitting the model", total=None)
+        engine.refresh()
+        progress.update(task, total=1, completed=1)
+
+    def deliver(outgoing: list[Outgoing], batch: Batch) -> None:
+        output.deliver(outgoing, batch)
+        summary.messages.update(message.topic for message in outgoing)
+
+    # All of a first run is history. After that, so is what lies well before the previous run.
+    previous = engine.database.note("answered_until")
+    history_until = engine.history_until(previous) if previous else engine.knowledge.clock
+    task = progress.add_task("Recommending", total=None)
+    engine.drain(
+        deliver,
+        engine.now(as_of),
+        history_until,
+        lambda done, total: progress.update(task, completed=done, total=total),
+    )
+    output.finish()
+    summary.catalog_problems = engine.advisor.rules.problems()
+    return summary
+
+
+def sort_inputs(inputs: Iterable[Input], summary: Summary) -> tuple[list[Fact], list[DeadLetter]]:
+    """Pick out the facts and the dead letters, and count all that is not a fact."""
+    facts, letters = [], []
+    for item in inputs:
+        if isinstance(item, Fact):
+            facts.append(item)
+        elif isinstance(item, Skipped):
+            summary.skipped[item.reason] += 1
+        elif isinstance(item, TrainrecError):
+            summary.unreadable.append(str(item))
+        else:
+            letters.append(item)
+            summary.rejected += 1
+            if summary.rejected <= _REJECTS_SHOWN:
+                summary.first_rejects.append(f"{item.source}: {item.error}")
+    return facts, letters

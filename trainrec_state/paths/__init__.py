@@ -1,0 +1,1 @@
+"""Learning paths: when to keep one, and how to plan the next."""
