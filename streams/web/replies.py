@@ -1,0 +1,28 @@
+"""JSON replies, and errors as JSON."""
+
+from collections.abc import Mapping
+
+import msgspec
+from aiohttp import web
+
+_encode = msgspec.json.Encoder().encode
+
+
+class Problem(msgspec.Struct):
+    """Why a request failed."""
+
+    error: str
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, error: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(error)
+        self.status = status
+        self.headers = headers
+
+
+def reply(
+    value: object, status: int = 200, headers: Mapping[str, str] | None = None
+) -> web.Response:
+    body = _encode(value)
+    return web.Response(body=body, status=status, headers=headers, content_type="application/json")
