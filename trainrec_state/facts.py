@@ -88,10 +88,11 @@ def to_fact(event: events.Event) -> Fact:
         return Fact(at, Kind.COMPLETED, event.training_id, event.learner_id, event_id)
     if event.type == "assessment.result":
         passed = event.score >= 0.5 if event.passed is None else event.passed
-        answer = event.score, passed, _as_set(event.skills)
+        answer = abs(event.score), passed, _as_set(event.skills)  # -0.0 would hash unlike 0.
         return Fact(at, Kind.ANSWERED, event.question_id, event.learner_id, event_id, *answer)
     if event.type == "resource.viewed":
-        return Fact(at, Kind.VIEWED, event.training_id, event.learner_id, event_id, event.fraction)
+        fraction = abs(event.fraction)
+        return Fact(at, Kind.VIEWED, event.training_id, event.learner_id, event_id, fraction)
     if event.type == "project.changed":
         ended = event.ended_project_id or ""
         if event.project_id is None:

@@ -1,0 +1,29 @@
+import os
+
+import pytest
+
+from trainrec_state import Engine, Settings
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_from_the_shell(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith("TRAINREC_") and not name.startswith("TRAINREC_TEST_"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def open_engine(tmp_path):
+    """Opens an engine on a new folder, or on a named one again, and closes it after the test."""
+    opened = []
+
+    def open_engine(folder=None, *, read_only=False, **settings):
+        state = tmp_path / (folder or f"state-{len(opened)}")
+        opened.append(
+            Engine(state, Settings(**settings) if settings else None, read_only=read_only)
+        )
+        return opened[-1]
+
+    yield open_engine
+    for engine in opened:
+        engine.database.close()

@@ -1,0 +1,159 @@
+"""The counts of a log, worked out slowly from its events with none of the engine's code."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import groupby
+from typing import NamedTuple
+
+from trainrec_state.counts.definitions import WINDOW
+
+
+class Step(NamedTuple):
+    training: str
+    at: float
+    project: str | None
+    role: str | None
+    group: str | None
+
+
+@dataclass
+class Person:
+    steps: list = field(default_factory=list)
+    project: str | None = None
+    role: str | None = None
+
+
+def seconds(event):
+    return datetime.fromisoformat(event["at"]).timestamp()
+
+
+def of_type(log, kind):
+    return [event for event in log if event["type"] == kind]
+
+
+def in_effect(log):
+    """The learners' events that are not erased, resent or retracted, in order of time."""
+    erasures = of_type(log, "learner.erased")
+    retracted_ids = {e["event_id"] for e in of_type(log, "event.retracted") if "event_id" in e}
+    once = {}
+    for event in sorted(log, key=seconds):
+        learner = event.get("learner_id")
+        covered = any(e["learner_id"] == learner and seconds(event) <= seconds(e) for e in erasures)
+        if learner is None or covered or event.get("id") in retracted_ids:
+            continue
+        names = ("training_id", "question_id", "project_id", "ended_project_id")
+        subject = next(filter(None, map(event.get, names)), None)
+        identity = event["id"], learner, event["type"], subject
+        once.setdefault(identity if event["id"] else repr(sorted(event.items())), event)
+    undone = of_type(once.values(), "event.retracted")
+    return [
+        event
+        for event in once.values()
+        if event["type"] != "event.retracted"
+        and not (
+            event["type"] == "training.completed"
+            and any(
+                (e["learner_id"], e["training_id"]) == (event["learner_id"], event["training_id"])
+                and seconds(event) <= seconds(e)
+                for e in undone
+            )
+        )
+    ]
+
+
+def catalogue(log):
+    """The latest record of each training. Ties are not handled."""
+    return {e["training_id"]: e for e in sorted(of_type(log, "training.upserted"), key=seconds)}
+
+
+def people(log):
+    log = [{"id": None} | event for event in log]
+    groups = {name: record.get("group") for name, record in catalogue(log).items()}
+    by_learner = defaultdict(list)
+    for event in in_effect(log):
+        by_learner[event["learner_id"]].append(event)
+    return {learner: _person(events, groups) for learner, events in by_learner.items()}
+
+
+def _person(events, groups):
+    person = Person()
+    allocations = {}  # Each open project with its role, the latest last.
+    for at, simultaneous in groupby(events, seconds):
+        simultaneous = list(simultaneous)
+        changes = of_type(simultaneous, "project.changed")
+        for change in changes:
+            if change.get("ended_project_id"):
+                allocations.pop(change["ended_project_id"], None)
+            elif change["project_id"] is None:
+                allocations.clear()
+        person.role = next(reversed(allocations.values()), person.role)
+        for start in sorted((c for c in changes if c["project_id"]), key=lambda c: c["project_id"]):
+            person.role = start.get("role") or person.role
+            allocations.pop(start["project_id"], None)
+            allocations[start["project_id"]] = person.role
+        person.project = next(reversed(allocations), None)
+        completed = {e["training_id"] for e in of_type(simultaneous, "training.completed")}
+        for name in sorted(completed - {step.training for step in person.steps}):
+            person.steps.append(Step(name, at, person.project, person.role, groups.get(name)))
+    return person
+
+
+def _earlier_with_same(label, steps, place):
+    wanted = getattr(steps[place], label)
+    alike = [step for step in steps[:place] if wanted and getattr(step, label) == wanted]
+    return alike[-1].training if alike else None
+
+
+def _pairs(person):
+    steps = person.steps
+    for place, step in enumerate(steps):
+        if place >= 1:
+            previous = steps[place - 1]
+            yield previous.training, 0, step.training, 0
+            yield step.training, 0, previous.training, 2
+            if step.project and previous.project == step.project:
+                yield previous.training, 0, step.training, 4
+        if place >= 2:
+            yield steps[place - 2].training, 0, step.training, 1
+        if earlier := _earlier_with_same("group", steps, place):
+            yield earlier, 0, step.training, 3
+
+
+def _together(person):
+    for i, a in enumerate(person.steps):
+        for b in person.steps[i + 1 : i + 1 + WINDOW]:
+            yield a.training, 0, b.training, 0
+            yield b.training, 0, a.training, 1
+
+
+def _trigrams(person):
+    names = [step.training for step in person.steps]
+    return [(*names[place : place + 3], 0) for place in range(len(names) - 2)]
+
+
+def _project_pairs(person):
+    for place, step in enumerate(person.steps):
+        if earlier := _earlier_with_same("project", person.steps, place):
+            yield step.project, earlier, step.training, 0
+
+
+# For each table, what one person adds 1 to: (first, second, item, counter).
+TABLES = {
+    "popularity": lambda p: [(0, 0, s.training, 0) for s in p.steps],
+    "pairs": _pairs,
+    "together": _together,
+    "trigrams": _trigrams,
+    "project_pairs": _project_pairs,
+    "in_project": lambda p: [(s.project, 0, s.training, 0) for s in p.steps if s.project],
+    "weekly": lambda p: [(int(s.at // (7 * 86_400)), 0, s.training, 0) for s in p.steps],
+    "team": lambda p: [(p.project, 0, s.training, 0) for s in p.steps if p.project],
+    "team_size": lambda p: [(0, 0, p.project, 0)] if p.project else [],
+    "role": lambda p: [(p.role, 0, s.training, 0) for s in p.steps if p.role],
+    "role_size": lambda p: [(0, 0, p.role, 0)] if p.role else [],
+}
+
+
+def recount(name, everyone):
+    assert name in TABLES, f"the table {name!r} has no reference: add one to TABLES in {__file__}"
+    return dict(Counter(cell for person in everyone.values() for cell in TABLES[name](person)))

@@ -1,0 +1,62 @@
+"""Short ways to write events. A time is a number of days after `START`."""
+
+from datetime import UTC, datetime, timedelta
+
+START = datetime(2024, 1, 1, tzinfo=UTC)
+
+
+def day(number):
+    return START + timedelta(days=number)
+
+
+def event(kind, at, **fields):
+    return {"type": kind, "at": day(at).isoformat(), **fields}
+
+
+def completed(learner, training, at, **fields):
+    return event("training.completed", at, learner_id=learner, training_id=training, **fields)
+
+
+def history(learner, trainings, start=0):
+    """One completion an hour."""
+    return [completed(learner, name, start + hour / 24) for hour, name in enumerate(trainings)]
+
+
+def crowd(name, size, trainings, project=None):
+    """Learners `name`0, `name`1 and so on, who all have one history."""
+    learners = [f"{name}{number}" for number in range(size)]
+    joins = [joined(learner, project, -1) for learner in learners] if project else []
+    return joins + [step for learner in learners for step in history(learner, trainings)]
+
+
+def joined(learner, project, at, **fields):
+    return event("project.changed", at, learner_id=learner, project_id=project, **fields)
+
+
+def answered(learner, question, score, at, **fields):
+    fields |= {"question_id": question, "score": score}
+    return event("assessment.result", at, learner_id=learner, **fields)
+
+
+def dismissed(learner, training, at, **fields):
+    return event("training.dismissed", at, learner_id=learner, training_id=training, **fields)
+
+
+def retracted(at, **target):
+    return event("event.retracted", at, **target)
+
+
+def deactivated(learner, at):
+    return event("learner.deactivated", at, learner_id=learner)
+
+
+def erased(learner, at):
+    return event("learner.erased", at, learner_id=learner)
+
+
+def training(training_id, at=0, **fields):
+    return event("training.upserted", at, training_id=training_id, **fields)
+
+
+def project(project_id, at=0, **fields):
+    return event("project.upserted", at, project_id=project_id, **fields)
