@@ -5,6 +5,7 @@ from threadpoolctl import threadpool_limits
 from trainrec_state.knowledge import Knowledge
 from trainrec_state.mdp.solving import solve
 from trainrec_state.methods import make_method
+from trainrec_state.methods.replaceable import find_replaceable
 from trainrec_state.model import Model
 from trainrec_state.settings import Settings
 
@@ -13,6 +14,7 @@ def fit_model(knowledge: Knowledge, in_service: Model, settings: Settings) -> Mo
     # With one thread a fit leaves the stream a core, and its sums are the same on every machine.
     with threadpool_limits(1):
         parts = {"mdp": solve(knowledge, settings.discount)}
+        parts["replaceable"] = find_replaceable(knowledge)
         if fitted := make_method(settings.method, knowledge, in_service).fit():
             parts[settings.method] = fitted
     return Model(parts)

@@ -23,6 +23,10 @@ METHODS = {
     "next-frequent-pc": "project_change.NextFrequentAfterChange",
     "nf-lookback-pc": "project_change.LookbackAfterChange",
     "vtrain": "vtrain.VTrain",
+    "mdp-general": "mdp.GeneralMdp",
+    "mdp-project": "mdp.ProjectMdp",
+    "mdp-group": "mdp.GroupMdp",
+    "mdp-ensemble": "mdp.MdpEnsemble",
 }
 
 

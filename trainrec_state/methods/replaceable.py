@@ -1,0 +1,164 @@
+"""Pairs of trainings that people take in place of each other (next-training paper, §8).
+
+Two trainings are replaceable if they are in one group, the trainings taken before and after them
+are alike, and no more people take both than chance would explain. Two with no group need similar
+titles instead, and where a title is missing too, half the divergence.
+"""
+
+from difflib import SequenceMatcher
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from trainrec_state.arrays import Flags, Floats, Ints, Parameters
+from trainrec_state.counts.definitions import AFTER, BEFORE, POPULARITY, TOGETHER
+from trainrec_state.histories import Histories
+from trainrec_state.knowledge import Knowledge
+from trainrec_state.model import Model
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# The paper's h0: the mean Jensen-Shannon divergence, in bits, of the pasts and of the futures.
+MAX_DIVERGENCE = 0.25
+MIN_COMPLETIONS = 20
+_CHI_SQUARED_AT_5_PERCENT = 3.841
+_MOST_TRAININGS = 2000
+_MOST_PAIRS = 2000
+_BUCKETS = 256
+_TITLE_LENGTH = 80
+
+
+class Replacements:
+    """Answers "what can replace this training?" from a model."""
+
+    def __init__(self, model: Model) -> None:
+        self._by_training: dict[str, dict[str, float]] = {}
+        if part := model.parts.get("replaceable"):
+            for (a, b), divergence in zip(
+                part["pairs"].tolist(), part["divergence"].tolist(), strict=True
+            ):
+                self._by_training.setdefault(a, {})[b] = divergence
+                self._by_training.setdefault(b, {})[a] = divergence
+
+    def __len__(self) -> int:
+        """The number of pairs."""
+        return sum(map(len, self._by_training.values())) // 2
+
+    def of(self, training_id: str) -> dict[str, float]:
+        """The ids that can replace a training, most alike first, each with its divergence."""
+        return dict(self._by_training.get(training_id, {}))
+
+
+def find_replaceable(knowledge: Knowledge) -> Parameters:
+    """The model's part, from the most completed trainings."""
+    traits = knowledge.traits
+    _, _, trainings, completions = knowledge.counts[POPULARITY].row().T
+    chosen = np.lexsort((traits.id_rank[trainings], -completions))[:_MOST_TRAININGS]
+    trainings = trainings[chosen[completions[chosen] >= MIN_COMPLETIONS]]
+    pairs, divergence = np.zeros((0, 2), np.int32), np.zeros(0)
+    if len(trainings) > 1:
+        contexts, together = _contexts(knowledge, trainings)
+        taken = completions[chosen[: len(trainings)]].astype(np.float64)
+        histories = knowledge.histories()
+        learners = int(np.count_nonzero(histories.lengths))
+        lines = _shortlist(contexts, traits.group[trainings])
+        # `together` sees only a window of each history, so it rules pairs out but never in.
+        lines = lines[~_attract(together[*lines.T], taken[lines], learners)][:_MOST_PAIRS]
+        limits = np.array([_limit(knowledge, *pair) for pair in trainings[lines].tolist()])
+        lines, limits = lines[limits > 0], limits[limits > 0]
+        sides = [_divergence(rows[lines[:, 0]], rows[lines[:, 1]]) for rows in contexts]
+        divergence = np.mean(sides, axis=0).round(6)
+        lines, divergence = lines[divergence < limits], divergence[divergence < limits]
+        apart = ~_attract(_took_both(histories, trainings[lines]), taken[lines], learners)
+        pairs, divergence = trainings[lines[apart]], divergence[apart]
+    order = np.argsort(divergence, kind="stable")
+    ids = knowledge.vocabulary.trainings.ids
+    named = np.array([ids[number] for number in pairs[order].ravel()], np.str_)
+    return {"pairs": named.reshape(-1, 2), "divergence": divergence[order]}
+
+
+def _limit(knowledge: Knowledge, a: int, b: int) -> float:
+    """The divergence below which two trainings of one group, or of none, are alike."""
+    if knowledge.traits.group[a]:
+        return MAX_DIVERGENCE
+    ids = knowledge.vocabulary.trainings.ids
+    first, second = (
+        knowledge.catalog.training(ids[number]).title[:_TITLE_LENGTH].casefold()
+        for number in (a, b)
+    )
+    if not first or not second:
+        return MAX_DIVERGENCE / 2
+    return MAX_DIVERGENCE if SequenceMatcher(None, first, second).ratio() >= 0.5 else 0.0
+
+
+def _contexts(knowledge: Knowledge, trainings: Ints) -> tuple[list["csr_array"], Ints]:
+    """The distributions of what is taken before and after each, and how often two meet."""
+    from scipy.sparse import csr_array
+
+    id_rank, table = knowledge.traits.id_rank, knowledge.counts[TOGETHER]
+    rows = [table.row(training)[:, 2:] for training in trainings]
+    lines = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
+    cells = np.concatenate(rows)
+    # Columns are in order of id, so that sums do not depend on the order in which events came.
+    columns, shape = id_rank[cells[:, 0]], (len(rows), len(id_rank))
+    contexts = []
+    for side in (BEFORE, AFTER):
+        counts = cells[:, 1 + side]
+        seen = np.flatnonzero(counts)
+        shares = counts[seen] / np.bincount(lines, counts)[lines[seen]]
+        contexts.append(csr_array((shares, (lines[seen], columns[seen])), shape))
+    line_of = np.full(len(id_rank), len(rows))
+    line_of[trainings] = np.arange(len(rows))
+    together = np.zeros((len(rows), len(rows) + 1), np.int32)
+    together[lines, line_of[cells[:, 0]]] = cells[:, 1 + BEFORE] + cells[:, 1 + AFTER]
+    return contexts, together
+
+
+def _shortlist(contexts: list["csr_array"], groups: Ints) -> Ints:
+    """The pairs of one group that may be alike, likeliest first.
+
+    The squared Hellinger distance is at most the divergence in bits, and merging columns only
+    lowers it, so one small matrix product rules out most pairs and loses none.
+    """
+    roots = []
+    for rows in contexts:
+        lines = np.repeat(np.arange(len(groups)), np.diff(rows.indptr))
+        merged = np.bincount(
+            lines * _BUCKETS + rows.indices % _BUCKETS, rows.data, len(groups) * _BUCKETS
+        )
+        roots.append(np.sqrt(merged).reshape(len(groups), _BUCKETS))
+    joined = np.hstack(roots)
+    distance = 1 - joined @ joined.T / 2
+    a, b = np.nonzero(np.triu((distance < MAX_DIVERGENCE) & (groups[:, None] == groups), 1))
+    return np.column_stack([a, b])[np.argsort(distance[a, b].round(6), kind="stable")]
+
+
+def _divergence(p: "csr_array", q: "csr_array") -> Floats:
+    """The Jensen-Shannon divergence of each pair of rows, in bits."""
+
+    def entropy(rows: "csr_array") -> Floats:
+        lines = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
+        return np.bincount(lines, -rows.data * np.log2(rows.data), rows.shape[0])  # type: ignore[return-value]
+
+    return entropy((p + q) * 0.5) - (entropy(p) + entropy(q)) / 2
+
+
+def _attract(both: Ints, taken: Floats, learners: int) -> Flags:
+    """Whether the χ² test finds that more people take both than chance would explain."""
+    a, b = taken.T
+    excess = both * float(learners) - a * b
+    spread = a * b * (learners - a) * (learners - b)
+    significant: Flags = learners * excess**2 > _CHI_SQUARED_AT_5_PERCENT * spread
+    return np.where(excess > 0, significant, False)
+
+
+def _took_both(histories: Histories, pairs: Ints) -> Ints:
+    from scipy.sparse import csr_array
+
+    owners, steps = histories.steps()
+    wanted = np.isin(histories.training[steps], pairs)
+    places = histories.training[steps[wanted]], owners[wanted]
+    shape = int(pairs.max(initial=0)) + 1, len(histories)
+    took = csr_array((np.ones(len(places[0]), np.int32), places), shape)
+    return np.asarray(took[pairs[:, 0]].multiply(took[pairs[:, 1]]).sum(axis=1))
