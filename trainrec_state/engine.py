@@ -75,12 +75,12 @@ class Engine:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        # After an error, memory may be ahead of the disk and must not be written.
+        # After an error the disk may be full, and an interrupted user is waiting.
         self.close(tidy=error_type is None)
 
     def close(self, *, tidy: bool = True) -> None:
         try:
-            if tidy and not self.database.read_only:
+            if tidy and not (self.database.read_only or self.database.closed):
                 self._shorten_logs(1.2)
                 self.purge_erased()
                 self.database.flush()
@@ -152,8 +152,14 @@ class Engine:
         self, facts: Sequence[Fact], *, sync: bool = False
     ) -> Iterator[tuple[Folded, Batch]]:
         """Fold facts, and commit them with whatever the caller adds to the batch."""
-        with self.database.batch(sync=sync) as batch:
-            yield Fold(self.knowledge, batch).apply(facts), batch
+        try:
+            with self.database.batch(sync=sync) as batch:
+                yield Fold(self.knowledge, batch).apply(facts), batch
+        except BaseException:
+            # Memory has taken in part of a batch that the disk has not.
+            self.knowledge = Knowledge(self.database)
+            self._serve(self.model)
+            raise
         self._shorten_logs(3.0)
 
     def ingest(self, facts: Sequence[Fact], *, sync: bool = False) -> Folded:
@@ -193,6 +199,8 @@ class Engine:
             piece = triggers[start : start + LEARNERS_AT_ONCE]
             with self._sending(deliver, self.advisor.respond(piece, now, history_until)) as batch:
                 pending.drop_pending(batch, LOCAL_LANE, position)
+                if any(trigger.erased_facts for trigger in piece):  # Such a trigger holds the id.
+                    batch.note("holds_erased_bytes", True)
             on_progress(start + len(piece), len(triggers))
         reviewed = review_at or self.expiry_review_is_due(now)
         if reviewed:
@@ -214,7 +222,7 @@ class Engine:
         while learners := list(islice(self.knowledge.learners.scan(start), size)):
             start = learners[-1][0] + b"\0"
             wanted = [(key, learner) for key, learner in learners if not skip(learner.id)]
-            yield review(self.knowledge, self.advisor, wanted, now, at)
+            yield review(self.knowledge, self.advisor, wanted, now, at, self.settings.list_length)
 
     def expiry_review_is_due(self, now: int) -> bool:
         since: int = now - self.database.note("reviewed_at", 0)

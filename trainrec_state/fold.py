@@ -217,7 +217,8 @@ class Fold:
             place = fresh.get(fact)
             if place is not None:
                 folded.applied += 1
-                folded.triggers.append((place, fact))
+                if fact.event_id not in knowledge.retracted_ids:
+                    folded.triggers.append((place, fact))
         return learner
 
     def _drop_erased(self, arrivals: dict[Fact, int], until: int) -> dict[Fact, int]:

@@ -17,6 +17,7 @@ def review(
     learners: Sequence[tuple[bytes, Learner]],
     now: int,
     at: int,
+    list_length: int,
 ) -> list[Trigger]:
     """Covers retirements, new prerequisites and mandatory trainings, expiry, and empty lists."""
     keys = [key for key, learner in learners if learner.active]
@@ -30,7 +31,7 @@ def review(
         steps = sent_path.steps if sent_path else []
         if (
             listed
-            and standing.accepts_list(listed)
+            and standing.accepts_list(listed, list_length)
             and advisor.planner.obeys_rules(standing, steps)
         ):
             continue

@@ -178,10 +178,13 @@ class Standing:
             self.lead_to(picks, pick)
         return picks
 
-    def accepts_list(self, entries: Sequence[tuple[int, bool]]) -> bool:
+    def accepts_list(self, entries: Sequence[tuple[int, bool]], length: int) -> bool:
         """Whether a list of trainings, each marked mandatory or not, still obeys the rules."""
-        return _starts_with(entries, self.list_head(len(entries))) and all(
-            len(self.route(training)) == 1 for training, _ in entries
+        head = self.list_head(max(length, len(entries)))
+        return (
+            len(entries) >= len(head)
+            and _starts_with(entries, head)
+            and all(len(self.route(training)) == 1 for training, _ in entries)
         )
 
     def accepts_path(self, entries: Sequence[tuple[int, bool]]) -> bool:

@@ -11,7 +11,7 @@ from trainrec_state.messages import DeadLetter
 from trainrec_state.store.database import Batch, Database
 from trainrec_state.store.sent import LISTS, PATHS
 
-_NOTE = "output_sizes"
+SIZES_NOTE = "output_sizes"
 
 
 class OutputFiles:
@@ -23,7 +23,7 @@ class OutputFiles:
 
     def __init__(self, database: Database, folder: Path | None) -> None:
         self._database = database
-        for name, size in database.note(_NOTE, {}).items():
+        for name, size in database.note(SIZES_NOTE, {}).items():
             if Path(name).is_file() and Path(name).stat().st_size > size:
                 os.truncate(name, size)
         self._paths: dict[str, Path] = {}
@@ -34,7 +34,7 @@ class OutputFiles:
                 self._paths[topic].touch()
         self._sizes = {str(path): path.stat().st_size for path in self._paths.values()}
         with database.batch(sync=True) as batch:
-            batch.note(_NOTE, self._sizes)
+            batch.note(SIZES_NOTE, self._sizes)
 
     def deliver(self, outgoing: list[Outgoing], batch: Batch) -> None:
         for topic in self._paths.keys() & {LISTS, PATHS}:
@@ -44,7 +44,7 @@ class OutputFiles:
                 if own_topic == topic
             )
             self._sizes[str(self._paths[topic])] = self._append(topic, lines)
-        batch.note(_NOTE, self._sizes)
+        batch.note(SIZES_NOTE, self._sizes)
 
     def reject(self, letters: list[DeadLetter], *, final: bool = False) -> None:
         """Unless `final`, these count only once the run ends, since a rerun finds them again."""
@@ -54,11 +54,11 @@ class OutputFiles:
             if final:
                 self._sizes[str(self._paths[DeadLetter.topic])] = size
                 with self._database.batch() as batch:
-                    batch.note(_NOTE, self._sizes)
+                    batch.note(SIZES_NOTE, self._sizes)
 
     def finish(self) -> None:
         with self._database.batch(sync=True) as batch:
-            batch.note(_NOTE, {})
+            batch.note(SIZES_NOTE, {})
 
     def _append(self, topic: str, lines: Iterable[bytes]) -> int:
         with self._paths[topic].open("ab") as file:

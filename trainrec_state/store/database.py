@@ -17,6 +17,7 @@ from trainrec_state.errors import TrainrecError
 FORMAT_VERSION = 1
 _COUNTS = "counts"
 _MEBIBYTE = 1 << 20
+_READER_ATTEMPTS = 100
 
 # The first byte of a key says what it holds. docs/state.md has the layout.
 CATALOG = b"c"
@@ -55,6 +56,7 @@ class Database:
     def __init__(self, folder: Path, *, read_only: bool = False) -> None:
         self.folder = folder
         self.read_only = read_only
+        self.closed = False
         with ExitStack() as resources:
             self.main = self._open_reader(resources) if read_only else self._open_writer(resources)
             resources.callback(self._release)
@@ -64,14 +66,17 @@ class Database:
             self._resources = resources.pop_all()
 
     def close(self) -> None:
+        self.closed = True
         self._resources.close()
 
     def get_many(self, keys: list[bytes]) -> list[bytes | None]:
-        values: list[bytes | None] = self.main.get(keys) if keys else []  # type: ignore[arg-type,assignment]
-        return values
+        try:
+            return self.main.get(keys) if keys else []  # type: ignore[arg-type,return-value]
+        except Exception as error:
+            raise self._failure("read", error) from error
 
     def note(self, name: str, default: Any = None) -> Any:
-        value = self.main.get(NOTES + name.encode())
+        (value,) = self.get_many([NOTES + name.encode()])
         return default if value is None else msgspec.msgpack.decode(value)
 
     def scan(
@@ -89,6 +94,10 @@ class Database:
         # An iterator that meets a damaged file just ends, which would pass for a shorter state.
         with self._translated("read"):
             cursor.status()
+
+    def estimate_records(self) -> int:
+        families = (self.main, self.counts)
+        return sum(one.property_int_value("rocksdb.estimate-num-keys") or 0 for one in families)
 
     @contextmanager
     def batch(self, *, sync: bool = False) -> Iterator[Batch]:
@@ -137,13 +146,25 @@ class Database:
         scratch = tempfile.mkdtemp(prefix="trainrec-reader-")
         resources.callback(shutil.rmtree, scratch, ignore_errors=True)
         access = rocksdict.AccessType.secondary(scratch)
-        for _ in range(10):
+        failures = 0
+        for _ in range(_READER_ATTEMPTS):
+            logs = self._write_ahead_logs()
             try:
-                return self._open(access)
-            except Exception:  # The writer may delete a file between its listing and its opening.
+                opened = self._open(access)
+            except Exception as error:  # The writer may delete a file that was about to be opened.
+                if (failures := failures + 1) > 10:
+                    raise self._failure("open", error) from error
                 time.sleep(0.05)
-        with self._translated("open"):
-            return self._open(access)
+                continue
+            # RocksDB lists the tables and then the logs. A log that the writer turns into a table
+            # in between is in neither list, and its batches would be missing without a word.
+            if logs <= self._write_ahead_logs():
+                return opened
+            del opened
+        raise StoreError(f"the state in {self.folder} is changing too fast to read; try again")
+
+    def _write_ahead_logs(self) -> set[Path]:
+        return set((self.folder / "rocksdb").glob("*.log"))
 
     def _open(self, access: rocksdict.AccessType) -> rocksdict.Rdict:
         families = {"default": _options(compress=True), _COUNTS: _options(compress=False)}
@@ -168,7 +189,10 @@ class Database:
         try:
             yield
         except Exception as error:  # rocksdict raises plain exceptions.
-            raise StoreError(f"cannot {action} the state in {self.folder}: {error}") from error
+            raise self._failure(action, error) from error
+
+    def _failure(self, action: str, error: Exception) -> StoreError:
+        return StoreError(f"cannot {action} the state in {self.folder}: {error}")
 
 
 def holds_state(folder: Path) -> bool:

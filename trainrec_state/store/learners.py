@@ -35,6 +35,11 @@ class LearnerStore:
         chunks = self._database.get_many(_chunk_keys(key, first_chunk, learner.chunks))
         return [fact for chunk in chunks if chunk for fact in _decode_facts(chunk)]
 
+    def chunks(self, key: bytes) -> dict[int, list[Fact]]:
+        """The chunks that are really there, by number, whatever the learner's summary says."""
+        found = self._database.scan(FACTS + key)
+        return {int.from_bytes(name[-4:]): _decode_facts(chunk) for name, chunk in found}
+
     def scan_facts(self) -> Iterator[list[Fact]]:
         for _, chunks in groupby(self._database.scan(FACTS), lambda item: item[0][:-4]):
             yield [fact for _, chunk in chunks for fact in _decode_facts(chunk)]
