@@ -8,8 +8,9 @@ if TYPE_CHECKING:
     from trainrec_state.methods.protocol import Method
     from trainrec_state.model import Model
 
-DEFAULT_METHOD = "next-frequent"
+DEFAULT_METHOD = "ranker"
 METHODS = {
+    "ranker": "ranker.method.Ranker",
     "next-frequent": "next_frequent.NextFrequent",
     "nf-lookback": "lookback.Lookback",
     "nf-lookback-u": "lookback.LookbackUnion",

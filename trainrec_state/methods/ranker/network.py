@@ -1,0 +1,83 @@
+"""A network with two hidden layers that corrects the fixed blend, and its gradients.
+
+Inputs are `each[list, feature, candidate]`, whose first feature is the blend's logarithm, and
+`shared[list, feature]`. Each list is multiplied on its own, so that its scores do not depend on
+the other lists of the batch.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from trainrec_state.arrays import Flags, Floats, Ints, Parameters
+
+
+@dataclass(frozen=True)
+class Pass:
+    """The outputs of each layer."""
+
+    first: Floats
+    second: Floats
+    logits: Floats
+
+
+def blend_only(each_width: int, shared_width: int) -> Parameters:
+    """The network that corrects nothing."""
+    return {
+        "first": np.zeros((1, each_width + shared_width), np.float32),
+        "second": np.zeros((1, 1), np.float32),
+        "out": np.zeros(1, np.float32),
+        "direct": np.zeros(each_width, np.float32),
+    }
+
+
+def forward(weights: Parameters, each: Floats, shared: Floats) -> Pass:
+    split = each.shape[1]
+    first = weights["first"][:, :split] @ each
+    first += weights["first"][:, split:] @ shared[:, :, None]
+    np.maximum(first, 0, out=first)
+    second = weights["second"] @ first
+    np.maximum(second, 0, out=second)
+    return Pass(first, second, each[:, 0] + weights["direct"] @ each + weights["out"] @ second)
+
+
+def softmax(logits: Floats, present: Flags) -> Floats:
+    logits = np.where(present, logits, np.float32(-1e30))
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    probabilities: Floats = odds / odds.sum(axis=1, keepdims=True)
+    return probabilities
+
+
+def gradients(
+    weights: Parameters, each: Floats, shared: Floats, run: Pass, by_logit: Floats
+) -> Parameters:
+    """From a loss's gradient by the logits, its gradient by each weight."""
+    by_first, by_second = _backward(weights, run.first, run.second, by_logit[:, None, :])
+    by_each = (by_first @ each.mT).sum(axis=0)
+    by_shared = (by_first @ np.ones(each.shape[2], np.float32)).T @ shared
+    return {
+        "first": np.concatenate([by_each, by_shared], axis=1),
+        "second": (by_second @ run.first.mT).sum(axis=0),
+        "out": (run.second @ by_logit[:, :, None]).sum(axis=(0, 2)),
+        "direct": (each @ by_logit[:, :, None]).sum(axis=(0, 2)),
+    }
+
+
+def slopes(weights: Parameters, run: Pass, places: Ints) -> Floats:
+    """How the logits at these places move with each input, as `[list, place, feature]`."""
+    lists = np.arange(len(places))[:, None]
+    first, second = run.first[lists, :, places].mT, run.second[lists, :, places].mT
+    by_first, _ = _backward(weights, first, second, np.ones((1, 1, 1), np.float32))
+    direct = weights["direct"]
+    result: Floats = by_first.mT @ weights["first"][:, : len(direct)] + direct
+    result[:, :, 0] += 1
+    return result
+
+
+def _backward(
+    weights: Parameters, first: Floats, second: Floats, by_logit: Floats
+) -> tuple[Floats, Floats]:
+    by_second = weights["out"][:, None] * by_logit * (second > 0)
+    by_first = weights["second"].T @ by_second
+    by_first *= first > 0
+    return by_first, by_second
