@@ -1,0 +1,114 @@
+"""`trainrec evaluate next`: which next-training method is best on these files."""
+
+from pathlib import Path
+
+import click
+
+from streams.cli._reading import reading_options
+from streams.readers import ReadOptions
+from trainrec_state.errors import TrainrecError
+from trainrec_state.methods import METHODS
+from trainrec_state.settings import MAX_LIST_LENGTH, Settings
+
+
+@click.command("next")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--method",
+    "methods",
+    metavar="NAME",
+    multiple=True,
+    help="Compare only this method or baseline. May be repeated. By default, all methods.",
+)
+@click.option("--baselines", is_flag=True, help="Add the baselines, which need their extra.")
+@click.option(
+    "--horizon",
+    "horizons",
+    type=click.IntRange(1, 20),
+    multiple=True,
+    default=(1, 2, 3, 4, 5),
+    help="Hide this many of each test learner's trainings. May be repeated. By default, 1 to 5.",
+)
+@click.option(
+    "--replay-sample",
+    type=click.IntRange(0),
+    default=20_000,
+    show_default=True,
+    help="How many completions the replay predicts. 0 turns it off.",
+)
+@click.option(
+    "-k",
+    "length",
+    type=click.IntRange(1, MAX_LIST_LENGTH),
+    default=5,
+    show_default=True,
+    help="The length of a list.",
+)
+@click.option(
+    "--keyphrases",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A TOML file of the keyphrases that tag trainings from their titles.",
+)
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Also write a report with plots to this file.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+@reading_options
+def command(
+    files: tuple[Path, ...],
+    methods: tuple[str, ...],
+    baselines: bool,
+    horizons: tuple[int, ...],
+    replay_sample: int,
+    length: int,
+    keyphrases: Path | None,
+    html: Path | None,
+    as_json: bool,
+    reading: ReadOptions,
+) -> None:
+    """Compare the next-training methods on your own files.
+
+    FILES are those that `trainrec run` takes. No state folder is read or changed.
+    """
+    import msgspec
+    from rich.console import Console
+
+    from streams.evaluation.next import page, terminal
+    from streams.evaluation.next.log import read_log
+    from streams.evaluation.next.trial import Trial
+    from trainrec_state.tagging import Tagger
+
+    names = _chosen(methods, baselines)
+    if html and not html.parent.is_dir():
+        raise TrainrecError(f"{html}: there is no folder {html.parent}")
+    if html and html.exists() and any(path.exists() and html.samefile(path) for path in files):
+        raise TrainrecError(f"{html} is one of the files to read; give --html another name")
+    with Console(stderr=True).status("Reading") as status:
+        log, left_out = read_log(files, reading, Tagger.load(keyphrases))
+        if left_out:
+            counts = " and ".join(f"{count:,} {kind}" for kind, count in sorted(left_out.items()))
+            click.echo(f"Left out: {counts}. `trainrec convert` says why.", err=True)
+        settings = Settings(list_length=length, keyphrases=keyphrases)
+        report = Trial(log, names, settings, status.update).report(horizons, replay_sample)
+    if as_json:
+        click.echo(msgspec.json.encode(report))
+    else:
+        terminal.show(report, Console(highlight=False, markup=False))
+    if html:
+        html.write_text(page.render(report), "utf-8")
+
+
+def _chosen(methods: tuple[str, ...], baselines: bool) -> list[str]:
+    from streams.evaluation.next.baselines import BASELINES, require_libraries
+
+    names = list(dict.fromkeys([*(methods or METHODS), *(BASELINES if baselines else ())]))
+    for name in names:
+        if name in BASELINES:
+            require_libraries()
+        elif name not in METHODS:
+            raise TrainrecError(
+                f"--method: {name!r} is not one of {', '.join([*METHODS, *BASELINES])}"
+            )
+    return names

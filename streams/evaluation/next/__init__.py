@@ -1,0 +1,1 @@
+"""Which next-training method is best on one company's data."""
