@@ -4,11 +4,18 @@ from collections.abc import Mapping
 
 import msgspec
 from aiohttp import web
+from pydantic import BaseModel, ConfigDict
 
 _encode = msgspec.json.Encoder().encode
 
 
-class Problem(msgspec.Struct):
+class Shape(BaseModel):
+    """What an operation returns. The OpenAPI description is generated from these."""
+
+    model_config = ConfigDict(defer_build=True, protected_namespaces=())
+
+
+class Problem(Shape):
     """Why a request failed."""
 
     error: str
@@ -24,5 +31,5 @@ class Refusal(Exception):
 def reply(
     value: object, status: int = 200, headers: Mapping[str, str] | None = None
 ) -> web.Response:
-    body = _encode(value)
+    body = value.model_dump_json().encode() if isinstance(value, BaseModel) else _encode(value)
     return web.Response(body=body, status=status, headers=headers, content_type="application/json")

@@ -1,21 +1,50 @@
 """Listening, and what every request goes through."""
 
+import asyncio
 import logging
 import os
-import time
+from collections.abc import AsyncIterator
+from functools import partial
+from importlib.resources import files
+from pathlib import PurePath
 
+import msgspec
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from streams.live import Service
 from streams.web import guards
+from streams.web.api.statements import VERSION_HEADER, answering_version
+from streams.web.inputs import JSON
+from streams.web.openapi import description
 from streams.web.replies import Problem, Refusal, reply
+from streams.web.routes import OPERATIONS, Operation
+from streams.web.views import Views
 from trainrec_state.errors import TrainrecError, UnknownLearner
 
 log = logging.getLogger(__name__)
 
 DEFAULT_PORT = 8080
+# An id has up to 1,024 characters, and percent-encoding can spell one as twelve.
+_MAX_URL_BYTES = 40_000
+_MEDIA_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+
+# aiohttp logs a malformed request with its text, which may hold an id. The sender gets a 400.
+_protocol_log = logging.getLogger(f"{__name__}.protocol")
+_protocol_log.addFilter(
+    lambda record: (
+        not (
+            record.exc_info
+            and isinstance(record.exc_info[1], HttpProcessingError | web.RequestPayloadError)
+        )
+    )
+)
 
 
 async def start_web(service: Service) -> web.AppRunner:
@@ -23,13 +52,20 @@ async def start_web(service: Service) -> web.AppRunner:
     config = service.config
     guards.check_exposure(config)
     port = DEFAULT_PORT if config.port is None else config.port
-    runner = web.AppRunner(_application(service), access_log=None, shutdown_timeout=5)
+    runner = web.AppRunner(
+        _application(Views(service)),
+        access_log=None,
+        logger=_protocol_log,
+        max_line_size=_MAX_URL_BYTES,
+        shutdown_timeout=5,
+    )
     await runner.setup()
     try:
         await web.TCPSite(runner, config.host, port).start()
-    except OSError as error:
+    except (OSError, UnicodeError) as error:
         await runner.cleanup()
-        reason = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror  # type: ignore[arg-type]
+        code = getattr(error, "errno", None) or 0
+        reason = os.strerror(code) if code > 0 else "no such host"
         raise TrainrecError(
             f"cannot listen on {config.host}:{port}: {reason}; choose another --port or --host"
         ) from None
@@ -38,42 +74,78 @@ async def start_web(service: Service) -> web.AppRunner:
 
 
 def address_of(runner: web.AppRunner) -> str:
+    """Where a browser on this machine finds the console."""
     host, port = runner.addresses[0][:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _application(service: Service) -> web.Application:
+def _application(views: Views) -> web.Application:
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
-            guards.check_host(request, service.config)
-            if request.path not in ("/healthz", "/readyz"):
-                guards.check_site(request)
-                guards.check_token(request, service.config)
-            return await handler(request)
-        except Refusal as refusal:
-            return reply(Problem(str(refusal)), refusal.status, refusal.headers)
-        except UnknownLearner as error:
-            return reply(Problem(str(error)), 404)
-
-    async def health(request: web.Request) -> web.Response:
-        problem = service.not_alive() if request.path == "/healthz" else service.not_ready()
-        return reply(Problem(problem), 503) if problem else reply({"status": "ok"})
-
-    async def metrics(_: web.Request) -> web.Response:
-        text = generate_latest(service.activity.registry)
-        return web.Response(body=text, headers={"Content-Type": CONTENT_TYPE_LATEST})
-
-    async def advice(request: web.Request) -> web.Response:
-        engine, now = service.engine, time.time_ns() // 1000
-        learner = engine.learner(request.match_info["learner_id"])
-        if request.match_info["what"] == "path":
-            return reply(engine.advisor.path(learner, now))
-        return reply(engine.advisor.lists([learner], now, None, None)[0])
+            guards.check_host(request, views.service.config)
+            response = await handler(request)
+        except Exception as error:
+            response = _explain(error, request)
+        response.headers.update(guards.HEADERS)
+        if request.path.startswith("/xapi/"):
+            response.headers[VERSION_HEADER] = answering_version(request)
+        return response
 
     app = web.Application(middlewares=[guarded])
-    app.router.add_get("/healthz", health)
-    app.router.add_get("/readyz", health)
-    app.router.add_get("/metrics", metrics)
-    app.router.add_get("/api/learners/{learner_id:[^/]+}/{what:next-trainings|path}", advice)
+    for operation in OPERATIONS:
+        # By default aiohttp matches no braces, which an id may hold.
+        path = operation.path.replace("}", ":[^/]+}")
+        app.router.add_route(operation.method, path, partial(_operate, views, operation))
+    app.router.add_get("/openapi.json", partial(_send, JSON, msgspec.json.encode(description())))
+    for file in (files("streams.web") / "static").iterdir():
+        if media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix):
+            path = "/" if file.name == "index.html" else f"/static/{file.name}"
+            app.router.add_get(path, partial(_send, media_type, file.read_bytes()))
+    app.cleanup_ctx.append(partial(_tending, views))
     return app
+
+
+async def _operate(views: Views, operation: Operation, request: web.Request) -> web.Response:
+    guards.check_site(request)
+    if operation.needs_token:
+        guards.check_token(request, views.service.config)
+    views.forget_erased()
+    return await operation.handler(views, request)
+
+
+async def _send(media_type: str, body: bytes, request: web.Request) -> web.Response:
+    return web.Response(body=body, content_type=media_type, charset="utf-8")
+
+
+def _explain(error: Exception, request: web.Request) -> web.Response:
+    if isinstance(error, Refusal):
+        return reply(Problem(error=str(error)), error.status, error.headers)
+    if isinstance(error, TrainrecError):
+        return reply(Problem(error=str(error)), 404 if isinstance(error, UnknownLearner) else 503)
+    if isinstance(error, web.HTTPException):
+        text = f"{error.reason.lower()}; /openapi.json lists the operations"
+        allowed = {"Allow": error.headers["Allow"]} if "Allow" in error.headers else None
+        return reply(Problem(error=text), error.status, allowed)
+    resource = request.match_info.route.resource
+    log.error("%s %s failed", request.method, resource and resource.canonical, exc_info=error)
+    return reply(Problem(error="an internal error; the service's log has its place"), 500)
+
+
+async def _tending(views: Views, app: web.Application) -> AsyncIterator[None]:
+    """Have search ready for its first user, and forget the erased even if nobody asks."""
+
+    async def tend() -> None:
+        while views.service.not_ready():
+            views.forget_erased()
+            await asyncio.sleep(0.1)
+        await views.roster.update()
+        while True:
+            await asyncio.sleep(1)
+            views.forget_erased()
+
+    task = asyncio.create_task(tend())
+    yield
+    task.cancel()
+    views.close()

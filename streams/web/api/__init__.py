@@ -1,0 +1,1 @@
+"""The operations. A handler's docstring is its text in the OpenAPI description."""

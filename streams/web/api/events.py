@@ -1,0 +1,159 @@
+"""Events in: posted as they are, or made from an action on a learner."""
+
+import re
+from codecs import BOM_UTF8
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from aiohttp import web
+from pydantic import Field
+
+from streams.admission import Rejected, admit
+from streams.readers import Outcome, ReadOptions, Skipped
+from streams.readers.payloads import NOT_JSON, batch_items, read_item
+from streams.web.inputs import JSON, MAX_ITEMS, Input, read_body, read_fields
+from streams.web.pacing import paced
+from streams.web.replies import Refusal, Shape, reply
+from streams.web.views import Views
+from trainrec_state.events import Id, Ids
+from trainrec_state.facts import Fact, to_datetime, to_fact
+from trainrec_state.messages import DeadLetter, Source
+
+LINE_TYPES = ("application/x-ndjson", "application/jsonl")
+
+
+class Rejection(Shape):
+    place: int = Field(description="The line, or the place in the array, counted from 1.")
+    error: str
+
+
+class Receipt(Shape):
+    accepted: int = Field(description="Events that are now durable, repeats included.")
+    skipped: dict[str, int] = Field(description="Statements that hold no event, by reason.")
+    rejected: list[Rejection]
+
+
+class Dismissal(Input):
+    training_id: Id
+
+
+class NewGoal(Input):
+    """Give a role or skills. An empty list of skills clears the goal."""
+
+    role: Id | None = None
+    skills: Ids | None = None
+
+
+@dataclass
+class Intake:
+    """What one request's items came to."""
+
+    facts: list[Fact] = field(default_factory=list)
+    letters: list[DeadLetter] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def is_all_rejected(self) -> bool:
+        return bool(self.letters) and not self.facts and not self.skipped
+
+    def add(self, outcomes: Iterable[Outcome]) -> None:
+        for outcome in outcomes:
+            if isinstance(outcome, DeadLetter):
+                self.letters.append(outcome)
+            elif isinstance(outcome, Skipped):
+                self.skipped[outcome.reason] += 1
+            else:
+                self.facts.append(to_fact(outcome))
+
+    async def submit(self, views: Views) -> None:
+        if self.facts or self.letters:
+            await views.service.accept(self.facts, self.letters)
+        for reason, count in self.skipped.items():
+            views.service.activity.skips.labels(reason).inc(count)
+
+
+async def post_events(views: Views, request: web.Request) -> web.Response:
+    """Post one event, an array, or JSON Lines.
+
+    The reply comes once the events are durable. Bad ones are listed by place and the rest are
+    applied. Posting an event again changes nothing.
+    """
+    body = (await read_body(request, [JSON, *LINE_TYPES])).removeprefix(BOM_UTF8)
+    items = within_limit(document_items(body) if request.content_type == JSON else _lines(body))
+    intake, options = Intake(), live_reading(views)
+    async for place, item in paced(items):
+        source = Source(file="POST /api/events", line=place)
+        intake.add(read_item(item, source.model_copy, options))
+    await intake.submit(views)
+    rejected = [
+        Rejection(place=letter.source.line or 0, error=letter.error)
+        async for letter in paced(intake.letters)
+    ]
+    receipt = Receipt(accepted=len(intake.facts), skipped=intake.skipped, rejected=rejected)
+    return reply(receipt, 422 if intake.is_all_rejected else 200)
+
+
+async def dismiss_training(views: Views, request: web.Request) -> web.Response:
+    """Stop offering a training to a learner."""
+    given = await read_fields(request, Dismissal)
+    training_id = views.reading.aliases.trainings.get(given.training_id, given.training_id)
+    learner = views.learner(request)
+    if training_id not in views.knowledge.vocabulary.trainings.numbers:
+        raise Refusal(404, f"there is no training {training_id!r}")
+    return await _act(views, "training.dismissed", learner.id, training_id=training_id)
+
+
+async def set_goal(views: Views, request: web.Request) -> web.Response:
+    """Aim a learner's path at a role or at skills."""
+    given = await read_fields(request, NewGoal)
+    return await _act(views, "goal.set", views.learner(request).id, **given.model_dump())
+
+
+async def erase_learner(views: Views, request: web.Request) -> web.Response:
+    """Erase all of a learner's events for good, including earlier ones that are yet to arrive."""
+    return await _act(views, "learner.erased", views.learner_id(request))
+
+
+def live_reading(views: Views) -> ReadOptions:
+    return replace(views.reading, is_training=views.knowledge.catalog.trainings.__contains__)
+
+
+def document_items(body: bytes) -> Iterator[tuple[int, bytes]]:
+    try:
+        items = batch_items(body)
+    except NOT_JSON as error:
+        hint = f"; send JSON Lines as {LINE_TYPES[0]}" if "trailing char" in str(error) else ""
+        raise Refusal(400, f"the body is not a JSON object or array: {error}{hint}") from None
+    return enumerate([body] if items is None else map(bytes, items), 1)
+
+
+def within_limit(items: Iterator[tuple[int, bytes]]) -> list[tuple[int, bytes]]:
+    taken = list(islice(items, MAX_ITEMS + 1))
+    if len(taken) > MAX_ITEMS:
+        raise Refusal(413, f"a body may have {MAX_ITEMS:,} items at most; send it in parts")
+    return taken
+
+
+def _lines(body: bytes) -> Iterator[tuple[int, bytes]]:
+    line, counted_to = 1, 0
+    for found in re.finditer(rb"\S[^\n]*", body):
+        line += body.count(b"\n", counted_to, found.start())
+        counted_to = found.end()
+        yield line, found[0]
+
+
+async def _act(views: Views, event_type: str, learner_id: str, **fields: object) -> web.Response:
+    # The LMS's clock may run ahead of ours, and an action must follow all that is known.
+    learner = views.knowledge.learner(learner_id)
+    at = max(views.now(), learner.latest.at + 1 if learner and learner.latest else 0)
+    try:
+        event = admit(
+            {"type": event_type, "at": to_datetime(at), "learner_id": learner_id} | fields
+        )
+    except Rejected as error:
+        raise Refusal(400, str(error)) from None
+    await views.service.accept([to_fact(event)], [])
+    views.forget_erased()
+    return web.Response(status=204)

@@ -1,0 +1,119 @@
+"""A project: what its team has taken, what it lacks, and who owes mandatory training."""
+
+from collections import Counter
+
+import numpy as np
+from aiohttp import web
+from pydantic import Field
+
+from streams.web.api.trainings import CountedTraining, most_counted
+from streams.web.pacing import paced
+from streams.web.replies import Refusal, Shape, reply
+from streams.web.views import Views
+from trainrec_state.knowledge import Knowledge
+from trainrec_state.rules import Standing
+
+MOST_NAMED = 500
+_TAKEN_SHOWN = 10
+
+
+class Member(Shape):
+    learner_id: str
+    role: str | None
+    completions: int
+
+
+class Debtor(Shape):
+    learner_id: str
+    lapsed: bool = Field(description="They completed it, but that has run out.")
+
+
+class Requirement(Shape):
+    training_id: str
+    title: str
+    retired: bool
+    lacking: int
+    learners: list[Debtor] = Field(description=f"The first {MOST_NAMED} who lack it, by id.")
+
+
+class GroupCover(Shape):
+    group: str
+    people: int = Field(description="How many have completed a training of the group.")
+
+
+class ProjectReport(Shape):
+    project_id: str
+    people: int = Field(description="Active learners whose current project this is.")
+    compliant: int = Field(description="How many hold every mandatory training not retired.")
+    members: list[Member] = Field(description=f"The first {MOST_NAMED}, by id.")
+    taken: list[CountedTraining]
+    groups: list[GroupCover] = Field(description="The project's own groups, least covered first.")
+    mandatory: list[Requirement]
+
+
+async def get_project(views: Views, request: web.Request) -> web.Response:
+    """What a project's team has taken, and who lacks mandatory training."""
+    knowledge, project_id = views.knowledge, request.match_info["project_id"]
+    team = await team_of(views, project_id)
+    record, names = knowledge.catalog.project(project_id), knowledge.traits.groups.ids
+    numbers = knowledge.vocabulary.trainings.numbers
+    lacking: dict[str, list[Standing]] = {training_id: [] for training_id in record.mandatory}
+    taken: Counter[int] = Counter()
+    covered: Counter[str] = Counter()
+    compliant = 0
+    async for standing in paced(team):
+        trainings = standing.learner.trainings()
+        taken.update(trainings)
+        covered.update({names[group] for group in knowledge.traits.group[trainings].tolist()})
+        owed = [one for one in lacking if numbers[one] not in standing.done]
+        compliant += all(knowledge.catalog.training(one).retired for one in owed)
+        for training_id in owed:
+            lacking[training_id].append(standing)
+    groups = sorted((covered[group], group) for group in set(record.groups))
+    report = ProjectReport(
+        project_id=project_id,
+        people=len(team),
+        compliant=compliant,
+        members=[
+            Member(
+                learner_id=standing.learner.id,
+                role=knowledge.vocabulary.roles.ids[standing.learner.role] or None,
+                completions=len(standing.learner.trainings()),
+            )
+            for standing in team[:MOST_NAMED]
+        ],
+        taken=most_counted(
+            knowledge, np.array(list(taken), int), np.array(list(taken.values())), _TAKEN_SHOWN
+        ),
+        groups=[GroupCover(group=group, people=people) for people, group in groups],
+        mandatory=[_requirement(knowledge, *one) async for one in paced(lacking.items())],
+    )
+    return reply(report)
+
+
+async def team_of(views: Views, project_id: str) -> list[Standing]:
+    """The roster says whom to read, and the store whether they are still there."""
+    project = views.knowledge.vocabulary.projects.numbers.get(project_id)
+    if not project:
+        raise Refusal(404, f"there is no project {project_id!r}")
+    await views.roster.update()
+    team, now = [], views.now()
+    async for learner_id in paced(sorted(views.roster.members(project))):
+        learner = views.knowledge.learner(learner_id)
+        if learner and learner.active and learner.project == project:
+            team += views.engine.advisor.standings([learner], now)
+    return team
+
+
+def _requirement(knowledge: Knowledge, training_id: str, lacking: list[Standing]) -> Requirement:
+    number = knowledge.vocabulary.trainings.numbers[training_id]
+    return Requirement(
+        training_id=training_id,
+        title=knowledge.catalog.title(training_id),
+        retired=knowledge.catalog.training(training_id).retired,
+        lacking=len(lacking),
+        learners=[
+            Debtor(learner_id=standing.learner.id, lapsed=number in standing.lapsed)
+            for standing in lacking[:MOST_NAMED]
+        ],
+    )

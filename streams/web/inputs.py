@@ -1,0 +1,71 @@
+"""Reading a request's query and body, within limits."""
+
+from collections.abc import Awaitable, Callable, Collection
+from typing import TypeVar
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from streams.web.replies import Refusal
+
+MAX_BODY_BYTES = 4 * 1024**2
+MAX_ITEMS = 50_000
+JSON = "application/json"
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(
+        coerce_numbers_to_str=True, str_strip_whitespace=True, extra="forbid", defer_build=True
+    )
+
+
+Given = TypeVar("Given", bound=Input)
+
+
+def read_query(request: web.Request, model: type[Given]) -> Given:
+    try:
+        return model.model_validate(dict(request.query))
+    except ValidationError as error:
+        raise _refusal(error) from None
+
+
+async def read_fields(request: web.Request, model: type[Given]) -> Given:
+    try:
+        return model.model_validate_json(await read_body(request, [JSON]))
+    except ValidationError as error:
+        raise _refusal(error) from None
+
+
+async def read_body(request: web.Request, media_types: Collection[str]) -> bytes:
+    """None of the types is one that a form on another site can send."""
+    if request.content_type not in media_types:
+        raise Refusal(415, f"the Content-Type should be {' or '.join(media_types)}")
+    if (request.content_length or 0) > MAX_BODY_BYTES:
+        raise _too_large()
+    return await read_limited(request.content.readany)
+
+
+async def read_limited(read: Callable[[], Awaitable[bytes]]) -> bytes:
+    """Chunks arrive decompressed, so the limit holds for what they grow to."""
+    body = bytearray()
+    try:
+        while chunk := await read():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                raise _too_large()
+    except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
+        raise Refusal(400, "the body is cut short, or not encoded as its headers say") from None
+    return bytes(body)
+
+
+def _too_large() -> Refusal:
+    return Refusal(413, f"a body may have {MAX_BODY_BYTES:,} bytes at most; send it in parts")
+
+
+def _refusal(error: ValidationError) -> Refusal:
+    problems = [
+        ": ".join([*(str(part)[:80] for part in problem["loc"]), problem["msg"]])
+        for problem in error.errors(include_url=False, include_input=False)[:5]
+    ]
+    return Refusal(400, "; ".join(problems))

@@ -1,0 +1,99 @@
+"""Every learner's id and project in memory, since the store can only look up whole ids."""
+
+import heapq
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, islice, takewhile
+
+import numpy as np
+
+from streams.web.pacing import Kept, paced
+from trainrec_state.arrays import Ints
+from trainrec_state.knowledge import Knowledge
+
+MOST_FOUND = 100
+_SHELVES = 256
+
+
+def folded(text: str) -> str:
+    """Text as search compares it: without case, accents or differences of width."""
+    if text.isascii():
+        return text.lower()
+    decomposed = unicodedata.normalize("NFKD", text).casefold()
+    return "".join(char for char in decomposed if not "\u0300" <= char <= "\u036f")
+
+
+class _Shelf:
+    """The learners whose keys start with one byte, in order of id."""
+
+    def __init__(self, knowledge: Knowledge, byte: int) -> None:
+        scanned = knowledge.learners.scan(bytes([byte]))
+        rows = sorted(
+            (folded(one.id), one.id, one.project if one.active else -1, one.latest.at)
+            for _, one in takewhile(lambda item: item[0][0] == byte, scanned)
+            if one.latest
+        )
+        self.ids = [row[1] for row in rows]
+        self.projects = np.array([row[2] for row in rows], np.int32)
+        self.latest = sorted((-row[3], row[1]) for row in rows if row[2] >= 0)[:MOST_FOUND]
+        self._text = "".join(f"\n{row[0]}" for row in rows)
+        self._starts = np.array([0, *accumulate(len(row[0]) + 1 for row in rows)], np.int32).data
+
+    def matches(self, needle: str) -> Iterator[tuple[str, str]]:
+        end = 0
+        while (found := self._text.find(needle, end)) >= 0:
+            place = bisect_right(self._starts, found) - 1
+            end = self._starts[place + 1]
+            yield self._text[self._starts[place] : end], self.ids[place]
+
+
+class Roster:
+    """Call `update` before reading. On a large state it may be some seconds behind the stream."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self._shelves: dict[int, _Shelf] = {}
+        self._scan = Kept(knowledge, self._shelve)
+
+    async def update(self) -> None:
+        await self._scan.get()
+        while len(self._shelves) < _SHELVES:
+            await self._shelve(set(range(_SHELVES)) - self._shelves.keys())
+
+    def close(self) -> None:
+        self._scan.close()
+
+    def forget(self, key: bytes) -> None:
+        self._shelves.pop(key[0], None)
+
+    def find(self, text: str, limit: int) -> list[str]:
+        """Ids that start with the text, then those that hold it."""
+        found: dict[str, None] = {}
+        for needle in (f"\n{folded(text)}", folded(text)):
+            if len(found) < limit:
+                merged = heapq.merge(*(shelf.matches(needle) for shelf in self._shelves.values()))
+                found |= {learner_id: None for _, learner_id in islice(merged, limit)}
+        return list(found)[:limit]
+
+    def latest(self, limit: int) -> list[str]:
+        """The learners with the latest events."""
+        merged = heapq.merge(*(shelf.latest for shelf in self._shelves.values()))
+        return [learner_id for _, learner_id in islice(merged, limit)]
+
+    def members(self, project: int) -> list[str]:
+        return [
+            shelf.ids[place]
+            for shelf in self._shelves.values()
+            for place in (shelf.projects == project).nonzero()[0].tolist()
+        ]
+
+    def headcounts(self) -> Ints:
+        """The active learners on each project, by its number; at 0, those on none."""
+        projects = np.concatenate([shelf.projects for shelf in self._shelves.values()])
+        size = len(self._knowledge.vocabulary.projects)
+        return np.bincount(projects + 1, minlength=size + 1)[1:]
+
+    async def _shelve(self, first_bytes: Iterable[int] = range(_SHELVES)) -> None:
+        async for byte in paced(first_bytes):
+            self._shelves[byte] = _Shelf(self._knowledge, byte)

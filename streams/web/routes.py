@@ -1,0 +1,94 @@
+"""Every operation, once. The router and the OpenAPI description are both made from this table."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from aiohttp import web
+
+from streams.web.api import (
+    events,
+    health,
+    learners,
+    overview,
+    projects,
+    search,
+    statements,
+    trainings,
+)
+from streams.web.inputs import JSON, Input
+from streams.web.views import Views
+from trainrec_state.events import Event
+from trainrec_state.messages import LearningPath, NextTrainings
+
+
+@dataclass(frozen=True)
+class Operation:
+    """`returns` is the type of the JSON reply; `str` for plain text; None for no content."""
+
+    method: str
+    path: str
+    handler: Callable[[Views, web.Request], Awaitable[web.Response]]
+    returns: object = None
+    query: type[Input] | None = None
+    body: Mapping[str, object] = field(default_factory=dict)
+    needs_token: bool = True
+
+
+_LEARNER = "/api/learners/{learner_id}"
+_STATEMENT = dict[str, Any]
+
+OPERATIONS = (
+    Operation(
+        "POST",
+        "/api/events",
+        events.post_events,
+        events.Receipt,
+        body={JSON: Event | list[Event]} | dict.fromkeys(events.LINE_TYPES, str),
+    ),
+    Operation("GET", _LEARNER, learners.get_learner, learners.Profile),
+    Operation("DELETE", _LEARNER, events.erase_learner),
+    Operation(
+        "GET",
+        f"{_LEARNER}/next-trainings",
+        learners.get_next_trainings,
+        NextTrainings,
+        learners.ListQuery,
+    ),
+    Operation("GET", f"{_LEARNER}/path", learners.get_path, LearningPath),
+    Operation(
+        "GET", f"{_LEARNER}/history", learners.get_history, learners.History, learners.HistoryQuery
+    ),
+    Operation(
+        "GET", f"{_LEARNER}/what-if", learners.get_what_if, learners.WhatIf, learners.MoveQuery
+    ),
+    Operation(
+        "POST", f"{_LEARNER}/dismissals", events.dismiss_training, body={JSON: events.Dismissal}
+    ),
+    Operation("PUT", f"{_LEARNER}/goal", events.set_goal, body={JSON: events.NewGoal}),
+    Operation("GET", "/api/projects/{project_id}", projects.get_project, projects.ProjectReport),
+    Operation(
+        "GET", "/api/trainings/{training_id}", trainings.get_training, trainings.TrainingReport
+    ),
+    Operation("GET", "/api/search", search.search, search.Found, search.SearchQuery),
+    Operation("GET", "/api/overview", overview.get_overview, overview.Overview),
+    Operation("GET", "/api/activity", overview.get_activity, overview.LiveActivity),
+    Operation(
+        "POST",
+        "/xapi/statements",
+        statements.post_statements,
+        list[str],
+        body={JSON: _STATEMENT | list[_STATEMENT], statements.WITH_ATTACHMENTS: str},
+    ),
+    Operation(
+        "PUT",
+        "/xapi/statements",
+        statements.put_statement,
+        query=statements.StatementQuery,
+        body={JSON: _STATEMENT, statements.WITH_ATTACHMENTS: str},
+    ),
+    Operation("GET", "/xapi/about", statements.get_about, statements.About, needs_token=False),
+    Operation("GET", "/healthz", health.get_liveness, health.Health, needs_token=False),
+    Operation("GET", "/readyz", health.get_readiness, health.Health, needs_token=False),
+    Operation("GET", "/metrics", health.get_metrics, str),
+)

@@ -1,0 +1,58 @@
+"""What requests share: the service, and the views of its state that are kept between them."""
+
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+from aiohttp import web
+
+from streams.live import Service
+from streams.web.pacing import Kept
+from streams.web.roster import Roster
+from trainrec_state.knowledge import Knowledge
+from trainrec_state.learner import Learner
+
+T = TypeVar("T")
+
+
+class Views:
+    def __init__(self, service: Service) -> None:
+        self.service = service
+        self.engine = service.engine
+        self.knowledge = knowledge = service.engine.knowledge
+        self.reading = service.config.reading()
+        self.roster = Roster(knowledge)
+        self._kept: dict[object, Kept[Any]] = {}
+        self._erased_until = dict(knowledge.erased_until)
+        self._changes = knowledge.changes
+
+    def now(self) -> int:
+        return time.time_ns() // 1000
+
+    def learner_id(self, request: web.Request) -> str:
+        given = request.match_info["learner_id"].strip()
+        return self.reading.aliases.learners.get(given, given)
+
+    def learner(self, request: web.Request) -> Learner:
+        return self.engine.learner(self.learner_id(request))
+
+    async def kept(self, make: Callable[[Knowledge], Coroutine[Any, Any, T]]) -> T:
+        if make not in self._kept:
+            self._kept[make] = Kept(self.knowledge, lambda: make(self.knowledge))
+        view: T = await self._kept[make].get()
+        return view
+
+    def forget_erased(self) -> None:
+        erased_until = self.knowledge.erased_until
+        if self._changes != self.knowledge.changes and self._erased_until != erased_until:
+            for key, _ in erased_until.items() - self._erased_until.items():
+                self.roster.forget(key)
+            self._kept.clear()
+            self._erased_until = dict(erased_until)
+        self._changes = self.knowledge.changes
+
+    def close(self) -> None:
+        """Stop reading the store, which is about to close."""
+        self.roster.close()
+        for view in self._kept.values():
+            view.close()
