@@ -34,6 +34,7 @@ class Config(BaseSettings, Settings):
     partitions: int | None = Field(None, ge=1, le=1024)
     replication_factor: int | None = Field(None, ge=1, le=15)
     session_timeout_seconds: float = Field(10, ge=1, le=300)
+    broker_timeout_seconds: float = Field(120, ge=0)
     backlog_events: int = Field(5000, ge=1)
     batch_events: int = Field(2000, ge=1, le=100_000)
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"

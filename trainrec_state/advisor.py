@@ -18,7 +18,7 @@ from trainrec_state.methods import make_method
 from trainrec_state.methods.protocol import Method
 from trainrec_state.model import Model
 from trainrec_state.paths.planner import Planner, Request
-from trainrec_state.rules import Rules, Standing
+from trainrec_state.rules import Pick, Rules, Standing
 from trainrec_state.settings import Settings
 from trainrec_state.store.sent import (
     LISTS,
@@ -32,6 +32,8 @@ from trainrec_state.store.sent import (
 from trainrec_state.triggers import BITS, Trigger
 
 _encode = msgspec.json.Encoder().encode
+# However old its event, a learner must hear that what they were told no longer holds.
+_NEVER_HISTORY = BITS[Cause.RETIREMENT] | BITS[Cause.EXPIRY]
 
 
 class Outgoing(NamedTuple):
@@ -47,6 +49,13 @@ class Outgoing(NamedTuple):
             return None
         model = NextTrainings if self.topic == LISTS else LearningPath
         return model.model_validate_json(self.value)
+
+
+class _Due(msgspec.Struct, gc=False):
+    key: bytes
+    standing: Standing
+    trigger: Trigger
+    is_history: bool
 
 
 class Tally(msgspec.Struct):
@@ -97,65 +106,65 @@ class Advisor:
     def respond(self, triggers: Sequence[Trigger], now: int, history_until: int) -> list[Outgoing]:
         """The messages for learners, one trigger each. Nothing counts as sent until confirmed."""
         knowledge = self._knowledge
-        outgoing = [
-            Outgoing(topic, trigger.learner_id, None)
-            for trigger in triggers
-            if trigger.erased_facts
-            for topic in (LISTS, PATHS)
-        ]
-        all_keys = [learner_key(trigger.learner_id) for trigger in triggers]
-        due = [
-            (key, learner, trigger)
-            for key, learner, trigger in zip(
-                all_keys, knowledge.learners.get_many(all_keys), triggers, strict=True
-            )
-            if learner is not None and learner.active
-        ]
-        if not due:
-            return outgoing
-        keys, learners, _ = zip(*due, strict=True)
-        standings = self.standings(learners, now)
-        fallback = Fallback(knowledge)
-        lists = pick_lists(self.method(), fallback, standings, self._settings.list_length)
-        self._tally.lists_computed += len(lists)
+        keys = [learner_key(trigger.learner_id) for trigger in triggers]
+        outgoing: list[Outgoing] = []
+        due = []
+        rules = self.rules
+        learners = knowledge.learners.get_many(keys)
+        for key, learner, trigger in zip(keys, learners, triggers, strict=True):
+            if learner is not None and learner.active:
+                is_history = trigger.at <= history_until and not trigger.causes & _NEVER_HISTORY
+                due.append(_Due(key, Standing(rules, learner, now), trigger, is_history))
+            elif trigger.erased:
+                outgoing += [Outgoing(topic, trigger.learner_id, None) for topic in (LISTS, PATHS)]
+        if due:
+            fallback = Fallback(knowledge)
+            standings = [one.standing for one in due]
+            lists = pick_lists(self.method(), fallback, standings, self._settings.list_length)
+            self._tally.lists_computed += len(lists)
+            self._send_lists(outgoing, due, lists)
+            if self._settings.path_length:
+                self._send_paths(outgoing, due, lists, fallback)
+        return outgoing
 
-        ids, version = knowledge.vocabulary.trainings.ids, self.model.version
-        for (key, learner, trigger), picks, entries, sent in zip(
-            due,
-            lists,
-            describe_lists(knowledge, learners, lists),
-            sent_lists(knowledge.database, keys),
-            strict=True,
-        ):
-            last = None if trigger.erased_facts else sent
-            listed = [ids[pick[0]] for pick in picks]
+    def _send_lists(
+        self, outgoing: list[Outgoing], due: list[_Due], lists: list[list[Pick]]
+    ) -> None:
+        knowledge, tally = self._knowledge, self._tally
+        described = describe_lists(knowledge, [one.standing.learner for one in due], lists)
+        sent = sent_lists(knowledge.database, [one.key for one in due])
+        for one, entries, last in zip(due, described, sent, strict=True):
+            trigger = one.trigger
+            listed = [entry.training_id for entry in entries]
             was = [entry.training_id for entry in last.trainings] if last else []
             if was and trigger.completed:
-                self._tally.completions_after_list += 1
-                self._tally.hits += trigger.completed[0] in was
-            if listed != was:
-                cause = trigger.cause if trigger.at > history_until else Cause.BACKFILL
-                head = self._head(LISTS, key, learner, trigger, last, listed)
-                message = SentList(*head, cause, version, entries)
-                outgoing.append(Outgoing(LISTS, learner.id, _encode(message)))
-        if not self._settings.path_length:
-            return outgoing
+                tally.completions_after_list += 1
+                tally.hits += trigger.completed[0] in was
+            if trigger.erased and last is None:
+                outgoing.append(Outgoing(LISTS, trigger.learner_id, None))
+            # What outlived an erasure may quote the erased history, so it is replaced in any case.
+            if listed != was or (trigger.erased and last):
+                message = SentList(*self._head(LISTS, one, trigger.cause, last, listed), entries)
+                outgoing.append(Outgoing(LISTS, trigger.learner_id, _encode(message)))
 
+    def _send_paths(
+        self, outgoing: list[Outgoing], due: list[_Due], lists: list[list[Pick]], fallback: Fallback
+    ) -> None:
+        sent = sent_paths(self._knowledge.database, [one.key for one in due])
         requests = [
-            Request(standing, trigger, None if trigger.erased_facts else path, picks)
-            for standing, (_, _, trigger), path, picks in zip(
-                standings, due, sent_paths(knowledge.database, keys), lists, strict=True
-            )
+            Request(one.standing, one.trigger, None if one.trigger.erased else last, picks)
+            for one, last, picks in zip(due, sent, lists, strict=True)
         ]
-        plans = self.planner.plans(requests, fallback)
-        for (key, learner, trigger), request, plan in zip(due, requests, plans, strict=True):
+        for one, last, plan in zip(due, sent, self.planner.plans(requests, fallback), strict=True):
+            trigger = one.trigger
             steps = [step.id for step in plan.steps]
-            if steps != ([step.id for step in request.sent.steps] if request.sent else []):
-                cause = plan.cause if trigger.at > history_until else Cause.BACKFILL
-                head = self._head(PATHS, key, learner, trigger, request.sent, steps)
-                path = SentPath(*head, cause, version, plan.goal, plan.steps)
-                outgoing.append(Outgoing(PATHS, learner.id, _encode(path)))
-        return outgoing
+            was = [step.id for step in last.steps] if last else []
+            if trigger.erased and last is None:
+                outgoing.append(Outgoing(PATHS, trigger.learner_id, None))
+            if steps != was or (trigger.erased and last):
+                head = self._head(PATHS, one, plan.cause, last, steps)
+                path = SentPath(*head, plan.goal, plan.steps)
+                outgoing.append(Outgoing(PATHS, trigger.learner_id, _encode(path)))
 
     def lists(
         self, learners: Sequence[Learner], now: int, length: int | None, method: str | None
@@ -190,19 +199,20 @@ class Advisor:
         return SentPath(*head, self.model.version, plan.goal, plan.steps)
 
     def _head(
-        self,
-        topic: str,
-        key: bytes,
-        learner: Learner,
-        trigger: Trigger,
-        last: Header | None,
-        ids: list[str],
-    ) -> tuple[str, str, int, datetime]:
+        self, topic: str, due: _Due, cause: Cause, last: Header | None, ids: list[str]
+    ) -> tuple[str, str, int, datetime, str, str]:
+        learner_id = due.trigger.learner_id
         sequence = last.sequence + 1 if last else 1
         # A sequence starts again after an erasure, so the erasure's time keeps the ids apart.
-        erased_until = self._knowledge.erased_until.get(key, 0)
-        at = to_datetime(max(trigger.at, erased_until + 1))
-        return _message_id(topic, learner.id, sequence, ids, erased_until), learner.id, sequence, at
+        erased_until = self._knowledge.erased_until.get(due.key, 0)
+        return (
+            _message_id(topic, learner_id, sequence, ids, erased_until),
+            learner_id,
+            sequence,
+            to_datetime(max(due.trigger.at, erased_until + 1)),
+            Cause.BACKFILL if due.is_history else cause,
+            self.model.version,
+        )
 
     def _unsent_head(
         self, topic: str, learner: Learner, same: Header | None, ids: list[str]

@@ -199,7 +199,7 @@ class Engine:
             piece = triggers[start : start + LEARNERS_AT_ONCE]
             with self._sending(deliver, self.advisor.respond(piece, now, history_until)) as batch:
                 pending.drop_pending(batch, LOCAL_LANE, position)
-                if any(trigger.erased_facts for trigger in piece):  # Such a trigger holds the id.
+                if any(trigger.erased for trigger in piece):  # Such a trigger holds the id.
                     batch.note("holds_erased_bytes", True)
             on_progress(start + len(piece), len(triggers))
         reviewed = review_at or self.expiry_review_is_due(now)

@@ -71,7 +71,11 @@ def learner_key(learner_id: str) -> bytes:
 
 def fact_hash(fact: Fact) -> bytes:
     """Equal only for exact duplicates."""
-    return blake2b(encode_fact(fact), digest_size=16).digest()
+    return hash_encoded(encode_fact(fact))
+
+
+def hash_encoded(fact: bytes) -> bytes:
+    return blake2b(fact, digest_size=16).digest()
 
 
 def to_micros(time: datetime) -> int:

@@ -46,3 +46,18 @@ def review(
             cause, when = Cause.CATALOG_CHANGE, at
         triggers.append(Trigger(standing.learner.id, when, BITS[cause]))
     return triggers
+
+
+def unanswered_erasures(knowledge: Knowledge) -> list[Trigger]:
+    """Erased learners whose messages were never withdrawn, as in a state that was replayed."""
+    keys = list(knowledge.erased_until)
+    return [
+        Trigger(sent.learner_id, at, BITS[Cause.RETRACTION], erased=True)
+        for at, learner, sent in zip(
+            knowledge.erased_until.values(),
+            knowledge.learners.get_many(keys),
+            sent_lists(knowledge.database, keys),
+            strict=True,
+        )
+        if sent is not None and (learner is None or to_micros(sent.at) <= at)
+    ]

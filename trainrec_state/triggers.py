@@ -52,6 +52,7 @@ class Trigger(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     position: int = 0
     completed: tuple[str, ...] = ()
     answered: tuple[str, ...] = ()
+    erased: bool = False
     erased_facts: tuple[str, ...] = ()
 
     @property
@@ -73,7 +74,7 @@ def trigger_of(fact: Fact, position: int) -> Trigger:
         if not fact.passed:
             trigger.causes |= BITS[Cause.FAILED_ASSESSMENT]
     elif kind == Kind.ERASED:
-        trigger.erased_facts = fact.names
+        trigger.erased, trigger.erased_facts = True, fact.names
     return trigger
 
 
@@ -82,15 +83,13 @@ class Backlog:
 
     def __init__(self, triggers: Iterable[Trigger] = ()) -> None:
         self.learners: dict[str, Trigger] = {}
-        self.erased_facts: list[str] = []
         self.review_at: int | None = None
         self.add(triggers)
 
     def add(self, triggers: Iterable[Trigger]) -> None:
         for trigger in triggers:
-            self.erased_facts += trigger.erased_facts
             if not trigger.learner_id:
-                if not trigger.erased_facts:
+                if not trigger.erased:
                     self.review_at = max(self.review_at or 0, trigger.at)
                 continue
             held = self.learners.setdefault(trigger.learner_id, trigger)
@@ -99,4 +98,4 @@ class Backlog:
                 held.causes |= trigger.causes
                 held.completed = (held.completed + trigger.completed)[-_MAX_REMEMBERED:]
                 held.answered = (held.answered + trigger.answered)[-_MAX_REMEMBERED:]
-                held.erased_facts = held.erased_facts or trigger.erased_facts
+                held.erased |= trigger.erased

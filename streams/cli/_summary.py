@@ -1,6 +1,7 @@
 """The closing words of a command that read events."""
 
 import json
+from collections.abc import Mapping
 
 import click
 
@@ -10,7 +11,13 @@ from streams.embedded.runner import Summary
 _PROBLEMS_SHOWN = 10
 
 
-def report(summary: Summary, sentence: str, as_json: bool, rejects_went: str) -> None:
+def report(
+    summary: Summary,
+    sentence: str,
+    as_json: bool,
+    rejects_went: str,
+    more: Mapping[str, object] | None = None,
+) -> None:
     """Print the summary, and exit with 1 if a file could not be read."""
     for problem in summary.catalog_problems[:_PROBLEMS_SHOWN]:
         warn(f"Catalogue: {problem}")
@@ -21,7 +28,7 @@ def report(summary: Summary, sentence: str, as_json: bool, rejects_went: str) ->
     if summary.rejected:
         warn(f"{summary.rejected:,} rejected; the rest went through. {rejects_went}")
     if as_json:
-        click.echo(json.dumps(vars(summary)))
+        click.echo(json.dumps({**vars(summary), **(more or {})}))
     elif summary.applied or summary.repeated or not summary.unreadable:
         click.echo(sentence)
         for reason, count in summary.skipped.most_common():
@@ -32,7 +39,9 @@ def report(summary: Summary, sentence: str, as_json: bool, rejects_went: str) ->
         raise SystemExit(1)
 
 
-def report_run(summary: Summary, as_json: bool, wrote_files: bool) -> None:
+def report_run(
+    summary: Summary, as_json: bool, wrote_files: bool, more: Mapping[str, object] | None = None
+) -> None:
     sentence = (
         f"{summary.applied:,} applied, {summary.repeated:,} repeated, "
         f"{summary.rejected:,} rejected. "
@@ -40,4 +49,4 @@ def report_run(summary: Summary, as_json: bool, wrote_files: bool) -> None:
         f"New paths: {summary.messages['learning-paths']:,}."
     )
     went = "They are in dead-letters.jsonl." if wrote_files else "With --out, all are saved."
-    report(summary, sentence, as_json, went)
+    report(summary, sentence, as_json, went, more)

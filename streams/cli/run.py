@@ -8,7 +8,7 @@ from streams.cli._display import progress_bars
 from streams.cli._reading import reading_options
 from streams.cli._summary import report_run
 from streams.config import load_config
-from streams.embedded.runner import read_files, run
+from streams.embedded.runner import as_facts, read_files, run
 from streams.readers import ReadOptions
 from trainrec_state.engine import Engine
 
@@ -40,5 +40,5 @@ def command(
     reading = config.reading(reading)
     with Engine(state, config) as engine, progress_bars() as progress:
         inputs = read_files(files, reading, progress, engine.knowledge.catalog.trainings)
-        summary = run(engine, inputs, out, progress, as_of)
+        summary = run(engine, as_facts(inputs), out, progress, as_of)
     report_run(summary, as_json, wrote_files=out is not None)

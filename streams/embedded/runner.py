@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from rich.progress import Progress
 
@@ -14,7 +15,8 @@ from streams.readers import ReadOptions, Skipped, read_events
 from trainrec_state.advisor import Outgoing
 from trainrec_state.engine import Engine
 from trainrec_state.errors import TrainrecError
-from trainrec_state.facts import Fact, Kind, to_fact
+from trainrec_state.events import EVENT_TYPES, Event, TrainingUpserted
+from trainrec_state.facts import Fact, to_fact
 from trainrec_state.messages import DeadLetter
 from trainrec_state.store.database import Batch
 
@@ -22,8 +24,10 @@ BATCH_EVENTS = 20_000
 # A run that adds less than this share to the facts keeps the model that it finds.
 _REFIT_GROWTH = 0.01
 _REJECTS_SHOWN = 5
+_EVENT_TYPES = frozenset(EVENT_TYPES)
 
-Input = Fact | DeadLetter | Skipped | TrainrecError
+Item = TypeVar("Item")
+Refused = DeadLetter | Skipped | TrainrecError
 
 
 @dataclass
@@ -37,10 +41,28 @@ class Summary:
     unreadable: list[str] = field(default_factory=list)
     catalog_problems: list[str] = field(default_factory=list)
 
+    def sort(self, inputs: Iterable[Item | Refused]) -> tuple[list[Item], list[DeadLetter]]:
+        """Pick out the sound items and the dead letters, and count all that is not sound."""
+        sound: list[Item] = []
+        letters = []
+        for item in inputs:
+            if type(item) is DeadLetter:
+                letters.append(item)
+                self.rejected += 1
+                if self.rejected <= _REJECTS_SHOWN:
+                    self.first_rejects.append(f"{item.source}: {item.error}")
+            elif type(item) is Skipped:
+                self.skipped[item.reason] += 1
+            elif isinstance(item, TrainrecError):
+                self.unreadable.append(str(item))
+            else:
+                sound.append(item)  # type: ignore[arg-type]
+        return sound, letters
+
 
 def read_files(
     files: Sequence[Path], reading: ReadOptions, progress: Progress, trainings: Iterable[str] = ()
-) -> Iterator[Input]:
+) -> Iterator[Event | Refused]:
     """What files hold, in order. One that cannot be read gives its error, and the rest go on."""
     listed = set(trainings)
     reading = replace(reading, is_training=listed.__contains__)
@@ -49,20 +71,21 @@ def read_files(
     for path in files:
         try:
             for outcome in read_events(path, reading, lambda read: progress.advance(task, read)):
-                if type(outcome) is DeadLetter or type(outcome) is Skipped:
-                    yield outcome
-                    continue
-                fact = to_fact(outcome)  # type: ignore[arg-type]
-                if fact.kind == Kind.TRAINING:
-                    listed.add(fact.object_id)
-                yield fact
+                if type(outcome) is TrainingUpserted:
+                    listed.add(outcome.training_id)
+                yield outcome
         except TrainrecError as error:
             yield error
 
 
+def as_facts(inputs: Iterable[Event | Refused]) -> Iterator[Fact | Refused]:
+    for item in inputs:
+        yield to_fact(item) if type(item) in _EVENT_TYPES else item  # type: ignore[arg-type,misc]
+
+
 def run(
     engine: Engine,
-    inputs: Iterable[Input],
+    inputs: Iterable[Fact | Refused],
     out: Path | None,
     progress: Progress,
     as_of: datetime | None = None,
@@ -71,7 +94,7 @@ def run(
     output = OutputFiles(engine.database, out)
     remaining = iter(inputs)
     while batch := list(islice(remaining, BATCH_EVENTS)):
-        facts, letters = sort_inputs(batch, summary)
+        facts, letters = summary.sort(batch)
         output.reject(letters)
         applied = engine.ingest(facts).applied
         summary.applied += applied
@@ -99,21 +122,3 @@ def run(
     output.finish()
     summary.catalog_problems = engine.advisor.rules.problems()
     return summary
-
-
-def sort_inputs(inputs: Iterable[Input], summary: Summary) -> tuple[list[Fact], list[DeadLetter]]:
-    """Pick out the facts and the dead letters, and count all that is not a fact."""
-    facts, letters = [], []
-    for item in inputs:
-        if isinstance(item, Fact):
-            facts.append(item)
-        elif isinstance(item, Skipped):
-            summary.skipped[item.reason] += 1
-        elif isinstance(item, TrainrecError):
-            summary.unreadable.append(str(item))
-        else:
-            letters.append(item)
-            summary.rejected += 1
-            if summary.rejected <= _REJECTS_SHOWN:
-                summary.first_rejects.append(f"{item.source}: {item.error}")
-    return facts, letters

@@ -27,6 +27,11 @@ def scan_pending(database: Database, lane: int, start: int = 0) -> Iterator[list
         yield _decode(value)
 
 
+def load_pending(database: Database, lane: int, position: int) -> list[Trigger]:
+    (value,) = database.get_many([_key(lane, position)])
+    return _decode(value) if value else []
+
+
 def pending_positions(database: Database, lane: int) -> Iterator[int]:
     for key, _ in database.scan(PENDING + lane.to_bytes(4)):
         yield int.from_bytes(key[-8:])

@@ -1,6 +1,6 @@
 """What was last sent to each learner, kept as the very bytes of the message."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Literal
 
@@ -68,6 +68,19 @@ def sent_lists(database: Database, keys: Iterable[bytes]) -> list[SentList | Non
 
 def sent_paths(database: Database, keys: Iterable[bytes]) -> list[SentPath | None]:
     return [_decode_path(value) if value else None for value in _values(database, PATHS, keys)]
+
+
+def scan_sent(database: Database, topic: str) -> Iterator[bytes]:
+    return (message for _, message in database.scan(_PREFIXES[topic]))
+
+
+def read_ids(topic: str, message: bytes) -> tuple[str, list[str]]:
+    """A message's learner and its ordered ids."""
+    if topic == LISTS:
+        found = _decode_list(message)
+        return found.learner_id, [entry.training_id for entry in found.trainings]
+    path = _decode_path(message)
+    return path.learner_id, [step.id for step in path.steps]
 
 
 def record_sent(batch: Batch, topic: str, key: bytes, message: bytes | None) -> None:

@@ -1,0 +1,1 @@
+"""Kafka: input topics -> intake -> journal -> engine -> output topics."""

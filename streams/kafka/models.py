@@ -1,0 +1,45 @@
+"""Models on a compacted topic, cut into pieces that fit a Kafka record."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from streams.kafka import clients
+from streams.live.refreshing import Fit
+
+_PIECE_BYTES = 800_000
+
+
+class _Piece(msgspec.Struct):
+    fitted_at: float
+    changes: int
+    number: int
+    count: int
+    data: bytes
+
+
+async def publish_model(producer: Any, topic: str, fit: Fit) -> None:
+    starts = range(0, len(fit.model), _PIECE_BYTES)
+    for number, start in enumerate(starts):
+        data = fit.model[start : start + _PIECE_BYTES]
+        piece = _Piece(fit.fitted_at, fit.changes, number, len(starts), data)
+        await clients.send(producer, topic, 0, [(b"%d" % number, msgspec.msgpack.encode(piece))])
+
+
+class ModelAssembler:
+    def __init__(self) -> None:
+        self._pieces: dict[int, _Piece] = {}
+
+    def add(self, records: Iterable[Any]) -> tuple[Fit, int] | None:
+        """The last model that these records complete, and the offset after it."""
+        complete = None
+        for record in records:
+            last = msgspec.msgpack.decode(record.value, type=_Piece)
+            self._pieces[last.number] = last
+            pieces = [self._pieces.get(number) for number in range(last.count)]
+            own = [piece.data for piece in pieces if piece and piece.fitted_at == last.fitted_at]
+            if len(own) == last.count:
+                complete = Fit(b"".join(own), last.changes, last.fitted_at), record.offset + 1
+                self._pieces = {}
+        return complete

@@ -1,0 +1,197 @@
+"""The engine agent's work: fold what every worker folds, and answer for the lanes that we own."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from streams.config import Config
+from streams.kafka.follower import Follower
+from streams.kafka.intake import Fetched
+from streams.kafka.journal import lane_of
+from streams.kafka.lane import Lane
+from streams.kafka.topics import JOURNAL, Topics
+from streams.live.activity import Activity
+from trainrec_state.advisor import Outgoing
+from trainrec_state.engine import LEARNERS_AT_ONCE, Engine
+from trainrec_state.facts import SECOND, learner_key
+from trainrec_state.review import unanswered_erasures
+from trainrec_state.triggers import Trigger
+
+# A backlog is folded to its end before anyone is answered, but for no longer than this.
+_MAX_HOLD_SECONDS = 300
+_MAX_WAIT_FOR_MODEL_SECONDS = 90
+_REVIEWED_AT_ONCE = 400
+
+
+class Owner:
+    def __init__(
+        self,
+        config: Config,
+        engine: Engine,
+        follower: Follower,
+        topics: Topics,
+        group: Any,
+        activity: Activity,
+    ) -> None:
+        self._config = config
+        self._engine = engine
+        self._follower = follower
+        self._topics = topics
+        self._group = group
+        self._activity = activity
+        self.lanes: dict[int, Lane] = {}
+        # What the consumer group has given us; None while it rebalances.
+        self.assigned: set[int] | None = None
+        self.is_catching_up = False
+        self.expects_model = True
+        self._is_stopping = False
+        self._held_since: float | None = None
+        self._caught_up_at = 0.0
+        self._published_at: float | None = None
+        self._review: Iterator[list[Trigger]] | None = None
+        self._review_at: int | None = None
+
+    @property
+    def is_serving(self) -> bool:
+        active = {number for number, lane in self.lanes.items() if lane.active}
+        return active == self.assigned
+
+    @property
+    def is_reviewing(self) -> bool:
+        return self._review is not None or self._review_at is not None
+
+    async def step(self, fetched: Fetched, lag: int) -> None:
+        self._fold(fetched)
+        await self._settle_lanes()
+        if self._holds_back(lag) or self.assigned is None:
+            return
+        now = int(time.time() * SECOND)
+        self._review_some(now)
+        active = [lane for lane in self.lanes.values() if lane.active]
+        while self.assigned is not None and not all(lane.is_answered() for lane in active):
+            await self._answer(active, now)
+            if self._published_at is not None:
+                self._activity.latency.observe(time.time() - self._published_at)
+                self._published_at = None
+            if self._is_stopping:
+                return
+
+    def stop_answering(self) -> None:
+        """End a long round of answers after the transaction that is under way."""
+        self._is_stopping = True
+
+    async def close(self) -> None:
+        await asyncio.gather(*(lane.close() for lane in self.lanes.values()))
+
+    def _fold(self, fetched: Fetched) -> None:
+        for number, triggers in self._follower.take(fetched).items():
+            if (lane := self.lanes.get(number)) and lane.active:
+                lane.backlog.add(triggers)
+            if number == 0:  # The catalogue's lane. A change of rules concerns every owner.
+                for trigger in triggers:
+                    if not trigger.learner_id and not trigger.erased:
+                        self._review_at = max(self._review_at or 0, trigger.at)
+        for partition, records in fetched.items():
+            if partition.topic == self._topics[JOURNAL] and partition.partition in self.lanes:
+                published_at = records[0].timestamp / 1000
+                self._published_at = min(self._published_at or published_at, published_at)
+
+    async def _settle_lanes(self) -> None:
+        assigned = self.assigned
+        if assigned is None:
+            return
+        lost = [self.lanes.pop(number) for number in self.lanes.keys() - assigned]
+        for lane in lost:
+            lane.follow_again()
+        gained = [
+            Lane(number, self._engine, self._follower, self._topics, self._group)
+            for number in assigned - self.lanes.keys()
+        ]
+        self.lanes |= {lane.number: lane for lane in gained}
+        if lost or gained:
+            async with asyncio.TaskGroup() as tasks:
+                for lane in lost:
+                    tasks.create_task(lane.close())
+                for lane in gained:
+                    tasks.create_task(lane.claim(self._config))
+        ready = [
+            lane for lane in self.lanes.values() if not lane.active and await lane.has_caught_up()
+        ]
+        for lane in ready:
+            lane.activate()
+        if ready:
+            # The last owner may have died before it answered for a change of rules.
+            self._review_at = self._review_at or int(time.time() * SECOND)
+            self._enqueue(unanswered_erasures(self._engine.knowledge))
+        self._activity.owned.set(sum(lane.active for lane in self.lanes.values()))
+
+    def _holds_back(self, lag: int) -> bool:
+        """Whether to go on folding a backlog, so that it gives each learner one message."""
+        limit, now = self._config.backlog_events, time.monotonic()
+        was_catching_up = self.is_catching_up
+        self.is_catching_up = lag > (limit // 10 if was_catching_up else limit)
+        if was_catching_up or self.is_catching_up:
+            self._caught_up_at = now
+        waiting = sum(len(lane.backlog.learners) for lane in self.lanes.values())
+        # An import of history is worth the wait for a model that has seen it.
+        awaits_model = (
+            self.expects_model
+            and now - self._caught_up_at < _MAX_WAIT_FOR_MODEL_SECONDS
+            and waiting > LEARNERS_AT_ONCE
+            and self._engine.model_is_stale(growth=1.0)
+        )
+        if self.is_catching_up or awaits_model:
+            self._held_since = self._held_since or now
+            if now - self._held_since < _MAX_HOLD_SECONDS:
+                return True
+        self._held_since = None
+        return False
+
+    def _review_some(self, now: int) -> None:
+        engine = self._engine
+        if self._review is None:
+            if self._review_at is None and not engine.expiry_review_is_due(now):
+                return
+            at, self._review_at = self._review_at or now, None
+            self._review = engine.review(now, at, self._needs_no_review, _REVIEWED_AT_ONCE)
+            with engine.database.batch() as batch:
+                batch.note("reviewed_at", now)
+        found = next(self._review, None)
+        if found is None:
+            self._review = None
+        else:
+            self._enqueue(found)
+
+    def _needs_no_review(self, learner_id: str) -> bool:
+        lane = self._active_lane(learner_id)
+        return lane is None or learner_id in lane.backlog.learners
+
+    def _enqueue(self, triggers: list[Trigger]) -> None:
+        for trigger in triggers:
+            if lane := self._active_lane(trigger.learner_id):
+                lane.backlog.add([trigger])
+
+    def _active_lane(self, learner_id: str) -> Lane | None:
+        lane = self.lanes.get(lane_of(learner_key(learner_id), self._topics.lanes))
+        return lane if lane and lane.active else None
+
+    async def _answer(self, lanes: list[Lane], now: int) -> None:
+        """Score the lanes' learners together, and commit each lane's messages apart."""
+        triggers = []
+        outgoing: dict[int, list[Outgoing]] = {lane.number: [] for lane in lanes}
+        outbox: dict[str, list[Outgoing]] = {}
+        for lane in lanes:
+            waiting = lane.backlog.learners
+            chosen = list(islice(waiting, LEARNERS_AT_ONCE - len(triggers)))
+            triggers += [waiting.pop(learner_id) for learner_id in chosen]
+            outbox |= dict.fromkeys(chosen, outgoing[lane.number])
+        engine = self._engine
+        messages = engine.advisor.respond(triggers, now, engine.history_until(now))
+        for message in messages:
+            outbox[message.learner_id].append(message)
+        async with asyncio.TaskGroup() as tasks:
+            for lane in lanes:
+                tasks.create_task(lane.commit(outgoing[lane.number]))
+        self._activity.sent(messages)

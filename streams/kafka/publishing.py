@@ -1,0 +1,52 @@
+"""Sending events to the input topics, as an LMS would."""
+
+import asyncio
+import zlib
+from collections.abc import Iterable
+from itertools import islice
+
+from streams.admission import MAX_EVENT_BYTES, dead_letter
+from streams.config import Config
+from streams.embedded.runner import BATCH_EVENTS, Refused, Summary
+from streams.kafka import clients
+from streams.kafka.intake import send_dead_letters
+from streams.kafka.topics import ensure_topics
+from trainrec_state.events import Event
+from trainrec_state.messages import Source
+
+
+async def publish(
+    config: Config, inputs: Iterable[Event | Refused], *, keep_rejects: bool = True
+) -> Summary:
+    """What is rejected goes to the dead-letter topic. `applied` counts what was published."""
+    summary = Summary()
+    topics = await ensure_topics(config)
+    remaining = iter(inputs)
+    async with clients.producer(config) as producer:
+        while batch := list(islice(remaining, BATCH_EVENTS)):
+            records: dict[tuple[str, int], list[clients.Record]] = {}
+            events, letters = summary.sort(batch)
+            for event in events:
+                value = event.__pydantic_serializer__.to_json(event, exclude_unset=True)
+                if len(value) > MAX_EVENT_BYTES:
+                    error = f"the event is larger than the limit of {MAX_EVENT_BYTES:,} bytes"
+                    letter = dead_letter(Source(topic=topics[event.topic]), error, value)
+                    letters += summary.sort([letter])[1]
+                    continue
+                key = vars(event).get("learner_id", "") or ""
+                partition = zlib.crc32(key.encode()) % topics.counts[event.topic]
+                records.setdefault((event.topic, partition), []).append(
+                    (key.encode() or None, value)
+                )
+                summary.applied += 1
+            # The catalogue goes first, so that the first lists already have its titles and rules.
+            await clients.send(producer, topics["catalog"], 0, records.pop(("catalog", 0), ()))
+            await asyncio.gather(
+                *(
+                    clients.send(producer, topics[name], partition, found)
+                    for (name, partition), found in records.items()
+                )
+            )
+            if keep_rejects:
+                await send_dead_letters(producer, topics, letters)
+    return summary

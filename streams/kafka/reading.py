@@ -1,0 +1,71 @@
+"""Reading topics from their start to where they end now, for commands that then finish."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import AsyncExitStack
+from typing import Any, TypeVar
+
+from rich.progress import Progress
+
+from streams.config import Config
+from streams.kafka import clients
+from streams.live.logs import describe
+from trainrec_state.errors import TrainrecError
+
+Result = TypeVar("Result")
+Run = Callable[[Coroutine[Any, Any, Any]], Any]
+_RECORDS_AT_ONCE = 20_000
+
+
+def complete(config: Config, work: Coroutine[Any, Any, Result], run: Run = asyncio.run) -> Result:
+    """Run an exchange with Kafka to its end, and put its failure into one line."""
+    try:
+        result: Result = run(work)
+    except clients.TRANSIENT as error:
+        raise TrainrecError(f"Kafka at {config.broker} failed: {describe(error)}") from None
+    return result
+
+
+def read_partitions(
+    config: Config, partitions: list[Any], progress: Progress, label: str
+) -> Iterator[list[Any]]:
+    """Committed records, one partition after another, so that every reading has the same order."""
+    resources = AsyncExitStack()
+    with asyncio.Runner() as runner:
+
+        def wait(work: Coroutine[Any, Any, Result]) -> Result:
+            return complete(config, work, runner.run)
+
+        try:
+            consumer = wait(_connect(config, resources))
+            ends = wait(consumer.end_offsets(partitions)) if partitions else {}
+            task = progress.add_task(label, total=sum(ends.values()))
+            for partition in partitions:
+                if ends[partition]:
+                    wait(_assign(consumer, partition))
+                    while records := wait(_next_records(consumer, partition, ends[partition])):
+                        progress.advance(task, len(records))
+                        yield records
+            progress.update(task, completed=sum(ends.values()))
+        finally:
+            runner.run(resources.aclose())
+
+
+async def _connect(config: Config, resources: AsyncExitStack) -> Any:
+    return await resources.enter_async_context(clients.consumer(config))
+
+
+async def _assign(consumer: Any, partition: Any) -> None:
+    consumer.assign([partition])
+
+
+async def _next_records(consumer: Any, partition: Any, end: int) -> list[Any]:
+    deadline = time.monotonic() + clients.PATIENCE_SECONDS
+    while await asyncio.wait_for(consumer.position(partition), clients.PATIENCE_SECONDS) < end:
+        fetched = await consumer.getmany(timeout_ms=50, max_records=_RECORDS_AT_ONCE)
+        if records := [record for record in fetched.get(partition, ()) if record.offset < end]:
+            return records
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"no records came from {partition.topic}")
+    return []
