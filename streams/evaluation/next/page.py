@@ -1,7 +1,5 @@
 """The report as one HTML file, with no scripts and nothing to fetch."""
 
-from math import ceil
-
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from streams.evaluation.next import wording
@@ -26,4 +24,4 @@ def render(report: Report) -> str:
 
 def _axis_end(highest: float) -> float:
     """A round end for an axis from 0 that has five equal steps."""
-    return max(ceil(highest * 10), 1) / 10
+    return min(end for end in (0.05, 0.1, 0.25, 0.5, 0.75, 1.0) if end >= highest)
