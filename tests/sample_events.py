@@ -60,3 +60,18 @@ def training(training_id, at=0, **fields):
 
 def project(project_id, at=0, **fields):
     return event("project.upserted", at, project_id=project_id, **fields)
+
+
+def ids(message):
+    """The ids in a list or a path."""
+    if hasattr(message, "trainings"):
+        return [entry.training_id for entry in message.trainings]
+    return [step.id for step in message.steps]
+
+
+def lists(outgoing):
+    return {sent.learner_id: sent.message for sent in outgoing if sent.topic == "next-trainings"}
+
+
+def paths(outgoing):
+    return {sent.learner_id: sent.message for sent in outgoing if sent.topic == "learning-paths"}

@@ -14,6 +14,7 @@ from trainrec_state.rules import Pick, Rule
 
 # A figure about fewer people than this could point at a colleague, so it is left unsaid.
 MIN_CROWD = 3
+_UNEXPLAINED = "From the training catalogue"
 
 
 def explain(
@@ -53,7 +54,7 @@ def explain(
         elif count >= MIN_CROWD:
             reason = f"{count:,} colleagues have finished this"
         else:
-            reason = "From the training catalogue"
+            reason = _UNEXPLAINED
         reasons.append(reason)
     return reasons
 
@@ -106,7 +107,8 @@ def _after(source: str, ground: int, count: int, crowd: int) -> str:
 
 def _among(where: str, circle: str, count: int, crowd: int) -> str:
     if count < MIN_CROWD:
-        return f"Suggested for {circle}"
+        # In a circle this small, even naming it would say what one or two people have done.
+        return _UNEXPLAINED if crowd <= MIN_CROWD else f"Suggested for {circle}"
     if count >= crowd - 1:
         # A figure that covers everyone else would tell on each of them.
         return f"Popular {where}"

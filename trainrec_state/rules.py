@@ -89,13 +89,14 @@ class Rules:
 class Standing:
     """Where one learner stands under the rules at one time."""
 
-    __slots__ = ("done", "lapsed", "learner", "rules")
+    __slots__ = ("_first_steps", "done", "lapsed", "learner", "rules")
 
     def __init__(self, rules: Rules, learner: Learner, now: int) -> None:
         self.rules = rules
         self.learner = learner
         self.done = set(learner.trainings())
         self.lapsed: dict[int, int] = {}
+        self._first_steps: dict[int, int] = {}
         if rules.validity and (expiring := rules.validity.keys() & self.done):
             for training in expiring:
                 lapses_at = learner.completed_at(training) + rules.validity[training]
@@ -110,9 +111,30 @@ class Standing:
             or training in self.learner.dismissed
         )
 
+    def first_step(self, training: int) -> int:
+        """The training, or the first of its missing prerequisites. 0 if any of them is barred."""
+        if self.is_barred(training):
+            return 0
+        prerequisites = self.rules.prerequisites
+        if training not in prerequisites:
+            return training
+        # Remembered, or a long chain would be walked again for each of its members.
+        known, waiting = self._first_steps, [training]
+        while training not in known:
+            current = waiting[-1]
+            missing = [other for other in prerequisites.get(current, ()) if other not in self.done]
+            if self.is_barred(current):
+                known[waiting.pop()] = 0
+            elif unknown := [other for other in missing if other not in known]:
+                waiting += unknown
+            else:
+                steps = [known[other] for other in missing] or [current]
+                known[waiting.pop()] = steps[0] if all(steps) else 0
+        return known[training]
+
     def route(self, training: int) -> list[int]:
         """The missing prerequisites in a workable order, then the training. Empty if barred."""
-        if self.is_barred(training):
+        if not self.first_step(training):
             return []
         prerequisites = self.rules.prerequisites
         if training not in prerequisites:
@@ -123,8 +145,6 @@ class Standing:
         while trail:
             for needed in trail[-1][1]:
                 if needed not in self.done and needed not in seen:
-                    if self.is_barred(needed):
-                        return []
                     seen.add(needed)
                     trail.append((needed, iter(prerequisites.get(needed, ()))))
                     break
@@ -137,9 +157,9 @@ class Standing:
         for pick in candidates:
             if len(picks) >= length:
                 return
-            route = self.route(pick[0])
-            if route and route[0] not in picks:
-                picks[route[0]] = pick if len(route) == 1 else _on_the_way(route[0], pick)
+            first = self.first_step(pick[0])
+            if first and first not in picks:
+                picks[first] = pick if first == pick[0] else _on_the_way(first, pick)
 
     def lead_to(self, picks: dict[int, Pick], pick: Pick) -> bool:
         """Extend a path by a training, after its missing prerequisites. False if it is barred."""
@@ -184,7 +204,7 @@ class Standing:
         return (
             len(entries) >= len(head)
             and _starts_with(entries, head)
-            and all(len(self.route(training)) == 1 for training, _ in entries)
+            and all(self.first_step(training) == training for training, _ in entries)
         )
 
     def accepts_path(self, entries: Sequence[tuple[int, bool]]) -> bool:
