@@ -66,7 +66,7 @@ encode_fact = msgspec.json.Encoder().encode
 
 def learner_key(learner_id: str) -> bytes:
     """Stands for a learner in store keys and in the marker that an erasure leaves."""
-    return blake2b(learner_id.encode(), digest_size=12).digest()
+    return blake2b(learner_id.encode("utf-8", "surrogatepass"), digest_size=12).digest()
 
 
 def fact_hash(fact: Fact) -> bytes:

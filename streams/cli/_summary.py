@@ -21,8 +21,8 @@ def report(
     """Print the summary, and exit with 1 if a file could not be read."""
     for problem in summary.catalog_problems[:_PROBLEMS_SHOWN]:
         warn(f"Catalogue: {problem}")
-    if (more := len(summary.catalog_problems) - _PROBLEMS_SHOWN) > 0:
-        warn(f"Catalogue: and {more:,} more problems, which --json lists")
+    if (unshown := len(summary.catalog_problems) - _PROBLEMS_SHOWN) > 0:
+        warn(f"Catalogue: and {unshown:,} more problems, which --json lists")
     for reject in summary.first_rejects:
         warn(f"Rejected {reject}")
     if summary.rejected:
