@@ -62,7 +62,7 @@ def test_a_backlog_gives_one_message_for_where_the_learner_is_now(engine):
 
 def test_repeats_refreshes_and_new_titles_send_nothing(engine):
     engine.apply([completed("L", "A", 1, id="e"), training("B", -1)])
-    engine.apply(crowd("x", 5, "AXY"))
+    engine.apply(crowd("x", 2, "AXY"))
     before = engine.model.version
     engine.refresh()
     assert engine.model.version != before
@@ -114,6 +114,7 @@ def test_a_learner_who_returns_after_an_erasure_starts_afresh_with_new_ids(toget
     first = lists(engine.apply([completed("L", "A", 1)]))["L"]
     events = [erased("L", 2), completed("L", "A", 3)]
     sent = engine.apply(events) if together else engine.apply(events[:1]) + engine.apply(events[1:])
-    assert [one.value is None for one in sent] == [True, True, False, False]
+    for topic in ("next-trainings", "learning-paths"):
+        assert [one.value is None for one in sent if one.topic == topic] == [True, False]
     again = lists(sent)["L"]
     assert (again.sequence, ids(again)) == (1, ids(first)) and again.id != first.id

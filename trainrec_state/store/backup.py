@@ -1,0 +1,142 @@
+"""A whole state as one file: a header, compressed frames of records, and a SHA-256 of both."""
+
+import os
+import struct
+import tempfile
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from trainrec_state.errors import TrainrecError
+from trainrec_state.store.database import (
+    FORMAT_VERSION,
+    NOTES,
+    Database,
+    check_format,
+    holds_state,
+)
+
+BACKUP_FORMAT = 1
+_MAGIC = b"trainrec backup\n"
+_HEADER = struct.Struct(f">{len(_MAGIC)}sII")  # Then the formats of the backup and of the state.
+_LENGTH = struct.Struct(">I")
+_CHECKSUM_BYTES = 32
+_FRAME_BYTES = 4 << 20
+
+# Whether the records belong to the count tables' column family, and their keys and values.
+Frame = tuple[bool, list[tuple[bytes, bytes]]]
+OnProgress = Callable[[int, int], None]
+
+
+def back_up(
+    database: Database,
+    file: Path,
+    without_notes: Collection[str] = (),
+    on_progress: OnProgress = lambda done, total: None,
+) -> None:
+    """Write what a reader sees to a new file, which appears whole or not at all."""
+    _refuse_to_overwrite(file)
+    if not file.parent.is_dir():
+        raise TrainrecError(f"cannot write {file}: there is no folder {file.parent}")
+    left_out = {NOTES + name.encode() for name in without_notes}
+    descriptor, partial = tempfile.mkstemp(".partial", f".{file.name}.", file.parent)  # Mode 0600.
+    try:
+        with os.fdopen(descriptor, "wb") as output:
+            checksum = sha256()
+            for piece in _pieces(database, left_out, on_progress):
+                checksum.update(piece)
+                output.write(piece)
+            output.write(checksum.digest())
+            output.flush()
+            os.fsync(output.fileno())
+        _refuse_to_overwrite(file)
+        Path(partial).rename(file)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+def restore(file: Path, folder: Path, on_progress: OnProgress = lambda done, total: None) -> None:
+    """Make a state from a backup. It is built aside, and moved into place when it is complete."""
+    if holds_state(folder):
+        raise TrainrecError(f"{folder} already holds a state; restore into a new or empty folder")
+    with file.open("rb") as source:
+        end = _check(file, source)
+        is_new = not folder.exists()
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        try:
+            with tempfile.TemporaryDirectory(prefix=".restoring-", dir=folder) as aside:
+                _load(source, end, Path(aside), on_progress)
+                # This fails if a writer has made a state here meanwhile.
+                Path(aside, "rocksdb").rename(folder / "rocksdb")
+        except BaseException:
+            if is_new:
+                with suppress(OSError):
+                    folder.rmdir()
+            raise
+
+
+def _refuse_to_overwrite(file: Path) -> None:
+    if os.path.lexists(file):
+        raise TrainrecError(f"{file} already exists; a backup never overwrites a file")
+
+
+def _pieces(database: Database, left_out: set[bytes], on_progress: OnProgress) -> Iterator[bytes]:
+    yield _HEADER.pack(_MAGIC, BACKUP_FORMAT, FORMAT_VERSION)
+    done, estimate = 0, database.estimate_records()
+    for frame in _frames(database, left_out):
+        packed = zlib.compress(msgspec.msgpack.encode(frame), 1)
+        yield _LENGTH.pack(len(packed)) + packed
+        done += len(frame[1])
+        on_progress(done, max(done, estimate))
+
+
+def _frames(database: Database, left_out: set[bytes]) -> Iterator[Frame]:
+    for counts in (True, False):
+        records, size = [], 0
+        for record in database.scan(b"", counts=counts):
+            if record[0] not in left_out:
+                records.append(record)
+                size += len(record[0]) + len(record[1])
+            if size >= _FRAME_BYTES:
+                yield counts, records
+                records, size = [], 0
+        yield counts, records
+
+
+def _check(file: Path, source: BinaryIO) -> int:
+    """Refuse all but a sound backup that this version can read. Returns where its frames end."""
+    header = source.read(_HEADER.size)
+    if len(header) < _HEADER.size or not header.startswith(_MAGIC):
+        raise TrainrecError(f"{file} is not a trainrec backup")
+    _, backup_format, state_format = _HEADER.unpack(header)
+    check_format(f"the backup {file}", backup_format, BACKUP_FORMAT)
+    end = os.fstat(source.fileno()).st_size - _CHECKSUM_BYTES
+    checksum = sha256(header)
+    while piece := source.read(max(0, min(_FRAME_BYTES, end - source.tell()))):
+        checksum.update(piece)
+    if source.read() != checksum.digest():
+        raise TrainrecError(f"{file} is damaged or incomplete: its checksum does not match")
+    check_format(f"the state in {file}", state_format, FORMAT_VERSION)
+    return end
+
+
+def _load(source: BinaryIO, end: int, folder: Path, on_progress: OnProgress) -> None:
+    decode = msgspec.msgpack.Decoder(Frame).decode
+    database = Database(folder)
+    try:
+        source.seek(_HEADER.size)
+        while source.tell() < end:
+            (length,) = _LENGTH.unpack(source.read(_LENGTH.size))
+            counts, records = decode(zlib.decompress(source.read(length)))
+            with database.batch() as batch:
+                for key, value in records:
+                    batch.put(key, value, batch.counts_family if counts else None)
+            on_progress(source.tell(), end)
+        database.flush()
+    finally:
+        database.close()
