@@ -1,0 +1,99 @@
+import { get } from "./api.js";
+import { h } from "./dom.js";
+import { count, day } from "./format.js";
+import { badge, card, code, empty, heading, later, link, text } from "./parts.js";
+import { learnerSkills } from "./skills.js";
+import { timeline } from "./timeline.js";
+
+const CAUSES = {
+  backfill: "their history was imported",
+  completion: "they completed a training",
+  progress: "they finished a step, and the rest was kept",
+  off_path: "they completed a training that was not on the path",
+  path_finished: "they finished the previous path",
+  project_change: "they changed project",
+  assessment: "a new result moved their skills",
+  failed_assessment: "they did not pass a check",
+  not_ready: "they were not yet ready for the next step",
+  view: "they viewed a training",
+  goal: "they set a goal",
+  dismissal: "they dismissed a training",
+  retraction: "an earlier event was withdrawn",
+  expiry: "a completion ran out",
+  retirement: "a training was retired",
+  catalog_change: "the catalogue's rules changed",
+};
+
+export async function learnerPage(id) {
+  const ask = (...parts) => get(["learners", id, ...parts]);
+  const [learner, list, path, history] = await Promise.all([ask(), ask("next-trainings"), ask("path"), ask("history")]);
+  const advice = h(".slot", adviceCards(list, path));
+  return h("div",
+    heading("Learner", learner.learner_id,
+      !learner.active && badge("Left the organisation", "warn"),
+      learner.role && badge(text(learner.role)),
+      learner.project_id && badge(["Project ", link("projects", learner.project_id)]),
+      learner.goal && badge(["Goal: ", text(aim(learner.goal))], "accent"),
+      badge(`${count(learner.completions, "training")} completed`)),
+    h(".grid.sided",
+      h(".stack",
+        h(".grid", advice),
+        card("Skills over time",
+          "The chance of answering a typical question correctly. The band is the likely range (80%).",
+          later(ask("skills").then(learnerSkills)))),
+      h(".stack",
+        whatIf(id, advice, () => adviceCards(list, path)),
+        card("History", count(history.total, "event"), timeline(id, history)))));
+}
+
+const aim = (goal) => goal.role ?? goal.skills.join(", ");
+const nothingLeft = () => empty("Nothing is left to offer", "Add trainings to the catalogue with ", code("trainrec run trainings.csv"), ".");
+
+function adviceCards(list, path, supposed = null) {
+  const flag = () => supposed && badge(["If on ", text(supposed)], "warn");
+  const target = aim(path.goal) || (path.goal.project_id && `project ${path.goal.project_id}`);
+  const change = path.cause === "query"
+    ? "Planned just now. It has not been sent to the learner."
+    : `Last changed on ${day(path.at)}, because ${CAUSES[path.cause]}.`;
+  return [
+    card(["Next trainings", flag()], "Best first, each with its reason", list.trainings.length
+      ? h("ol.steps.ranked", list.trainings.map((one) => step({ ...one, id: one.training_id })))
+      : nothingLeft()),
+    card(["Learning path", flag()], target ? ["Towards ", text(target)] : "In the order to take them",
+      path.steps.length ? [h("ol.steps.path", path.steps.map(step)), !supposed && h("p.cause", change)] : nothingLeft()),
+  ];
+}
+
+const step = (one) =>
+  h("li",
+    h(".name",
+      one.kind === "question" ? [text(one.title), badge("Check")] : link("trainings", one.id, one.title),
+      one.mandatory && badge("Mandatory", "warn")),
+    h("p.note", text(one.reason)));
+
+function whatIf(id, advice, actual) {
+  const options = h("datalist", { id: "projects" });
+  const input = h("input", { list: "projects", placeholder: "Project", "aria-label": "Project", required: "", autocomplete: "off", oninput: suggest, onfocus: suggest });
+  const outcome = h("p.note", { role: "status" });
+
+  async function suggest() {
+    const found = await get(["search"], { q: input.value }).catch(() => ({ projects: [] }));
+    options.replaceChildren(...found.projects.map((one) => h("option", { value: one.project_id }, one.groups.join(", "))));
+  }
+  function restore(message = "") {
+    advice.replaceChildren(...actual());
+    outcome.replaceChildren(message);
+  }
+  async function submit(event) {
+    event.preventDefault();
+    try {
+      const moved = await get(["learners", id, "what-if"], { project_id: input.value });
+      advice.replaceChildren(...adviceCards(moved.next_trainings, moved.path, input.value));
+      outcome.replaceChildren("Nothing was changed. ", h("button.more", { onclick: () => restore() }, "Back to today"));
+    } catch (error) {
+      restore(error.status === 404 ? "There is no such project. Pick one from the suggestions." : error.message);
+    }
+  }
+  return card("What if they moved?", "Preview the list and path on another project",
+    h("form.inline", { onsubmit: submit }, input, options, h("button.button", "Preview")), outcome);
+}
