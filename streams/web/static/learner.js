@@ -6,7 +6,6 @@ import { learnerSkills } from "./skills.js";
 import { timeline } from "./timeline.js";
 
 const CAUSES = {
-  backfill: "their history was imported",
   completion: "they completed a training",
   progress: "they finished a step, and the rest was kept",
   off_path: "they completed a training that was not on the path",
@@ -54,7 +53,9 @@ function adviceCards(list, path, supposed = null) {
   const target = aim(path.goal) || (path.goal.project_id && `project ${path.goal.project_id}`);
   const change = path.cause === "query"
     ? "Planned just now. It has not been sent to the learner."
-    : `Last changed on ${day(path.at)}, because ${CAUSES[path.cause]}.`;
+    : path.cause === "backfill"
+      ? `Planned when their history up to ${day(path.at)} was imported.`
+      : `Last changed on ${day(path.at)}, because ${CAUSES[path.cause]}.`;
   return [
     card(["Next trainings", flag()], "Best first, each with its reason", list.trainings.length
       ? h("ol.steps.ranked", list.trainings.map((one) => step({ ...one, id: one.training_id })))

@@ -82,9 +82,9 @@ function flows({ largest, between_groups: between, within_groups: within }) {
     return card(title, null, empty("No moves between groups yet",
       "They show once people take trainings in two groups. Import a catalogue with a ", code("group"), " column."));
   }
-  const note = `${share(between, between + within)} steps from one training to the next change group. These are the largest flows.`;
+  const note = `${outOf(between, between + within)} steps from one training to the next change group. These are the largest flows.`;
   const rows = largest.slice(0, 15).map((flow) => [text(flow.source), text(flow.target), number(flow.moves)]);
-  return card(title, note.replace("% steps", "% of steps"), flowChart(largest),
+  return card(title, note, flowChart(largest),
     h("details", h("summary", "Show as a table"), table(["From", "To", "#Moves"], rows)));
 }
 

@@ -3,7 +3,8 @@ import { h } from "./dom.js";
 import { count, day, outOf, percent } from "./format.js";
 import { empty, link, text } from "./parts.js";
 
-const FIRST_SHOWN = 12;
+const FIRST_SHOWN = 14;
+const isDetail = ({ type }) => type === "assessment.result" || type === "resource.viewed";
 const MORE_SHOWN = 100;
 
 /** A learner's events, the latest first. Earlier pages are fetched as the reader asks. */
@@ -12,10 +13,13 @@ export function timeline(id, { total, events, titles }) {
   const known = new Map(Object.entries(titles));
   const list = h("ol.timeline");
   const more = h("button.more", { onclick: () => showMore().catch((error) => more.replaceChildren(error.message)) }, "Show earlier");
+  // Answers and views outnumber the rest, and would push project changes out of sight.
+  const details = h("input", { type: "checkbox", onchange: draw });
+  details.checked = events.length <= FIRST_SHOWN || events.every(isDetail);
   let shown = FIRST_SHOWN;
 
   function draw() {
-    const all = moments(events);
+    const all = moments(events.filter((event) => details.checked || !isDetail(event)));
     list.replaceChildren(...all.slice(0, shown).map((moment) => entry(moment, known)));
     more.hidden = all.length <= shown && events.length >= total;
   }
@@ -23,7 +27,7 @@ export function timeline(id, { total, events, titles }) {
     shown += MORE_SHOWN;
     if (events.length < total) {
       more.disabled = true;
-      const page = await get(["learners", id, "history"], { offset: events.length }).finally(() => (more.disabled = false));
+      const page = await get(["learners", id, "history"], { offset: events.length, limit: 1000 }).finally(() => (more.disabled = false));
       events = [...events, ...page.events];
       total = page.total;
       for (const [training, title] of Object.entries(page.titles)) known.set(training, title);
@@ -31,7 +35,8 @@ export function timeline(id, { total, events, titles }) {
     draw();
   }
   draw();
-  return [list, more];
+  const mayHaveDetails = events.some(isDetail) || events.length < total;
+  return [mayHaveDetails && h("label.toggle.note", details, "Include answers and views"), list, more];
 }
 
 /** Answers that follow each other are one moment, and so is leaving a project for the next. */

@@ -1,8 +1,11 @@
 import { get } from "./api.js";
 import { weekColumns } from "./charts.js";
 import { h } from "./dom.js";
-import { LEAST_FOR_PERCENT, capital, count, duration, number, people, share } from "./format.js";
+import { LEAST_FOR_PERCENT, capital, count, number, people, share } from "./format.js";
 import { badge, card, code, empty, folded, heading, link, lmsLink, stat, table, text, trainingBars, trainingLink } from "./parts.js";
+
+const length = (minutes) =>
+  [minutes >= 60 && `${Math.floor(minutes / 60)} h`, minutes % 60 && `${minutes % 60} min`].filter(Boolean).join(" ");
 
 export async function trainingPage(id) {
   const training = await get(["trainings", id]);
@@ -22,7 +25,7 @@ export async function trainingPage(id) {
       lmsLink(training.url, "Open in the LMS")),
     h(".stats",
       stat("Completed by", people(finishers)),
-      training.duration_minutes && stat("Takes", duration(60 * training.duration_minutes)),
+      training.duration_minutes && stat("Takes", length(Math.ceil(training.duration_minutes))),
       stat("Valid for", training.valid_for_days ? count(training.valid_for_days, "day") : "No limit"),
       stat("Mandatory on", count(projects.length, "project"))),
     h(".grid",
@@ -31,7 +34,7 @@ export async function trainingPage(id) {
       h(".stack",
         card("Can be replaced by", "Trainings that people take in its place", training.replacements.length
           ? listing(training.replacements)
-          : empty("No replacement found", "One shows when a like training is taken at the same point by other people. Each needs 20 completions, so check again as they come in.")),
+          : empty("No replacement found", "A replacement is a similar training that others take at the same point. Both need 20 completions, so check again as more come in.")),
         training.prerequisites.length > 0 && card("Prerequisites", null, listing(training.prerequisites)),
         projects.length > 0 && card("Required by", null,
           folded(projects, 18, (some) => h(".facts", some.map((one) => badge(link("projects", one))))))),

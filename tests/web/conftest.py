@@ -1,0 +1,27 @@
+import pytest
+
+from tests.web.company import EVENTS
+from tests.web.serving import TOKEN, Server
+from trainrec_state import Engine
+
+
+@pytest.fixture(scope="package")
+def company(tmp_path_factory):
+    """Serves the company. Tests only read it."""
+    folder = tmp_path_factory.mktemp("company")
+    with Engine(folder / "state") as engine:
+        engine.apply(EVENTS)
+    with Server(folder) as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def guarded(tmp_path_factory):
+    """Serves the company behind a token. Each test writes to learners of its own."""
+    folder = tmp_path_factory.mktemp("guarded")
+    with Engine(folder / "state") as engine:
+        engine.apply(EVENTS)
+    aliases = folder / "aliases.csv"
+    aliases.write_text("alias,learner_id\nmailto:a@example.com,aliased\n")
+    with Server(folder, token=TOKEN, aliases=aliases) as server:
+        yield server

@@ -1,0 +1,122 @@
+import shutil
+import subprocess
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.sample_events import crowd
+from tests.web.company import MARKUP, ODD_LEARNER, ODD_TRAINING
+from tests.web.serving import COMMAND, TOKEN, Server
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        pytest.skip("no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails a test whose page throws, breaks the content policy or asks another host."""
+    page, problems = browser.new_page(), []
+    page.on("pageerror", lambda error: problems.append(error))
+    page.on("console", lambda line: "Policy" in line.text and problems.append(line.text))
+    page.on("request", lambda one: "//127.0.0.1:" not in one.url and problems.append(one.url))
+    yield page
+    page.close()
+    assert not problems
+
+
+def visit(page, server, *parts):
+    page.goto("about:blank")
+    page.goto(f"{server.address}/#/{'/'.join(quote(part, safe='') for part in parts)}")
+    expect(page.locator("h2").first).to_be_visible()
+    expect(page.locator("[aria-busy]")).to_have_count(0)
+
+
+def card(page, title):
+    return page.locator(".card", has=page.get_by_role("heading", name=title))
+
+
+def test_search_leads_to_a_learner_and_a_preview_of_their_move(page, company):
+    visit(page, company)
+    page.keyboard.type("/MOVE")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("mover")
+    expect(card(page, "History")).to_contain_text("Moved from bank to shop")
+    first = card(page, "Next trainings").locator("li").first
+    expect(first).to_have_text("SafetyMandatoryYour project requires it")
+
+    page.get_by_label("Project", exact=True).fill("bank")
+    page.get_by_role("button", name="Preview").click()
+    expect(first).to_contain_text("Ethics")
+    page.get_by_role("button", name="Back to today").click()
+    expect(first).to_contain_text("Safety")
+
+
+def test_a_small_team_is_shown_in_counts_and_a_crowd_in_percent(page, company):
+    visit(page, company, "projects", "shop")
+    expect(page.locator(".stat", has_text="Up to date")).to_contain_text("0 of 5")
+    expect(card(page, "Mandatory training")).to_contain_text("shop0 · ran out")
+    page.get_by_role("link", name="Requêtes SQL").click()
+    expect(card(page, "Taken after").locator("li").first).to_have_text(
+        "データベース設計Data86% · 25"
+    )
+
+
+def test_markup_stays_text_and_every_page_fits_a_phone(page, company):
+    page.set_viewport_size({"width": 360, "height": 740})
+    for parts in [
+        (),
+        ("learners", ODD_LEARNER),
+        ("trainings", ODD_TRAINING),
+        ("projects", MARKUP),
+        ("learners",),
+        ("trainings",),
+        ("projects",),
+        ("learners", MARKUP),
+    ]:
+        visit(page, company, *parts)
+        expect(page.locator("main")).to_contain_text(MARKUP)
+        expect(page.locator("main img, [href^=javascript]")).to_have_count(0)
+        assert page.evaluate("() => document.documentElement.scrollWidth") <= 360, parts
+
+
+def test_the_console_asks_for_the_token_once(page, guarded):
+    visit(page, guarded, "learners", "mover")
+    for token in ("wrong", TOKEN):
+        page.get_by_label("Token").fill(token)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_have_count(int(token != TOKEN))
+    expect(page.locator("h1")).to_have_text("mover")
+    page.reload()
+    expect(page.locator("h1")).to_have_text("mover")
+
+
+def test_an_empty_console_says_what_to_do_and_fills_by_itself(page, tmp_path):
+    with Server(tmp_path) as server:
+        visit(page, server)
+        expect(card(page, "No learners yet")).to_contain_text("trainrec run")
+        server.ask("POST", "/api/events", [*crowd("L", 3, ["a"]), {"type": MARKUP}])
+        expect(page.locator(".stat", has_text="Learners")).to_have_text("Learners3")
+        expect(card(page, "Dead letters")).to_contain_text("POST /api/events:4")
+        expect(card(page, "Live activity")).to_contain_text("3 events applied")
+
+
+def test_a_completion_report_alone_gives_recommendations(page, tmp_path):
+    rows = [f"00{n};{course};2024-05-1{day}" for n in range(4) for day, course in enumerate("AB")]
+    report = tmp_path / "report.csv"
+    report.write_text("\n".join(["Employee ID;Course;Completion Date", *rows, "009;A;2024-06-01"]))
+    subprocess.run([*COMMAND, "run", report, "--state", tmp_path / "state"], check=True)
+    with Server(tmp_path) as server:
+        visit(page, server, "learners")
+        page.get_by_role("link", name="009").click()
+        expect(card(page, "Next trainings").get_by_role("link")).to_have_text(["B"])
+        expect(card(page, "Skills over time")).to_contain_text("No skills measured yet")
