@@ -27,6 +27,10 @@ def command(state: Path, config_file: Path | None, **flags: object) -> None:
     Start more, each with its own --state, to share the work and to stand by for one another.
     """
     config = load_config(config_file, **flags)
+    if config.port is not None:
+        from streams.web import check_exposure
+
+        check_exposure(config)
     connection(config)
     start_logging(config.log_level)
     try:

@@ -39,7 +39,7 @@ class _Job(NamedTuple):
 
 
 class Agent:
-    """Faust would swallow an agent's error and carry on, so each goes back to the batch's sender."""
+    """Faust would swallow an agent's error and carry on, so each goes back to the sender."""
 
     def __init__(self, app: Any, name: str) -> None:
         self._channel = app.channel()

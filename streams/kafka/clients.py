@@ -1,6 +1,7 @@
 """aiokafka clients, set up one way for every use."""
 
 import asyncio
+import logging
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
@@ -22,6 +23,9 @@ PATIENCE_SECONDS = 30
 _CLOSE_SECONDS = 3
 # Below the broker's default limit of about 1 MB for a batch.
 MAX_BATCH_BYTES = 900_000
+
+# aiokafka logs each retry. A command reports the outcome in one line; a service sets up logging.
+logging.getLogger("aiokafka").addHandler(logging.NullHandler())
 
 Record = tuple[bytes | None, bytes | None]
 

@@ -21,7 +21,7 @@ from trainrec_state.triggers import Trigger
 
 # A backlog is folded to its end before anyone is answered, but for no longer than this.
 _MAX_HOLD_SECONDS = 300
-_MAX_WAIT_FOR_MODEL_SECONDS = 90
+_MAX_WAIT_FOR_MODEL_SECONDS = 30
 _REVIEWED_AT_ONCE = 400
 
 
@@ -179,7 +179,7 @@ class Owner:
 
     async def _answer(self, lanes: list[Lane], now: int) -> None:
         """Score the lanes' learners together, and commit each lane's messages apart."""
-        triggers = []
+        triggers: list[Trigger] = []
         outgoing: dict[int, list[Outgoing]] = {lane.number: [] for lane in lanes}
         outbox: dict[str, list[Outgoing]] = {}
         for lane in lanes:

@@ -87,6 +87,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
             lag = await _lag(self.follower.consumer, self.follower.journal)
             self._activity.lag.labels("journal").set(lag)
             await self.owner.step(fetched, lag + self._intake_lag)
+            self._activity.reviewing.set(self.owner.is_reviewing)
             self.stepped_at = time.monotonic()
             if self.owner.assigned is not None:
                 self.assigned_at = self.stepped_at

@@ -114,7 +114,7 @@ async def ensure_topics(config: Config) -> Topics:
 
 
 def topic_settings(name: str, replicas: int) -> dict[str, str]:
-    """With three replicas, two must acknowledge a write: one broker may fail and nothing is lost."""
+    """With three replicas, two must acknowledge a write: one broker may fail with no loss."""
     settings = _SETTINGS[name] | {"min.insync.replicas": min(2, max(1, replicas - 1))}
     return {key: str(value) for key, value in settings.items()}
 

@@ -23,9 +23,10 @@ from streams.kafka.topics import MODELS
 from streams.live.activity import Activity
 from streams.live.logs import describe
 from streams.live.refreshing import Refresher
+from streams.live.warming import warm_up
 from trainrec_state.engine import Engine
 from trainrec_state.errors import TrainrecError
-from trainrec_state.facts import Fact
+from trainrec_state.facts import SECOND, Fact
 from trainrec_state.messages import DeadLetter
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,8 @@ _REFUSED = (
     TransactionalIdAuthorizationFailed,
 )
 _TIDY_SECONDS = 2.0
-_PURGE_SECONDS = 3600.0
+# Purging erased bytes holds up the stream, so it gets one part in this many of the time.
+_PURGE_PATIENCE = 500
 _STUCK_SECONDS = 600.0
 
 
@@ -55,6 +57,7 @@ class Worker:
         loop = asyncio.get_running_loop()
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, self._stopping.set)
+        warm_up(self.engine, int(time.time() * SECOND))
         async with AsyncExitStack() as resources:
             if self.config.port is not None:
                 from streams.web import start_web
@@ -141,7 +144,7 @@ class Worker:
             await agent.handle(handle, await fetch())
 
     async def _tidy(self, session: Session) -> None:
-        purged_at = time.monotonic() - _PURGE_SECONDS
+        next_purge = 0.0
         while True:
             await asyncio.sleep(_TIDY_SECONDS)
             await session.tidy()
@@ -153,9 +156,9 @@ class Worker:
                     raise TimeoutError("the consumer group gave us no assignment")
             elif session.owner.assigned is not None:
                 self._served_at = now
-            if now - purged_at > _PURGE_SECONDS and self.engine.database.note("holds_erased_bytes"):
+            if now > next_purge and self.engine.database.note("holds_erased_bytes"):
                 self.engine.purge_erased()
-                purged_at = now
+                next_purge = now + _PURGE_PATIENCE * (time.monotonic() - now)
 
     async def _refresh(self, session: Session) -> None:
         """The owner of lane 0 fits. Every worker, itself too, adopts from the topic."""

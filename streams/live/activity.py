@@ -35,6 +35,9 @@ class Activity(Collector):
         self.refreshes = Counter("trainrec_refreshes", "Model fits", ["outcome"], registry=registry)
         self.lag = Gauge("trainrec_lag_events", "Records to go", ["stage"], registry=registry)
         self.owned = Gauge("trainrec_owned_partitions", "Partitions served", registry=registry)
+        self.reviewing = Gauge(
+            "trainrec_reviewing", "1 while rules are re-checked", registry=registry
+        )
         self.latency = Histogram(
             "trainrec_latency_seconds",
             "From a batch's earliest event being published to its messages being committed",

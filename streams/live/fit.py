@@ -7,7 +7,7 @@ import threading
 
 def main(state: str) -> None:
     if hasattr(os, "nice"):
-        os.nice(10)
+        os.nice(3)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     from trainrec_state.engine import Engine
     from trainrec_state.refresh import fit_model

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from trainrec_state.errors import TrainrecError
 
+_REPEAT_SECONDS = 30
+
 
 class _JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
@@ -20,6 +22,23 @@ class _JsonLines(logging.Formatter):
         if record.exc_info and record.exc_info[1]:
             line["error"] = describe(record.exc_info[1])
         return json.dumps(line)
+
+
+class _Unrepeated(logging.Filter):
+    """A Kafka client that has lost its broker says so ten times a second, which is too often."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said_at: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.name.startswith("aiokafka"):
+            return True
+        place = record.pathname, record.lineno
+        if record.created - self._said_at.get(place, 0) < _REPEAT_SECONDS:
+            return False
+        self._said_at[place] = record.created
+        return True
 
 
 def describe(error: BaseException) -> str:
@@ -37,6 +56,8 @@ def describe(error: BaseException) -> str:
 def start_logging(level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
+    handler.addFilter(_Unrepeated())
     # Only our own loggers go below warnings: aiokafka's debug lines quote whole records.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("streams").setLevel(level.upper())
+    logging.getLogger("streams.kafka.app").setLevel(logging.WARNING)  # Faust logs under this name.

@@ -65,6 +65,7 @@ class Refresher:
         finally:
             if process.returncode is None:
                 process.kill()
+                await process.communicate(b"")
         wait = _RETRY_SECONDS if status else _LEAST_SECONDS_APART
         self._not_before = time.monotonic() + min(wait, self._interval)
         self._activity.refreshes.labels("failed" if status else "fitted").inc()

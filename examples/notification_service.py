@@ -1,0 +1,31 @@
+"""Prints a notification for each new list: python notification_service.py HOST:PORT [PREFIX]"""
+
+import asyncio
+import json
+import sys
+
+from aiokafka import AIOKafkaConsumer
+
+
+async def main(broker: str, prefix: str = "trainrec") -> None:
+    async with AIOKafkaConsumer(
+        f"{prefix}.next-trainings",
+        bootstrap_servers=broker,
+        group_id=f"{prefix}.notifier",
+        # Without this, a consumer also sees the messages of a worker that crashed mid-way.
+        isolation_level="read_committed",
+        auto_offset_reset="earliest",
+    ) as consumer:
+        async for record in consumer:
+            if record.value is None:
+                print(f"Forget all about {record.key.decode()}", flush=True)
+                continue
+            message = json.loads(record.value)
+            if message["cause"] != "backfill" and message["trainings"]:
+                first = message["trainings"][0]
+                print(
+                    f"To {message['learner_id']}: {first['title']}. {first['reason']}.", flush=True
+                )
+
+
+asyncio.run(main(*sys.argv[1:]))
