@@ -21,6 +21,7 @@ from trainrec_state.knowledge import Knowledge
 from trainrec_state.learner import Learner
 from trainrec_state.messages import LearningPath, NextTrainings
 from trainrec_state.model import Model
+from trainrec_state.paths.skills import SkillHistory, Skills, skills_now, skills_over_time
 from trainrec_state.review import review
 from trainrec_state.settings import Settings
 from trainrec_state.store import pending
@@ -119,6 +120,13 @@ class Engine:
         found = self.advisor.path(self.learner(learner_id), self.now(now))
         return LearningPath.model_validate(msgspec.to_builtins(found))
 
+    def skills(self, learner_id: str, now: datetime | None = None) -> Skills:
+        """A learner's skills now, and the gap to their goal or to their project's needs."""
+        return skills_now(self.advisor.planner, self.learner(learner_id), self.now(now))
+
+    def skill_history(self, learner_id: str) -> list[SkillHistory]:
+        return skills_over_time(self.advisor.planner, self.knowledge, self.learner(learner_id))
+
     def refresh(self) -> None:
         """Fit a model from the state and put it in service. That alone sends nothing."""
         from trainrec_state.refresh import fit_model  # Queries need not wait for SciPy to load.
@@ -154,7 +162,10 @@ class Engine:
         """Fold facts, and commit them with whatever the caller adds to the batch."""
         try:
             with self.database.batch(sync=sync) as batch:
-                yield Fold(self.knowledge, batch).apply(facts), batch
+                folded = Fold(self.knowledge, batch).apply(facts)
+                if folded.erasures:
+                    self.advisor.planner.forget_learners()
+                yield folded, batch
         except BaseException:
             # Memory has taken in part of a batch that the disk has not.
             self.knowledge = Knowledge(self.database)

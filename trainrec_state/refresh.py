@@ -7,6 +7,7 @@ from trainrec_state.mdp.solving import solve
 from trainrec_state.methods import make_method
 from trainrec_state.methods.replaceable import find_replaceable
 from trainrec_state.model import Model
+from trainrec_state.paths.assessed import fit_ability
 from trainrec_state.settings import Settings
 
 
@@ -15,6 +16,8 @@ def fit_model(knowledge: Knowledge, in_service: Model, settings: Settings) -> Mo
     with threadpool_limits(1):
         parts = {"mdp": solve(knowledge, settings.discount)}
         parts["replaceable"] = find_replaceable(knowledge)
+        if ability := fit_ability(knowledge):
+            parts["ability"] = ability
         if fitted := make_method(settings.method, knowledge, in_service).fit():
             parts[settings.method] = fitted
     return Model(parts)

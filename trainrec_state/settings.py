@@ -1,6 +1,7 @@
 """What an operator can choose about the engine."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -14,7 +15,8 @@ class Settings(BaseModel):
 
     method: str = DEFAULT_METHOD
     list_length: int = Field(5, ge=1, le=MAX_LIST_LENGTH)
-    path_length: int = Field(6, ge=0, le=50, description="0 turns paths off.")
+    path_length: int = Field(6, ge=0, le=50, description="Trainings in a path; 0 turns paths off.")
+    planner: Literal["gain", "sarlr"] = "gain"
     discount: float = Field(0.9, ge=0, lt=1)
     keyphrases: Path | None = None
     backfill_days: float = Field(7, ge=0, le=36_500)

@@ -1,6 +1,6 @@
 import click
 
-from streams.cli import _evaluate_next
+from streams.cli import _evaluate_ability, _evaluate_next, _evaluate_paths
 
 
 @click.group("evaluate")
@@ -9,3 +9,5 @@ def command() -> None:
 
 
 command.add_command(_evaluate_next.command)
+command.add_command(_evaluate_ability.command)
+command.add_command(_evaluate_paths.command)

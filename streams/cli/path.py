@@ -6,7 +6,9 @@ import msgspec
 
 from streams.cli import _options as options
 from streams.cli._querying import query_time, show_path
+from streams.cli._skills import show_skills
 from trainrec_state.engine import Engine
+from trainrec_state.facts import to_datetime
 
 
 @click.command()
@@ -15,10 +17,13 @@ from trainrec_state.engine import Engine
 @options.as_of
 @options.as_json
 def command(learner: str, state: Path, as_of: datetime | None, as_json: bool) -> None:
-    """Print a learner's learning path."""
+    """Print a learner's learning path, their skills and the gap to their goal."""
     with Engine(state, read_only=True) as engine:
-        found = engine.advisor.path(engine.learner(learner), query_time(engine, as_of))
-    if as_json:
+        now = query_time(engine, as_of)
+        found = engine.advisor.path(engine.learner(learner), now)
+        skills = None if as_json else engine.skills(learner, to_datetime(now))
+    if skills is None:
         click.echo(msgspec.json.encode(found))
     else:
         show_path(found)
+        show_skills(skills)

@@ -2,16 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
+from streams.evaluation.next.log import read_log
+from streams.readers import ReadOptions
 from trainrec_state.ability.fitting import fit
 from trainrec_state.ability.model import AbilityModel
 from trainrec_state.ability.tape import Ability
 from trainrec_state.ability.variants import DEFAULT, VARIANTS
 from trainrec_state.arrays import Flags, Floats
 from trainrec_state.catalog import Catalog
-from trainrec_state.facts import Fact, Kind
+from trainrec_state.errors import TrainrecError
+from trainrec_state.facts import Fact, Kind, learner_key
+from trainrec_state.tagging import Tagger
 
 FREQUENCY = "frequency"
 _BINS = 10
@@ -30,6 +35,39 @@ class Scores:
     auc: float | None
     log_loss: float
     calibration_error: float
+
+
+@dataclass(frozen=True)
+class Split:
+    train: Histories
+    test: Histories
+    catalog: Catalog
+    warnings: list[str]
+
+
+def read_split(train: Sequence[Path], test: Sequence[Path], reading: ReadOptions) -> Split:
+    """A learner who is on both sides is left out of training, so that no test learner is seen."""
+    logs, warnings = [], []
+    for side, paths in (("training", train), ("test", test)):
+        log, left_out = read_log(paths, reading, Tagger.load())
+        logs.append(log)
+        names = ", ".join(map(str, paths))
+        counts = " and ".join(f"{count:,} {kind}" for kind, count in sorted(left_out.items()))
+        lost = f"{counts}; `trainrec convert` says why" if counts else ""
+        if not answers_of(list(log.learners.values())):
+            raise TrainrecError(f"{names}: there are no answers" + (lost and f" ({lost})"))
+        if lost:
+            warnings.append(f"Left out of the {side} events: {lost}.")
+    fitting, testing = logs
+    for record in testing.records:
+        fitting.catalog.upsert(record)
+    unseen = sorted(fitting.learners.keys() - testing.learners.keys(), key=learner_key)
+    if not unseen:
+        raise TrainrecError("every training learner is also a test learner; split by learner")
+    if shared := len(fitting.learners) - len(unseen):
+        warnings.append(f"Left out of training: {shared:,} learners who are also tested.")
+    assessed = [history for history in testing.learners.values() if answers_of([history])]
+    return Split([fitting.learners[name] for name in unseen], assessed, fitting.catalog, warnings)
 
 
 def answers_of(histories: Histories) -> list[Fact]:

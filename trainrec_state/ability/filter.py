@@ -2,7 +2,7 @@
 
     answer      P(correct) = sigmoid(a θ - b)       θ: the mean over the question's skills
     readiness   p = sigmoid(θ·u - r)                u = h / |h| and r = |h| on the slides
-    view        θ += fraction × g × p
+    view        θ += fraction × g × p × q           q = sigmoid(c - θ): our ceiling c
     time        variance += ν² × days
 
 A skill's θ is general ability plus the skill's own offset. Each is one row of the state, with an
@@ -26,14 +26,15 @@ TURN, DAY, LAST_SERIAL = range(15, 18)
 STATE_WIDTH = 18
 # Columns of a step. AMOUNT is the score or the fraction, and DIFFICULTY is b or r.
 IS_ANSWER, WHEN, AMOUNT, LINKS, DIFFICULTY, DISCRIMINATION, SUPPORT, SERIAL, TOPIC = range(9)
-STEP_WIDTH = 9
+CEILING, CHOICE, CHOICE_SLOPE = range(9, 12)
+STEP_WIDTH = 12
 # Columns of a link.
 ROW, GAIN, NEED = range(3)
 LINK_WIDTH = 3
 # Columns of the dynamics, which have one row for general ability and one for all skills.
 PRIOR, DRIFT, ANSWER_NOISE, GAIN_NOISE, FORM_PRIOR, FORM_FADE = range(6)
-# What the filter saw at a step. The general row and the mean of the skill rows follow, as they
-# were before it, but with the last three columns as distances from this step.
+# What the filter saw at a step. For the read-out, the general row and the mean of the skill rows
+# can follow, as they were before it but with the last three columns as distances from this step.
 LOGIT, SHRINK, THETA, SPREAD, SUMMARY = range(5)
 SEEN_WIDTH = SUMMARY + 2 * STATE_WIDTH
 # What it saw at a link. BEFORE is θ for a view, and the count of earlier answers for an answer.
@@ -56,7 +57,7 @@ def forward(
         share = 1.0 / max(end - start - 1, 1)
         is_answer, amount, turn = steps[i, IS_ANSWER] > 0, steps[i, AMOUNT], state[own, ANSWERS]
         theta = spread = 0.0
-        for column in range(SUMMARY, SEEN_WIDTH):
+        for column in range(SUMMARY, seen.shape[1]):
             seen[i, column] = 0.0
         for j in range(start, end):
             row, tier = int(links[j, ROW]), min(j - start, 1)
@@ -74,6 +75,9 @@ def forward(
             if is_answer:
                 theta += weight * (state[row, MEAN] + state[row, FORM])
                 spread += weight * weight * (trace[j, VARIANCE] + trace[j, FORM_VARIANCE])
+            else:
+                theta += links[j, NEED] * trace[j, BEFORE]
+            if is_answer and seen.shape[1] > SUMMARY:
                 summary = SUMMARY + tier * STATE_WIDTH
                 for column in range(TURN):
                     seen[i, summary + column] += weight * state[row, column]
@@ -82,8 +86,6 @@ def forward(
                     jump = abs(steps[i, SERIAL] - state[row, LAST_SERIAL])
                     seen[i, summary + LAST_SERIAL] += weight / (1.0 + min(jump, 1e3)) ** 0.5
                 seen[i, summary + DAY] += weight * days
-            else:
-                theta += links[j, NEED] * trace[j, BEFORE]
 
         slope = steps[i, DISCRIMINATION]
         # Averaging a sigmoid over a Gaussian flattens it by about this factor (MacKay).
@@ -118,8 +120,11 @@ def forward(
                 state[row, LAST_DIFFICULTY], state[row, TURN] = difficulty, turn
                 state[row, LAST_SERIAL] = steps[i, SERIAL]
             else:
-                gain = amount * links[j, GAIN] * chance
+                room = 1.0 / (1.0 + exp(trace[j, BEFORE] - steps[i, CEILING]))
+                gain = amount * links[j, GAIN] * chance * room
                 state[row, MEAN] += gain
+                if j == start + 1:
+                    state[row, MEAN] += steps[i, CHOICE] + steps[i, CHOICE_SLOPE] * trace[j, BEFORE]
                 state[row, EXCESS] += dynamics[tier, GAIN_NOISE] * gain * gain
             trace[j, MEAN_AFTER] = state[row, MEAN]
             trace[j, VARIANCE_AFTER] = dynamics[tier, PRIOR] + state[row, EXCESS]
@@ -135,10 +140,10 @@ def backward(
     by_step: Floats,
     by_link: Floats,
 ) -> None:
-    """The gradient and a curvature for each step's and link's two parameters, variances held fixed.
+    """The gradient and a curvature for each parameter of each step and link, variances held fixed.
 
-    `by_step` takes them for the difficulty and the log discrimination, and `by_link` for the gain
-    and the need. `later` starts as zeros and holds, for each row, what later answers say of it:
+    `by_step` takes them for the difficulty and the log discrimination, and `by_link`
+    for the gain and the need. `later` starts as zeros and holds what later answers say of each row:
     the gradient of its mean and of its form, their information, and its overlap with later gains.
     """
     start = len(links)
@@ -153,7 +158,11 @@ def backward(
         gradient, curvature = (amount - chance, information) if is_answer else (0.0, 0.0)
         for j in range(start, end):
             row = int(links[j, ROW])
-            exposure = 1.0 / (1.0 + trace[j, BEFORE]) if is_answer else amount * chance
+            if is_answer:
+                exposure = 1.0 / (1.0 + trace[j, BEFORE])
+            else:
+                room = 1.0 / (1.0 + exp(trace[j, BEFORE] - steps[i, CEILING]))
+                exposure = amount * chance * room
             # Gains with no answer between them move together, which the overlap allows for.
             stiffness = exposure * later[row, 2] + 2.0 * later[row, 3]
             by_link[j, 0], by_link[j, 1] = exposure * later[row, 0], exposure * stiffness
@@ -164,9 +173,16 @@ def backward(
                 gradient -= load * later[row, 0] * trace[j, VARIANCE]
                 gradient -= load * later[row, 1] * trace[j, FORM_VARIANCE]
             else:
-                effect = amount * links[j, GAIN] * information
-                gradient += effect * later[row, 0]
-                curvature += effect * effect * stiffness / max(exposure, 0.05)
+                gain = exposure * links[j, GAIN]
+                pull, firmness = gain * later[row, 0], gain * links[j, GAIN] * stiffness
+                gradient += pull * (1.0 - chance)
+                curvature += firmness * (1.0 - chance) ** 2
+                feedback = -pull * (1.0 - room)
+                if j == start + 1:
+                    feedback += later[row, 0] * steps[i, CHOICE_SLOPE]
+                later[row, 0] += feedback
+                if j > start:
+                    later[own, 0] += feedback
 
         by_step[i, 0], by_step[i, 1] = -gradient * shrink, curvature * shrink * shrink
         lever = slope * shrink * seen[i, THETA] - seen[i, LOGIT] * (1.0 - shrink * shrink)
@@ -190,8 +206,11 @@ def backward(
             later[row, 1] *= trace[j, FORM_KEPT]
 
 
-def run(steps: Floats, links: Floats, dynamics: Floats, state: Floats) -> tuple[Floats, Floats]:
+def run(
+    steps: Floats, links: Floats, dynamics: Floats, state: Floats, summarise: bool = False
+) -> tuple[Floats, Floats]:
     """Advance `state` in place, and return what the filter saw at each step and at each link."""
-    seen, trace = np.empty((len(steps), SEEN_WIDTH)), np.empty((len(links), TRACE_WIDTH))
+    seen = np.empty((len(steps), SEEN_WIDTH if summarise else SUMMARY))
+    trace = np.empty((len(links), TRACE_WIDTH))
     forward(steps, links, dynamics, state, seen, trace)
     return seen, trace

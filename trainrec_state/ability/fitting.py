@@ -1,18 +1,20 @@
-"""Fitting: raise the likelihood that the filter gave each answer before it saw it."""
+"""Fitting: raise the likelihood that the filter gave each answer before it saw it.
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from statistics import fmean
-from typing import Any
+The many parameters of single items follow the backward pass's gradient. The few that all share
+pull on one another too much for that, and take whole Fisher-scoring steps instead.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from trainrec_state.ability import filter as f
-from trainrec_state.ability import items as starting
 from trainrec_state.ability import priors
-from trainrec_state.ability.items import GENERAL, Items, pack
+from trainrec_state.ability.items import GENERAL, NO_CEILING, STARTING_STAGES, Items, to_table
 from trainrec_state.ability.model import STARTING_DYNAMICS
 from trainrec_state.ability.readout import MIN_ANSWERS, fit_readout, sigmoid
+from trainrec_state.ability.roles import fit_roles
 from trainrec_state.ability.sample import Sample
 from trainrec_state.ability.variants import DEFAULT, VARIANTS, Variant
 from trainrec_state.arrays import Floats, Ints, Parameters
@@ -21,14 +23,21 @@ from trainrec_state.facts import Fact
 
 # Nothing that rests on fewer learners is published, so no parameter is one person's record.
 MIN_LEARNERS = 2
-MIN_HOLDERS = 3
-_ROLE_SKILLS = 10
-_ROLE_SHARE = 0.2
 _PASSES = 10
 _DYNAMICS_PASSES = (2, 4, 6)
+_STAGE_PASSES = (1, 3, 5, 7)
 _DYNAMICS_STEPS = 50_000
 _FOLDS = 10
 _TOPICS = 127
+_NUDGE = 0.01
+# What a stage's trainings share, and how far each may move from its start, as a deviation.
+# People choose trainings at their level, so the choice itself tells of θ. Left out of the fit,
+# that would pass for gain. It is not served, since following advice tells nothing.
+_THRESHOLD, _CEILING, _GAIN, _CHOICE, _CHOICE_SLOPE = range(5)
+_STAGE_DEVIATIONS = np.array([0.7, 1.5, 0.25, 0.2, 0.1])
+# A last row, which never moves, stands for questions and for trainings with no skills.
+_NO_STAGE = len(STARTING_STAGES)
+_MIN_GAIN = 0.05
 
 
 def fit(
@@ -41,47 +50,72 @@ def fit(
     parameters: Parameters = {"dynamics": _starting_dynamics(variant)}
     if sample.answers.any():
         parameters = _Fit(sample, catalog, variant).run()
-    return parameters | _roles(sample, parameters["dynamics"]) | {"views": np.array(variant.views)}
+    roles = fit_roles(sample, parameters["dynamics"])
+    return parameters | roles | {"views": np.array(variant.views)}
 
 
 class _Fit:
     def __init__(self, sample: Sample, catalog: Catalog, variant: Variant) -> None:
         self.sample, self.variant = sample, variant
+        items = sample.items
         self.dynamics = _starting_dynamics(variant)
-        self.difficulties = priors.difficulties(sample.items, catalog)
-        self.slopes = priors.discriminations(sample.items)
-        self.gains = priors.gains(sample.items, catalog, practice=variant.extended)
-        self.needs = priors.needs(sample.items)
+        self.dynamics_moved: Floats = np.zeros(np.count_nonzero(self.dynamics))
+        self.difficulties = priors.difficulties(items)
+        self.slopes = priors.discriminations(items)
+        self.gains = priors.gains(items, catalog, practice=variant.extended)
+        self.needs = priors.needs(items)
         self.by_step = np.zeros((len(sample.steps), 4))
         self.by_link = np.zeros((len(sample.links), 4))
 
+        self.stages = np.zeros((len(STARTING_STAGES) + 1, len(_STAGE_DEVIATIONS)))
+        self.stages[:-1, :_CHOICE] = STARTING_STAGES
+        self.stages[_NO_STAGE if variant.extended else slice(None), _CEILING] = NO_CEILING
+        self.stage_of_item = np.array(
+            [catalog.stage(i.id) if i.taught else _NO_STAGE for i in items]
+        )
+        self.stage_of_step = self.stage_of_item[sample.item_of_step]
+        self.share_of_slot = np.array(
+            [i.taught**-0.5 if 0 < n <= i.taught else 0 for i in items for n in range(len(i.gains))]
+        )
+        free = np.zeros(self.stages.shape, bool)
+        free[self.stage_of_item] = [True, variant.extended, True, *[variant.extended] * 2]
+        free[_NO_STAGE] = False
+        self.free_stages = free
+        self.stages_moved: Floats = np.zeros(free.sum())
+
     def run(self) -> Parameters:
+        self._load()
         for number in range(_PASSES):
             self._improve_items()
+            if number in _STAGE_PASSES and self.free_stages.any():
+                self._improve_stages()
             if number in _DYNAMICS_PASSES:
                 self._hold_out()
                 self._improve_dynamics()
-                self._load()
+            self._load()
+        self.stages[:, _CHOICE:] = 0
+        self._load()
         parameters = self._tables() | {"dynamics": self.dynamics}
         if self.variant.extended and self.sample.answers.sum() >= MIN_ANSWERS:
             parameters |= self._readout()
         return parameters
 
-    def _readout(self) -> Parameters:
-        sample, answers = self.sample, self.sample.answers
-        met: Counter[tuple[str, ...]] = Counter()
-        for item, learners in zip(sample.items, sample.learners_per_item(1)[0], strict=True):
-            met[item.skills] += learners * (item.is_question and learners >= MIN_LEARNERS)
-        common = sorted(skills for skills, count in met.most_common(_TOPICS) if count >= 100)
-        topics = {skills: (number,) for number, skills in enumerate(common, 1)}
-        topic_of_item = np.array([topics.get(item.skills, (0,))[0] for item in sample.items])
-        sample.steps[:, f.TOPIC] = topic_of_item[sample.item_of_step]
-        self._hold_out()
-        steps, seen = sample.steps[answers], sample.run(self.dynamics)[1][answers]
-        self._load()
-        held_out = sample.learner_of_step[answers] % (2 * _FOLDS) == 0
-        fitted = fit_readout(steps, seen, steps[:, f.AMOUNT], held_out)
-        return fitted and fitted | _table("topics", topics)
+    def _load(self) -> None:
+        sample, stages = self.sample, self.stages
+        sample.steps[:, f.DIFFICULTY] = self.difficulties.values[sample.item_of_step]
+        sample.steps[:, f.DISCRIMINATION] = np.exp(self.slopes.values)[sample.item_of_step]
+        sample.steps[:, f.CEILING] = stages[self.stage_of_step, _CEILING]
+        choice = stages[:, _CHOICE:][
+            np.where(sample.is_first_meeting, self.stage_of_step, _NO_STAGE)
+        ]
+        sample.steps[:, f.CHOICE :] = choice
+        sample.links[:, f.GAIN] = self.gains.values[sample.slot_of_link]
+        sample.links[:, f.NEED] = self._directions()[sample.slot_of_link]
+
+    def _directions(self) -> Floats:
+        needs, owner = np.maximum(self.needs.values, 0), self.sample.item_of_slot
+        directions: Floats = needs / np.sqrt(np.bincount(owner, needs * needs) + 1e-12)[owner]
+        return directions
 
     def _differentiate(self) -> None:
         sample = self.sample
@@ -101,19 +135,51 @@ class _Fit:
         direction = self._directions()
         along = np.bincount(sample.item_of_slot, direction * by_slot[2])[sample.item_of_slot]
         self.needs.step(by_slot[2] - along * direction, by_slot[3])
+
+    def _improve_stages(self) -> None:
+        def move(by: Floats) -> None:
+            change = np.zeros_like(self.stages)
+            change[self.free_stages] = by
+            change *= _STAGE_DEVIATIONS
+            self.stages += change
+            self.difficulties.shift(change[self.stage_of_item, _THRESHOLD])
+            by_slot = change[stage_of_slot, _GAIN]
+            self.gains.shift(by_slot * self.share_of_slot)
+            self._load()
+
+        stage_of_slot, count = self.stage_of_item[self.sample.item_of_slot], len(self.stages)
+        self.stages[:, _GAIN] += self.gains.recentre(stage_of_slot, self.share_of_slot, count)
+        teaches = (self.stage_of_item != _NO_STAGE) * 1.0
+        self.stages[:, _THRESHOLD] += self.difficulties.recentre(self.stage_of_item, teaches, count)
         self._load()
+        self.stages_moved = self._fisher_step(move, self.stages_moved, len(self.sample.steps))
 
-    def _directions(self) -> Floats:
-        needs, owner = np.maximum(self.needs.values, 0), self.sample.item_of_slot
-        directions: Floats = needs / np.sqrt(np.bincount(owner, needs * needs) + 1e-12)[owner]
-        return directions
+    def _improve_dynamics(self) -> None:
+        def move(by: Floats) -> None:
+            self.dynamics[self.dynamics > 0] *= np.exp(by)
 
-    def _load(self) -> None:
-        sample = self.sample
-        sample.steps[:, f.DIFFICULTY] = self.difficulties.values[sample.item_of_step]
-        sample.steps[:, f.DISCRIMINATION] = np.exp(self.slopes.values)[sample.item_of_step]
-        sample.links[:, f.GAIN] = self.gains.values[sample.slot_of_link]
-        sample.links[:, f.NEED] = self._directions()[sample.slot_of_link]
+        self.dynamics_moved = self._fisher_step(move, self.dynamics_moved, _DYNAMICS_STEPS)
+
+    def _fisher_step(self, move: Callable[[Floats], None], moved: Floats, steps: int) -> Floats:
+        """By finite differences. A unit Gaussian prior on `moved` keeps a small company near the
+        starting values. Returns the new total of the moves."""
+        answers = self.sample.answers[:steps]
+
+        def logits() -> Floats:
+            return self.sample.run(self.dynamics, steps)[1][:, f.LOGIT][answers]
+
+        base, nudges = logits(), _NUDGE * np.eye(len(moved))
+        slopes, last = np.empty((len(moved), len(base))), np.zeros(len(moved))
+        for row, nudge in enumerate(nudges):
+            move(nudge - last)
+            slopes[row], last = (logits() - base) / _NUDGE, nudge
+        chance, scores = sigmoid(base), self.sample.steps[:steps, f.AMOUNT][answers]
+        information = (slopes * (chance * (1 - chance))) @ slopes.T + np.eye(len(moved))
+        change = np.linalg.solve(information, slopes @ (scores - chance) - moved)
+        change /= max(np.abs(change).max() / 1.5, 1)
+        move(change - last)
+        total: Floats = moved + change
+        return total
 
     def _hold_out(self) -> None:
         """Give each fold of learners the questions' parameters as the other folds would fit them.
@@ -121,40 +187,34 @@ class _Fit:
         What is tuned next then meets the errors that new learners will meet.
         """
         sample, count = self.sample, len(self.sample.items)
+        self._load()
         self._differentiate()
-        folds = sample.learner_of_step % _FOLDS
-        cells = folds * count + sample.item_of_step
+        cells = sample.learner_of_step % _FOLDS * count + sample.item_of_step
         by_fold = _totals(self.by_step, cells, _FOLDS * count).reshape(4, _FOLDS, count)
         others = by_fold.sum(axis=1, keepdims=True) - by_fold
         difficulty = [self.difficulties.solve(*others[:2, k])[0] for k in range(_FOLDS)]
         slope = [self.slopes.solve(*others[2:, k])[0] for k in range(_FOLDS)]
         learners = sample.learners_per_item(_FOLDS)
-        sample.steps[:, f.DIFFICULTY] = np.concatenate(difficulty)[cells]
+        answers = sample.answers
+        sample.steps[answers, f.DIFFICULTY] = np.concatenate(difficulty)[cells[answers]]
         sample.steps[:, f.DISCRIMINATION] = np.exp(np.concatenate(slope))[cells]
         sample.steps[:, f.SUPPORT] = (learners.sum(axis=0) - learners).ravel()[cells]
 
-    def _improve_dynamics(self) -> None:
-        """One step of Fisher scoring on the logs of the variances, by finite differences."""
-        answers = self.sample.answers[:_DYNAMICS_STEPS]
-        scores = self.sample.steps[:_DYNAMICS_STEPS, f.AMOUNT][answers]
-        free = np.flatnonzero(self.dynamics)
-
-        def scaled(change: Floats) -> Floats:
-            dynamics = self.dynamics.copy()
-            dynamics.flat[free] *= np.exp(change)
-            return dynamics
-
-        def logits(change: Floats) -> Floats:
-            return self.sample.run(scaled(change), _DYNAMICS_STEPS)[1][:, f.LOGIT][answers]
-
-        base = logits(np.zeros(len(free)))
-        slopes = np.array([(logits(nudge) - base) / 0.01 for nudge in 0.01 * np.eye(len(free))])
-        chance = sigmoid(base)
-        # A prior of one unit on each log keeps a small company near the starting values.
-        moved = np.log(self.dynamics.flat[free] / STARTING_DYNAMICS.flat[free])
-        information = (slopes * (chance * (1 - chance))) @ slopes.T + np.eye(len(free))
-        change = np.linalg.solve(information, slopes @ (scores - chance) - moved)
-        self.dynamics = scaled(np.clip(change, -1, 1))
+    def _readout(self) -> Parameters:
+        sample, answers = self.sample, self.sample.answers
+        met: Counter[tuple[str, ...]] = Counter()
+        for item, learners in zip(sample.items, sample.learners_per_item(1)[0], strict=True):
+            met[item.skills] += learners * (item.is_question and learners >= MIN_LEARNERS)
+        common = sorted(skills for skills, count in met.most_common(_TOPICS) if count >= 100)
+        topics = {skills: (number,) for number, skills in enumerate(common, 1)}
+        topic_of_item = np.array([topics.get(item.skills, (0,))[0] for item in sample.items])
+        sample.steps[:, f.TOPIC] = topic_of_item[sample.item_of_step]
+        self._hold_out()
+        steps, seen = sample.steps[answers], sample.run(self.dynamics, summarise=True)[1][answers]
+        self._load()
+        held_out = sample.learner_of_step[answers] % (2 * _FOLDS) == 0
+        fitted = fit_readout(steps, seen, steps[:, f.AMOUNT], held_out)
+        return fitted and fitted | to_table("topics", topics)
 
     def _tables(self) -> Parameters:
         sample = self.sample
@@ -173,31 +233,23 @@ class _Fit:
                 trainings[item.id] = (b, learners)
                 links |= own
 
-        difficulty, gain = self.difficulties.effect, self.gains.effect
-        typical = difficulty("all", priors.ALL_QUESTIONS)
+        typical = self.difficulties.effect("all", priors.ALL_QUESTIONS)
         by_skill = {
             skill: (
-                typical + difficulty(("skill", skill), priors.SKILL),
-                gain(("practice", skill), priors.PRACTICE),
+                typical + self.difficulties.effect(("skill", skill), priors.SKILL),
+                self.gains.effect(("practice", skill), priors.PRACTICE),
             )
             for skill in skills
         }
-        typical_gain = starting.STARTING_GAIN + gain("all", priors.ALL_GAINS)
-        stages = [
-            (
-                threshold + difficulty(("stage", stage), priors.STAGE_THRESHOLD),
-                # An untried training is never written off.
-                max(typical_gain + gain(("stage", stage), priors.STAGE_GAIN), 0.05),
-                max(starting.STARTING_GENERAL_GAIN + gain("general", priors.GENERAL_GAIN), 0),
-            )
-            for stage, threshold in enumerate(starting.STARTING_THRESHOLDS)
-        ]
+        stages = self.stages[:-1, :_CHOICE].copy()
+        # An untried training is never written off.
+        stages[:, _GAIN] = np.maximum(stages[:, _GAIN], _MIN_GAIN)
         return {
-            "stages": np.array(stages),
-            **_table("skills", by_skill),
-            **_table("questions", questions),
-            **_table("trainings", trainings),
-            **_table("links", links),
+            "stages": stages,
+            **to_table("skills", by_skill),
+            **to_table("questions", questions),
+            **to_table("trainings", trainings),
+            **to_table("links", links),
         }
 
 
@@ -210,31 +262,5 @@ def _starting_dynamics(variant: Variant) -> Floats:
     return dynamics
 
 
-def _roles(sample: Sample, dynamics: Floats) -> Parameters:
-    """A role's skills are those most common among its holders, at the holders' mean θ."""
-    if not sample.holders:
-        return {}
-    state = sample.run(dynamics)[0]
-    means = state[:, f.MEAN].tolist()
-    thetas: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for role, first, rows in sample.holders:
-        thetas[role][GENERAL].append(means[first])
-        for skill, row in rows.items():
-            thetas[role][skill].append(means[first] + means[first + row])
-    profiles = {}
-    for role, by_skill in thetas.items():
-        holders = len(by_skill.pop(GENERAL))
-        ranked = sorted(by_skill.items(), key=lambda entry: (-len(entry[1]), entry[0]))
-        for skill, values in ranked[:_ROLE_SKILLS]:
-            if len(values) >= max(MIN_HOLDERS, _ROLE_SHARE * len(ranked[0][1])):
-                profiles[role, skill] = (fmean(values), len(values) / holders)
-    return _table("roles", profiles)
-
-
 def _totals(columns: Floats, owners: Ints, count: int) -> Floats:
     return np.array([np.bincount(owners, column, count) for column in columns.T])
-
-
-def _table(name: str, rows: Mapping[Any, Sequence[float]]) -> Parameters:
-    keys = sorted(rows)
-    return {f"{name}_ids": pack(keys), name: np.array([rows[key] for key in keys], np.float32)}

@@ -1,22 +1,23 @@
 """The parameters of each question and training: fitted where known, else from the catalogue."""
 
 import re
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from math import hypot
 from typing import Any
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from trainrec_state.arrays import Parameters
 from trainrec_state.catalog import Catalog
 
-# By stage: no level, basic, intermediate, advanced. A typical newcomer has θ = 0.
-STARTING_THRESHOLDS = (-1.0, -1.5, -0.5, 0.5)
-STARTING_GAIN = 0.4
+# A training's threshold, ceiling and gain by stage: no level, basic, intermediate, advanced. A
+# typical newcomer has θ = 0. Above the ceiling, a learner has outgrown the training.
+STARTING_STAGES = np.array([[-1.0, 4.0, 0.5], [-1.5, 3.0, 0.5], [-0.5, 4.0, 0.5], [0.5, 5.0, 0.5]])
+NO_CEILING = 50.0
 # A training that names no skill and no group adds a little to general ability.
-STARTING_GENERAL_GAIN = 0.02
+_GENERAL_GAIN = 0.02
 GENERAL = ""
 DIGITS = re.compile(r"[0-9]+")
 _MAX_PREREQUISITE_SKILLS = 8
@@ -41,11 +42,14 @@ class Item(msgspec.Struct, frozen=True, gc=False):
     support: float = 0.0
     serial: float = 0.0
     topic: float = 0.0
+    ceiling: float = NO_CEILING
 
 
-def pack(texts: object) -> NDArray[np.uint8]:
-    """Text as JSON bytes, since NumPy pads every string of an array to the longest."""
-    return np.frombuffer(msgspec.json.encode(texts), np.uint8)
+def to_table(name: str, rows: Mapping[Any, Sequence[float]]) -> Parameters:
+    """The ids are JSON bytes, since NumPy pads every string of an array to the longest."""
+    keys = sorted(rows)
+    ids = np.frombuffer(msgspec.json.encode(keys), np.uint8)
+    return {f"{name}_ids": ids, name: np.array([rows[key] for key in keys], np.float32)}
 
 
 def table(parameters: Parameters, name: str) -> dict[Any, list[float]]:
@@ -76,8 +80,7 @@ class Items:
         self._trainings = table(parameters, "trainings")
         self._topics = table(parameters, "topics")
         self._links = table(parameters, "links")
-        starting = [(r, STARTING_GAIN, STARTING_GENERAL_GAIN) for r in STARTING_THRESHOLDS]
-        self._stages = parameters["stages"].tolist() if "stages" in parameters else starting
+        self._stages = parameters.get("stages", STARTING_STAGES).tolist()
         self.question = lru_cache(_CACHED_ITEMS)(self._question)
         self.training = lru_cache(_CACHED_ITEMS)(self._training)
 
@@ -90,6 +93,10 @@ class Items:
     def skill_difficulty(self, skill: str) -> float:
         """The difficulty of a typical question on the skill."""
         return self._skill(skill)[0]
+
+    def usual_gain(self, training_id: str) -> float:
+        """The gain of a typical training of the same level."""
+        return float(self._stages[self.catalog.stage(training_id)][2])
 
     def _skill(self, skill: str) -> list[float]:
         general = self._skills.get(GENERAL, [0.0, 0.0])
@@ -118,8 +125,8 @@ class Items:
             if skill not in taught
         }
         needed = tuple(earlier)[:_MAX_PREREQUISITE_SKILLS]
-        threshold, gain, general_gain = self._stages[self.catalog.stage(training_id)]
-        starting = {GENERAL: [0.0, 0.0] if taught else [general_gain, 1.0]}
+        threshold, ceiling, gain = self._stages[self.catalog.stage(training_id)]
+        starting = {GENERAL: [0.0, 0.0] if taught else [_GENERAL_GAIN, 1.0]}
         starting |= {skill: [gain / len(taught) ** 0.5, 1.0] for skill in taught}
         starting |= {skill: [0.0, 1.0] for skill in needed}
         rows = [self._links.get((training_id, skill), row) for skill, row in starting.items()]
@@ -128,6 +135,16 @@ class Items:
         gains = tuple(row[0] if flag else 0.0 for row, flag in zip(rows, teaches, strict=True))
         length = hypot(*(row[1] for row in rows)) or 1.0
         needs = tuple(row[1] / length for row in rows)
-        threshold, support = self._trainings.get(training_id, (threshold, 0.0))
+        r, support = self._trainings.get(training_id, (threshold, 0.0))
         skills = taught + needed
-        return Item(training_id, False, skills, len(taught), gains, needs, threshold, 1.0, support)
+        return Item(
+            training_id,
+            False,
+            skills,
+            len(taught),
+            gains,
+            needs,
+            r,
+            support=support,
+            ceiling=ceiling,
+        )

@@ -57,14 +57,15 @@ class AbilityModel:
 
     def predict(self, ability: Ability, facts: Iterable[Fact]) -> Floats:
         """Like `advance`, and return the chance that each answer had just before it was applied."""
-        _, steps, seen, _ = self._apply(ability, facts)
+        _, steps, seen, _ = self._apply(ability, facts, summarise=True)
         logits = readout.correct(self.parameters, steps, seen)
         return readout.sigmoid(logits[steps[:, f.IS_ANSWER] > 0])
 
-    def chance(self, ability: Ability, question: Item, at: int) -> float:
-        """P(correct) if the learner answered at this time. Changes nothing."""
+    def chance(self, ability: Ability, question: Item) -> float:
+        """P(correct) if the learner answered just after their last fact. Changes nothing."""
         copy = Ability()
         copy.rows, copy.state = ability.rows.copy(), ability.state.copy()
+        at = int(ability.state.item(0, f.DAY) * DAY)
         asked = Fact(at, Kind.ANSWERED, question.id, names=question.skills)
         return float(self.predict(copy, [asked])[0])
 
@@ -108,7 +109,7 @@ class AbilityModel:
         return points
 
     def _apply(
-        self, ability: Ability, facts: Iterable[Fact]
+        self, ability: Ability, facts: Iterable[Fact], summarise: bool = False
     ) -> tuple[Tape, Floats, Floats, Floats]:
         tape = Tape(self.items, self._views)
         tape.record(ability, facts)
@@ -117,4 +118,4 @@ class AbilityModel:
             grown[: len(ability.state)] = ability.state
             ability.state = grown
         steps, links = tape.arrays()
-        return tape, steps, *f.run(steps, links, self._dynamics, ability.state)
+        return tape, steps, *f.run(steps, links, self._dynamics, ability.state, summarise)

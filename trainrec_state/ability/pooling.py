@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import cg
 
-from trainrec_state.arrays import Floats
+from trainrec_state.arrays import Floats, Ints
 
 # A group's name, the standard deviation of its effect, and the member's weight in it.
 Membership = tuple[Hashable, float, float]
@@ -42,6 +42,17 @@ class Pooled:
     def effect(self, name: Hashable, deviation: float) -> float:
         column = self._columns.get(name)
         return 0.0 if column is None else deviation * float(self._effects[column])
+
+    def shift(self, change: Floats) -> None:
+        """Move the starting values, and the values with them."""
+        self._start, self.values = self._start + change, self.values + change
+
+    def recentre(self, kinds: Ints, weights: Floats, count: int) -> Floats:
+        """Move what the values of each kind have in common into their start, and return it."""
+        away = np.bincount(kinds, weights * (self.values - self._start), count)
+        common: Floats = away / (np.bincount(kinds, weights * weights, count) + 1)
+        self._start = self._start + weights * common[kinds]
+        return common
 
     def step(self, gradient: Floats, curvature: Floats) -> None:
         best, self._effects = self.solve(gradient, curvature)

@@ -1,6 +1,7 @@
 """Which questions and trainings are expected to be alike, and how far each may differ."""
 
 from collections.abc import Iterator, Sequence
+from math import log1p
 
 import numpy as np
 
@@ -13,18 +14,19 @@ ALL_QUESTIONS, SKILL, QUESTION = 1.0, 0.6, 0.45
 RUN, RUN_LENGTHS = 0.27, (2, 6, 18, 54)
 SKILL_SLOPE, QUESTION_SLOPE = 0.15, 0.27
 PRACTICE = 0.6
-STAGE_THRESHOLD, TRAINING_THRESHOLD = 0.7, 0.4
-ALL_GAINS, STAGE_GAIN, GROUP_GAIN, TRAINING_GAIN, GENERAL_GAIN = 0.3, 0.15, 0.05, 0.3, 0.05
+TRAINING_THRESHOLD = 0.4
+GROUP_GAIN, TRAINING_GAIN, GENERAL_GAIN = 0.05, 0.35, 0.05
+DURATION_GAIN, RANK_GAIN = 0.2, 0.2
 NEED = 0.5
 
 
-def difficulties(items: Sequence[Item], catalog: Catalog) -> Pooled:
+def difficulties(items: Sequence[Item]) -> Pooled:
     """Each question's b and each training's threshold r."""
     places = _places(items)
 
     def groups(item: Item, place: int) -> list[Membership]:
         if not item.is_question:
-            return [(("stage", catalog.stage(item.id)), STAGE_THRESHOLD, 1.0)]
+            return []
         skills = [(("skill", skill), SKILL, 1 / len(item.skills)) for skill in item.skills]
         runs = [((length, item.skills, place // length), RUN, 1.0) for length in RUN_LENGTHS]
         return [("all", ALL_QUESTIONS, 1.0), *skills, *runs]
@@ -52,12 +54,16 @@ def gains(items: Sequence[Item], catalog: Catalog, practice: bool) -> Pooled:
         yield (0.0, []) if item.taught else (GENERAL_GAIN, [("general", GENERAL_GAIN, 1.0)])
         weight = max(item.taught, 1) ** -0.5
         shared: list[Membership] = [
-            ("all", ALL_GAINS, weight),
-            (("stage", catalog.stage(item.id)), STAGE_GAIN, weight),
             (("group", catalog.training(item.id).group), GROUP_GAIN, weight),
         ]
-        for place in range(len(item.skills)):
-            yield (TRAINING_GAIN * weight, shared) if place < item.taught else (0.0, [])
+        if minutes := catalog.training(item.id).duration_minutes:
+            shared.append(("duration", DURATION_GAIN, weight * min(log1p(minutes / 60) - 0.7, 3)))
+        for place in range(item.taught):
+            # Catalogues tend to list a training's main skill first.
+            rank = "side" if place else "main"
+            listed: list[Membership] = [(rank, RANK_GAIN, weight)] if item.taught > 1 else []
+            yield TRAINING_GAIN * weight, shared + listed
+        yield from [(0.0, [])] * (len(item.skills) - item.taught)
 
     own, groups = zip(*(slot for item in items for slot in slots(item)), strict=True)
     start = np.array([gain for item in items for gain in item.gains])

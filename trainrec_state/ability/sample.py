@@ -1,6 +1,5 @@
 """The bounded sample of histories that a fit reads, as one tape."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -14,8 +13,6 @@ from trainrec_state.facts import Fact, Kind
 # A link is one skill of one fact, or its general ability: most facts have two or three.
 MAX_LINKS = 700_000
 MAX_LINKS_PER_LEARNER = 10_000
-# Learners with no answers tell us only what a role's holders study.
-_UNASSESSED_PER_ROLE = 40
 
 
 class Sample:
@@ -27,14 +24,11 @@ class Sample:
         self.holders: list[tuple[str, int, dict[str, int]]] = []
         self.row_count = 0
         lengths = []
-        unassessed: Counter[str] = Counter()
         for history in histories:
             kinds = [fact.kind for fact in history]
             role = _role(history) if Kind.JOINED in kinds else ""
-            if Kind.ANSWERED not in kinds:
-                unassessed[role] += 1
-                if not role or unassessed[role] > _UNASSESSED_PER_ROLE:
-                    continue
+            if not role and Kind.ANSWERED not in kinds:
+                continue
             ability, steps_before = Ability(), len(tape.items)
             limit = tape.link_count + MAX_LINKS_PER_LEARNER
             for start in range(0, len(history), 100):
@@ -61,17 +55,21 @@ class Sample:
         step_widths = widths[self.item_of_step]
         offsets = _starts(widths)[self.item_of_step] - _starts(step_widths)
         self.slot_of_link = np.repeat(offsets, step_widths) + np.arange(len(self.links))
-        self._meetings = np.unique(self.learner_of_step * len(widths) + self.item_of_step)
+        pairs = self.learner_of_step * len(widths) + self.item_of_step
+        self._meetings, first_steps = np.unique(pairs, return_index=True)
+        self.is_first_meeting = np.bincount(first_steps, minlength=len(pairs)) > 0
 
     def learners_per_item(self, folds: int) -> Ints:
         """For each fold of learners, how many of them met each item."""
         count = len(self.items)
         return np.bincount(self._meetings % (folds * count), None, folds * count).reshape(folds, -1)
 
-    def run(self, dynamics: Floats, step_count: int | None = None) -> tuple[Floats, Floats, Floats]:
+    def run(
+        self, dynamics: Floats, step_count: int | None = None, summarise: bool = False
+    ) -> tuple[Floats, Floats, Floats]:
         """The final state, and what the filter saw at each step and link."""
         state = np.zeros((self.row_count, f.STATE_WIDTH))
-        return state, *f.run(self.steps[:step_count], self.links, dynamics, state)
+        return state, *f.run(self.steps[:step_count], self.links, dynamics, state, summarise)
 
 
 def _role(history: Sequence[Fact]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from trainrec_state.ability.filter import LINK_WIDTH, STATE_WIDTH, STEP_WIDTH
+from trainrec_state.ability.filter import ANSWERS, LINK_WIDTH, STATE_WIDTH, STEP_WIDTH
 from trainrec_state.ability.items import Item, Items
 from trainrec_state.arrays import Floats
 from trainrec_state.facts import DAY, Fact, Kind
@@ -21,9 +21,19 @@ class Ability:
         self.state: Floats = np.zeros((1, STATE_WIDTH))
         self.rows: dict[str, int] = {}
         self.watched: dict[str, float] = {}
-        self.answered: set[str] = set()
-        # The skills whose last answer failed with nothing studied since, the latest last.
-        self.failed: dict[str, Item] = {}
+        # Each question met, with its item if the last answer to it failed.
+        self.answered: dict[str, Item | None] = {}
+        # The day of each skill's last failure with no training in it since, the latest last.
+        self.failed: dict[str, float] = {}
+
+    def answers(self, skill: str) -> int:
+        return int(self.state[self.rows[skill], ANSWERS]) if skill in self.rows else 0
+
+    def studied_skills(self, items: Items) -> set[str]:
+        """Those tested or taught. A row may also stand for one that a training only needs."""
+        trainings = map(items.training, self.watched)
+        taught = {skill for item in trainings for skill in item.skills[: item.taught]}
+        return taught.union(filter(self.answers, self.rows))
 
 
 class Tape:
@@ -45,11 +55,11 @@ class Tape:
             kind = fact.kind
             if kind is _ANSWERED:
                 item, amount = self._items.question(fact.object_id, fact.names), fact.value
-                ability.answered.add(item.id)
-                for skill in item.skills:
-                    failed.pop(skill, None)
-                    if not fact.passed:
-                        failed[skill] = item
+                ability.answered[item.id] = None if fact.passed else item
+                if not fact.passed:
+                    for skill in item.skills:
+                        failed.pop(skill, None)
+                        failed[skill] = fact.at / DAY
             elif self._views and (kind is _COMPLETED or kind is _VIEWED):
                 # Players report progress again and again, so only what is new teaches.
                 reached = 1.0 if kind is _COMPLETED else fact.value
@@ -67,7 +77,15 @@ class Tape:
             self.items.append(item)
             gains, needs = item.gains, item.needs
             steps += (item.is_question, fact.at / DAY, amount, len(gains), item.difficulty)
-            steps += (item.discrimination, item.support, item.serial, item.topic)
+            steps += (
+                item.discrimination,
+                item.support,
+                item.serial,
+                item.topic,
+                item.ceiling,
+                0,
+                0,
+            )
             links += (first_row, gains[0], needs[0])
             for place, skill in enumerate(item.skills, 1):
                 row = rows.get(skill) or rows.setdefault(skill, len(rows) + 1)

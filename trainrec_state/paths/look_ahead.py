@@ -1,6 +1,6 @@
 """A path that follows the MDPs' optimal policy, within the business rules."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from trainrec_state.fallback import Fallback
@@ -21,20 +21,28 @@ class LookAhead:
         self._successors: dict[int, list[int]] = {}
 
     def plan(
-        self, standing: Standing, listed: Sequence[Pick], fallback: Fallback, length: int
+        self,
+        standing: Standing,
+        listed: Sequence[Pick],
+        fallback: Fallback,
+        length: int,
+        picks: dict[int, Pick],
+        suits: Callable[[int], bool] | None = None,
     ) -> list[Pick]:
-        """Where the policy has no step to offer, the path goes on from the learner's list."""
+        """Extend `picks`. Where the policy has no step, go on from the learner's list."""
         learner = standing.learner
         project = learner.project
         groups = fallback.groups(project)
-        picks = standing.path_head()
         state, last_project = learner.last_step()
         others: Iterator[Pick] = chain(listed, fallback.candidates(project))
         if project and project != last_project:
             # The last training belongs to other work, so start from what this project needs.
             state, others = 0, fallback.candidates(project)
+        if suits:
+            others = (pick for pick in others if suits(pick[0]))
         while len(picks) < length:
-            for training in self._next_steps(state, groups):
+            steps = self._next_steps(state, groups)
+            for training in filter(suits, steps) if suits else steps:
                 if training not in standing.done and standing.lead_to(
                     picks, (training, 0.0, Evidence.NEXT, state, False)
                 ):

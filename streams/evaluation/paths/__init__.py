@@ -1,0 +1,1 @@
+"""Compares planners on simulated learners, by the measures of the SARLR slides."""
