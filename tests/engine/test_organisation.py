@@ -9,6 +9,7 @@ import pytest
 from streams.readers import ReadOptions, read_events
 from streams.simulation.organisation import write_organisation
 from tests import naive_recount as naive
+from tests.engine.rulebook import Rulebook
 from tests.sample_events import dismissed, ids, joined, lists, paths, training
 from trainrec_state import Engine
 from trainrec_state.methods import METHODS
@@ -38,40 +39,6 @@ def company(log, tmp_path_factory):
         yield engine, engine.apply(log)
 
 
-class Rulebook:
-    def __init__(self, log):
-        self.records, self.people = naive.catalogue(log), naive.people(log)
-        self.projects = {e["project_id"]: e for e in naive.of_type(log, "project.upserted")}
-        now = max(naive.seconds(e) for e in log if e.get("learner_id"))
-        self.valid, self.barred = defaultdict(set), defaultdict(set)
-        for e in naive.of_type(log, "training.completed"):
-            days = self.records[e["training_id"]].get("valid_for_days")
-            if not days or naive.seconds(e) + days * 86_400 > now:
-                self.valid[e["learner_id"]].add(e["training_id"])
-        for e in naive.of_type(log, "training.dismissed"):
-            self.barred[e["learner_id"]].add(e["training_id"])
-        self.retired = {name for name, record in self.records.items() if record.get("retired")}
-
-    def missing(self, learner, name):
-        return set(self.records[name].get("prerequisites") or ()) - self.valid[learner]
-
-    def is_open(self, learner, name):
-        closed = name in self.valid[learner] | self.barred[learner] | self.retired
-        return not closed and all(self.is_open(learner, p) for p in self.missing(learner, name))
-
-    def check(self, learner, names, flags, in_order):
-        assert len(set(names)) == len(names)
-        for place, name in enumerate(names):
-            assert self.is_open(learner, name), (learner, name)
-            assert self.missing(learner, name) <= set(names[:place] if in_order else ())
-        mandatory = self.projects.get(self.people[learner].project, {}).get("mandatory") or ()
-        owed = [name for name in mandatory if self.is_open(learner, name)]
-        assert flags == sorted(flags, reverse=True) and any(flags) == bool(owed), learner
-        ready = {name for name in owed if not self.missing(learner, name)}
-        assert ready <= set(names[: sum(flags)]), learner
-        return len(owed)
-
-
 @pytest.fixture(scope="module")
 def rulebook(log):
     return Rulebook(log)
@@ -89,8 +56,10 @@ def test_every_method_gives_full_lists_that_obey_the_rules(method, company, rule
     assert {one.learner_id for one in found} == set(rulebook.people)
     for one in found:
         assert len(one.trainings) == 8
-        flags = [entry.mandatory for entry in one.trainings]
-        owed += rulebook.check(one.learner_id, ids(one), flags, in_order=False)
+        leading = rulebook.check(one.learner_id, ids(one), in_order=False)
+        assert one.trainings[0].mandatory == bool(leading)
+        assert not any(entry.mandatory for entry in one.trainings[leading:])
+        owed += leading
     assert owed > 5
 
 
@@ -98,12 +67,11 @@ def test_every_learner_is_sent_a_list_and_a_path_that_obey_the_rules(company, ru
     _, sent = company
     assert set(lists(sent)) == set(paths(sent)) == set(rulebook.people)
     for learner, message in lists(sent).items():
-        flags = [entry.mandatory for entry in message.trainings]
-        rulebook.check(learner, ids(message), flags, in_order=False)
+        rulebook.check(learner, ids(message), in_order=False)
     for learner, path in paths(sent).items():
         steps = [step for step in path.steps if step.kind == "training"]
         assert steps
-        rulebook.check(learner, [s.id for s in steps], [s.mandatory for s in steps], in_order=True)
+        rulebook.check(learner, [step.id for step in steps], in_order=True)
 
 
 def test_every_figure_in_a_reason_is_true_and_covers_a_crowd(company, rulebook):
