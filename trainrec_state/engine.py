@@ -15,7 +15,7 @@ from trainrec_state.counts.definitions import STORED
 from trainrec_state.digest import digest
 from trainrec_state.errors import UnknownLearner
 from trainrec_state.events import EVENT, Event
-from trainrec_state.facts import DAY, Fact, learner_key, to_fact, to_micros
+from trainrec_state.facts import DAY, Fact, Kind, learner_key, to_fact, to_micros
 from trainrec_state.fold import Fold, Folded
 from trainrec_state.knowledge import Knowledge
 from trainrec_state.learner import Learner
@@ -177,7 +177,11 @@ class Engine:
         """Fold facts, and leave their messages to the next `drain`."""
         position = self.database.note("next_pending", 0)
         with self.folding(facts, sync=sync) as (folded, batch):
-            triggers = [trigger_of(fact, 0) for _, fact in folded.triggers]
+            triggers = [
+                trigger_of(fact, 0)
+                for _, fact in folded.triggers
+                if fact.kind != Kind.RETRACTED or fact.object_id in folded.newly_retracted
+            ]
             pending.save_pending(batch, LOCAL_LANE, position, triggers)
             batch.note("next_pending", position + 1)
         return folded

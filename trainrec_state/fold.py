@@ -29,6 +29,7 @@ class Folded:
     triggers: list[tuple[int, Fact]] = field(default_factory=list)
     applied: int = 0
     erasures: int = 0
+    newly_retracted: set[str] = field(default_factory=set)
 
 
 class Fold:
@@ -79,6 +80,7 @@ class Fold:
         if fact.object_id not in self._knowledge.retracted_ids:
             self._knowledge.retracted_ids.add(fact.object_id)
             self._batch.put(RETRACTED + fact.object_id.encode(), b"")
+            self._folded.newly_retracted.add(fact.object_id)
             self._folded.applied += 1
         # Even a repeat is a trigger: each journal partition carries its own copy.
         for key in self._knowledge.learners.holders(fact.object_id):

@@ -86,6 +86,14 @@ def test_a_retracted_completion_is_offered_again(target, engine):
     assert (message.cause, ids(message)[0]) == ("retraction", "B")
 
 
+def test_a_repeated_retraction_sends_nothing(engine):
+    log = [completed("L", "A", 1), completed("L", "B", 2, id="e"), retracted(3, event_id="e")]
+    for one in log:
+        engine.apply([one])
+    engine.apply(crowd("x", 20, "AXY"))  # L's list and path would now come out differently.
+    assert engine.apply(log) == []
+
+
 def test_a_leaver_still_counts_and_hears_nothing_until_they_join_a_project(engine):
     engine.apply([completed("L", "A", 1), *crowd("x", 2, "PQ")])
     assert engine.apply([deactivated("L", 2), deactivated("x0", 2), deactivated("x1", 2)]) == []
