@@ -1,13 +1,12 @@
 """`trainrec serve`: the engine behind HTTP, with the wall clock and no broker."""
 
 import asyncio
-import gc
 import logging
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby, islice
+from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
 
@@ -18,13 +17,12 @@ from streams.embedded.output import OutputFiles
 from streams.live.activity import Activity
 from streams.live.logs import describe, start_logging
 from streams.live.refreshing import Refresher
+from streams.live.warming import warm_up
 from streams.web import address_of, check_exposure, start_web
 from trainrec_state.advisor import Outgoing
-from trainrec_state.counts.definitions import STORED
 from trainrec_state.engine import LEARNERS_AT_ONCE, Engine
 from trainrec_state.errors import TrainrecError
 from trainrec_state.facts import Fact, Kind
-from trainrec_state.learner import Learner
 from trainrec_state.messages import DeadLetter
 from trainrec_state.store.database import Batch
 from trainrec_state.triggers import Trigger
@@ -84,7 +82,7 @@ class EmbeddedService:
         runner = await start_web(self)
         tasks: list[asyncio.Task[None]] = []
         try:
-            await self._warm_up()
+            self._start()
             click.echo(f"The console is at {address_of(runner)} (Ctrl-C stops it)")
             tasks = [asyncio.create_task(self._tend()), asyncio.create_task(self._refresh())]
             for task in tasks:
@@ -130,20 +128,11 @@ class EmbeddedService:
     def not_alive(self) -> str | None:
         return None if self._failure is None else describe(self._failure)
 
-    async def _warm_up(self) -> None:
-        """Load or compile now whatever the first request would wait for."""
-        engine, knowledge = self.engine, self.engine.knowledge
-        with engine.database.batch() as batch:
+    def _start(self) -> None:
+        with self.engine.database.batch() as batch:
             batch.note("live", True)
-        for definition in STORED:
-            knowledge.counts[definition].row()
-            await asyncio.sleep(_PAUSE_SECONDS)
-        learners = [one for _, one in islice(knowledge.learners.scan(), _LEARNERS_A_PIECE)]
-        for learner in learners or [Learner("")]:
-            engine.advisor.path(learner, _now())
+        warm_up(self.engine, _now())
         self._drain()
-        # Otherwise each full collection walks all that the imports and the catalogue hold.
-        gc.freeze()
         self._is_warm = True
 
     def _drain(self) -> None:
@@ -160,7 +149,9 @@ class EmbeddedService:
             if engine.expiry_review_is_due(_now()):
                 self._drain()
             if at := engine.database.note(_OWED):
+                self.activity.reviewing.set(1)
                 await self._review(at)
+                self.activity.reviewing.set(0)
             if engine.database.note("holds_erased_bytes") and time.monotonic() >= next_purge:
                 engine.purge_erased()
                 next_purge = time.monotonic() + _SECONDS_BETWEEN_PURGES

@@ -13,6 +13,7 @@ from streams.web.api import (
     overview,
     projects,
     search,
+    skills,
     statements,
     trainings,
 )
@@ -20,6 +21,7 @@ from streams.web.inputs import JSON, Input
 from streams.web.views import Views
 from trainrec_state.events import Event
 from trainrec_state.messages import LearningPath, NextTrainings
+from trainrec_state.paths.skills import Skills
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Operation:
 
 
 _LEARNER = "/api/learners/{learner_id}"
+_PROJECT = "/api/projects/{project_id}"
 _STATEMENT = dict[str, Any]
 
 OPERATIONS = (
@@ -56,6 +59,8 @@ OPERATIONS = (
         learners.ListQuery,
     ),
     Operation("GET", f"{_LEARNER}/path", learners.get_path, LearningPath),
+    Operation("GET", f"{_LEARNER}/skills", skills.get_skills, Skills),
+    Operation("GET", f"{_LEARNER}/skills/history", skills.get_skill_history, skills.SkillsOverTime),
     Operation(
         "GET", f"{_LEARNER}/history", learners.get_history, learners.History, learners.HistoryQuery
     ),
@@ -66,7 +71,8 @@ OPERATIONS = (
         "POST", f"{_LEARNER}/dismissals", events.dismiss_training, body={JSON: events.Dismissal}
     ),
     Operation("PUT", f"{_LEARNER}/goal", events.set_goal, body={JSON: events.NewGoal}),
-    Operation("GET", "/api/projects/{project_id}", projects.get_project, projects.ProjectReport),
+    Operation("GET", _PROJECT, projects.get_project, projects.ProjectReport),
+    Operation("GET", f"{_PROJECT}/skills", skills.get_team_skills, skills.TeamSkills),
     Operation(
         "GET", "/api/trainings/{training_id}", trainings.get_training, trainings.TrainingReport
     ),

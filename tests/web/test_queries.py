@@ -138,3 +138,20 @@ def test_search_ignores_case_and_accents(company, text, learners, trainings):
 def test_a_completion_that_the_wall_clock_has_run_out_is_sent_again(company):
     sent = eventually(lambda: company.messages("next-trainings"))
     assert [(one["learner_id"], one["cause"]) for one in sent] == [("shop0", "expiry")]
+
+
+def test_skills_follow_the_answers_and_come_with_their_history(company):
+    skills = {
+        one["skill"]: one for one in company.get(api("learners", "shop1", "skills"))["skills"]
+    }
+    assert skills["Java"]["answers"] == skills["SQL"]["answers"] == 6
+    assert skills["Java"]["chance"] > skills["SQL"]["chance"]
+    histories = company.get(api("learners", "shop1", "skills", "history"))["skills"]
+    (sql,) = [one["points"] for one in histories if one["skill"] == "SQL"]
+    assert sql[-1]["deviation"] < sql[0]["deviation"]
+
+
+def test_a_teams_skills_leave_out_what_too_few_were_tested_on(company):
+    team = company.get(api("projects", "shop", "skills"))
+    assert (team["people"], team["tested"]) == (5, 4)
+    assert [(one["skill"], one["people"]) for one in team["skills"]] == [("SQL", 3), ("Java", 3)]

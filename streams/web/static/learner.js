@@ -1,8 +1,8 @@
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { count, day } from "./format.js";
-import { badge, card, code, empty, heading, later, link, text } from "./parts.js";
-import { learnerSkills } from "./skills.js";
+import { badge, card, code, empty, heading, link, text } from "./parts.js";
+import { skillGaps, skillsOverTime } from "./skills.js";
 import { timeline } from "./timeline.js";
 
 const CAUSES = {
@@ -25,7 +25,8 @@ const CAUSES = {
 
 export async function learnerPage(id) {
   const ask = (...parts) => get(["learners", id, ...parts]);
-  const [learner, list, path, history] = await Promise.all([ask(), ask("next-trainings"), ask("path"), ask("history")]);
+  const [learner, list, path, history, skills, skillHistory] = await Promise.all(
+    [ask(), ask("next-trainings"), ask("path"), ask("history"), ask("skills"), ask("skills", "history")]);
   const advice = h(".slot", adviceCards(list, path));
   return h("div",
     heading("Learner", learner.learner_id,
@@ -37,9 +38,8 @@ export async function learnerPage(id) {
     h(".grid.sided",
       h(".stack",
         h(".grid", advice),
-        card("Skills over time",
-          "The chance of answering a typical question correctly. The band is the likely range (80%).",
-          later(ask("skills").then(learnerSkills)))),
+        skillsOverTime(skills, skillHistory),
+        skillGaps(skills)),
       h(".stack",
         whatIf(id, advice, () => adviceCards(list, path)),
         card("History", count(history.total, "event"), timeline(id, history)))));

@@ -22,12 +22,14 @@ export const card = (title, note, ...content) =>
 export const stat = (label, value, note) =>
   h(".stat", h(".label", label), h(".value", value), note && h(".note", note));
 
-/** Each row has a `label`, a `fraction` of the full width and a `value`; perhaps a `note`. */
+/** Each row has a `label`, a `fraction` of the full width and a `value`; perhaps a `note` and a `mark`. */
 export const bars = (rows) =>
   h("ul.bars", rows.map((row) =>
     h("li",
       h(".line", h("span.name", row.label, row.note && h("span.aside", row.note)), h("span.figure", row.value)),
-      h(".track", h(`.fill.${row.tone ?? "accent"}`, { style: { width: `${100 * row.fraction}%` } })))));
+      h(".track",
+        h(`.fill.${row.tone ?? "accent"}`, { style: { width: `${100 * row.fraction}%` } }),
+        row.mark && h(".mark", { style: { left: `${100 * row.mark}%` } })))));
 
 export const trainingBars = (trainings, whole, describe = (one) => number(one.people)) =>
   bars(trainings.map((one) => ({

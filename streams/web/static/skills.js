@@ -1,44 +1,54 @@
 import { skillChart } from "./charts.js";
 import { h } from "./dom.js";
-import { chance, count, likely, outOf, people, percent } from "./format.js";
-import { bars, code, empty, folded, text } from "./parts.js";
+import { chance, count, likely, number, outOf, people, percent } from "./format.js";
+import { bars, card, code, empty, folded, text } from "./parts.js";
 
 const range = (estimate) => likely(estimate).map(percent).join(" to ");
-const howToMeasure = ["Skills are estimated from quiz results. Import answers with a ", code("skills"), " column, or forward xAPI scores."];
+const howToMeasure = () =>
+  ["Skills are estimated from quiz results. Import answers with a ", code("skills"), " column, or forward xAPI scores."];
 
-export function learnerSkills({ at, skills, gaps }) {
-  const span = [Math.min(...skills.map((skill) => +new Date(skill.history[0]?.at ?? at))), +new Date(at)];
+export function skillsOverTime({ skills }, histories) {
+  const points = new Map(histories.skills.map((one) => [one.skill, one.points]));
+  const traced = skills.filter((skill) => points.has(skill.skill)).sort((a, b) => b.answers - a.answers);
+  const times = traced.flatMap((skill) => [0, -1].map((end) => +new Date(points.get(skill.skill).at(end).at)));
+  const span = [Math.min(...times), Math.max(Date.now(), ...times)];
   const panel = (skill) =>
     h("div",
-      h(".line", h("span.name", text(skill.skill)), h("strong.figure", percent(chance(skill.mean)))),
+      h(".line", h("span.name", text(skill.skill)), h("strong.figure", percent(skill.chance))),
       h("p.note", `Likely ${range(skill)} · ${skill.answers ? count(skill.answers, "answer") : "not tested"}`),
-      skillChart(skill, span));
-  return h("div",
-    skills.length ? folded(skills, 6, (some) => h(".skills", some.map(panel))) : empty("No skills measured yet", howToMeasure),
-    gaps.length > 0 && [
-      h("h3", "Gap to the goal"),
-      bars(gaps.map((gap) => ({
-        label: text(gap.skill),
-        note: `likely ${range(gap)}`,
-        fraction: Math.min(chance(gap.mean) / chance(gap.target), 1),
-        tone: gap.mean >= gap.target ? "good" : "accent",
-        value: `${percent(chance(gap.mean))} now, goal ${percent(chance(gap.target))}`,
-      }))),
-    ]);
+      skillChart({ ...skill, history: points.get(skill.skill) }, span));
+  return card("Skills over time",
+    traced.length > 0 && "The chance of a right answer to a typical question. The band is the likely range (80%).",
+    traced.length ? folded(traced, 6, (some) => h(".skills", some.map(panel))) : empty("No skills measured yet", howToMeasure()));
 }
 
-export function teamSkills({ tested, examined, least_tested: least, skills }) {
-  if (!tested) return empty("Nobody here has been tested", howToMeasure);
+export function skillGaps({ skills, targets_from: source, note }) {
+  const aimed = skills.filter((skill) => skill.target !== null);
+  if (!aimed.length && !note) return null;
+  const title = source === "project" ? "Gap to the project's needs" : "Gap to the goal";
+  return card(title, note ? text(note) : "The widest first. The mark is the level to reach.",
+    folded(aimed, 4, (some) => bars(some.map((skill) => ({
+      label: text(skill.skill),
+      note: !skill.answers && "not tested",
+      fraction: skill.chance,
+      mark: chance(skill.target),
+      tone: skill.gap ? "accent" : "good",
+      value: skill.gap ? `${percent(skill.chance)} → ${percent(chance(skill.target))}` : "Reached",
+    })))));
+}
+
+export function teamSkills({ people: size, tested, examined, least_people: least, skills }) {
+  if (!tested) return empty("Nobody here has been tested", howToMeasure());
+  const reach = `${outOf(tested, size)} have answered questions${examined < tested ? `; this is a sample of ${number(examined)}` : ""}.`;
   if (!skills.length) {
-    return empty("Too few results to speak for the team",
-      `${outOf(tested, examined)} have answered questions. A skill shows once ${people(least)} have been tested on it.`);
+    return empty("Too few results to speak for the team", `${reach} A skill shows once ${people(least)} have been tested on it.`);
   }
   return h("div",
     h("h3", "Tested skills, weakest first"),
-    h("p.note", `The mean chance of a correct answer, among those tested only: ${outOf(tested, examined)} people.`),
+    h("p.note", `The mean chance of a right answer, among those tested only. ${reach}`),
     folded(skills, 6, (some) => bars(some.map((one) => ({
       label: text(one.skill),
-      note: `${one.people} tested`,
+      note: `${number(one.people)} tested`,
       fraction: one.chance,
       tone: one.chance < 0.5 ? "warn" : "accent",
       value: percent(one.chance),

@@ -1,0 +1,190 @@
+"""Times every operation, and with --pages every console page, against `trainrec serve`.
+
+It serves a copy of the state on loopback, since some operations write.
+"""
+
+import http.client
+import json
+import random
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+
+import click
+import numpy as np
+
+from trainrec_state.engine import Engine
+
+Pick = Callable[[], str]
+
+
+class Client:
+    """One connection, one request at a time."""
+
+    def __init__(self, port: int) -> None:
+        self.port = port
+        self._connection = http.client.HTTPConnection("127.0.0.1", port)
+
+    def time(self, path: str, body: object = None, method: str | None = None) -> float:
+        text = None if body is None else json.dumps(body).encode()
+        method = method or ("GET" if body is None else "POST")
+        started = time.perf_counter()
+        self._connection.request(method, path, text, {"Content-Type": "application/json"})
+        response = self._connection.getresponse()
+        reply = response.read()
+        elapsed = time.perf_counter() - started
+        if response.status >= 300:
+            raise click.ClickException(f"{method} {path}: {response.status} {reply!r}")
+        return elapsed
+
+
+@contextmanager
+def serving(state: Path) -> Iterator[Client]:
+    command = [sys.executable, "-m", "streams", "serve", "--state", str(state), "--port", "0"]
+    started = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            port = re.search(r":(\d+)", process.stdout.readline())
+            if port is None:
+                raise click.ClickException("the service did not start")
+            click.echo(f"Ready after {time.perf_counter() - started:.1f} s\n")
+            yield Client(int(port[1]))
+        finally:
+            process.terminate()
+
+
+def report(name: str, seconds: list[float]) -> None:
+    figures = 1000 * np.array([seconds[0], *np.percentile(seconds, [50, 99, 100])])
+    click.echo(f"| {name} | {len(seconds):,} | {' | '.join(f'{one:.1f}' for one in figures)} |")
+
+
+def time_reads(client: Client, learner: Pick, training: Pick, project: Pick, requests: int) -> None:
+    def of_learner(rest: Pick) -> Pick:
+        return lambda: f"/api/learners/{escaped(learner())}/{rest()}"
+
+    def search() -> str:
+        text = random.choice([learner, training])()
+        start = random.randrange(len(text))
+        return f"/api/search?q={escaped(text[start : start + random.randint(1, 6)])}"
+
+    paths: dict[str, Pick] = {
+        "List": of_learner(lambda: "next-trainings"),
+        "Path": of_learner(lambda: "path"),
+        "History": of_learner(lambda: "history"),
+        "Skills": of_learner(lambda: "skills"),
+        "Skills over time": of_learner(lambda: "skills/history"),
+        "What if": of_learner(lambda: f"what-if?project_id={escaped(project())}"),
+        "Search": search,
+        "Training": lambda: f"/api/trainings/{escaped(training())}",
+        "Project": lambda: f"/api/projects/{escaped(project())}",
+        "Project's skills": lambda: f"/api/projects/{escaped(project())}/skills",
+        "Overview": lambda: "/api/overview",
+        "Activity": lambda: "/api/activity",
+        "Metrics": lambda: "/metrics",
+    }
+    for name, path in paths.items():
+        report(
+            name, [client.time(path()) for _ in range(requests // (1 if name == "List" else 10))]
+        )
+
+
+def time_writes(client: Client, learner: Pick, training: Pick, requests: int) -> None:
+    def completion() -> dict[str, str]:
+        event = {"type": "training.completed", "at": datetime.now(UTC).isoformat()}
+        return event | {"learner_id": learner(), "training_id": training()}
+
+    def statement() -> dict[str, object]:
+        verb = {"id": "http://adlnet.gov/expapi/verbs/completed"}
+        return {"actor": {"openid": learner()}, "verb": verb, "object": {"id": training()}}
+
+    def lists_during(name: str, *request: object) -> None:
+        with ThreadPoolExecutor() as pool:
+            writing = pool.submit(Client(client.port).time, *request)  # type: ignore[arg-type]
+            waits = []
+            while not writing.done() or not waits:
+                waits.append(client.time(f"/api/learners/{escaped(learner())}/next-trainings"))
+                time.sleep(0.01)
+        report(name, [writing.result()])
+        report("List, meanwhile", waits)
+
+    writes: dict[str, Callable[[str], float]] = {
+        "Post an event": lambda _: client.time("/api/events", completion()),
+        "Post a statement": lambda _: client.time("/xapi/statements", statement()),
+        "Dismiss": lambda own: client.time(f"{own}/dismissals", {"training_id": training()}),
+        "Set a goal": lambda own: client.time(f"{own}/goal", {"role": "Developer"}, "PUT"),
+    }
+    for name, write in writes.items():
+        report(name, [write(f"/api/learners/{escaped(learner())}") for _ in range(requests // 10)])
+    lists_during("Post 10,000 events", "/api/events", [completion() for _ in range(10_000)])
+    report("Erase", [client.time(f"/api/learners/{escaped(learner())}", method="DELETE")])
+    until, waits = time.monotonic() + 3, []
+    while time.monotonic() < until:
+        waits.append(client.time("/healthz"))
+        time.sleep(0.01)
+    report("Health, while the files are purged", waits)
+
+
+def time_pages(port: int, picks: dict[str, Pick]) -> None:
+    """From opening the address in a new tab until every part is drawn."""
+    from playwright.sync_api import sync_playwright
+
+    drawn = "() => document.querySelector('h2') && !document.querySelector('[aria-busy]')"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for section, pick in picks.items():
+            seconds = []
+            for _ in range(5):
+                page = browser.new_page()
+                started = time.perf_counter()
+                page.goto(f"http://127.0.0.1:{port}/#/{section}/{escaped(pick())}")
+                page.wait_for_function(drawn)
+                seconds.append(time.perf_counter() - started)
+                page.close()
+            report(f"Page: {section or 'overview'}", seconds)
+
+
+def escaped(text: str) -> str:
+    return quote(text, safe="")
+
+
+@click.command()
+@click.option("--state", required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--requests", default=3000, type=click.IntRange(10), help="Of lists; others a tenth.")
+@click.option("--pages", is_flag=True, help="Also time the console in Chromium.")
+def main(state: Path, requests: int, pages: bool) -> None:
+    random.seed(0)
+    with TemporaryDirectory() as folder:
+        copy = shutil.copytree(state, Path(folder) / "state")
+        with Engine(copy) as engine:
+            # A state that was not served lately starts with a review of expiry, which is left out.
+            now = engine.now(datetime.now(UTC))
+            with engine.database.batch() as batch:
+                batch.note("reviewed_at", now)
+            learners = [one.id for _, one in islice(engine.knowledge.learners.scan(), 200_000)]
+            vocabulary = engine.knowledge.vocabulary
+        ids = learners, vocabulary.trainings.ids[1:], vocabulary.projects.ids[1:]
+        learner, training, project = (lambda own=own: random.choice(own) for own in ids)
+        with serving(copy) as client:
+            click.echo(
+                "| ms | Requests | First | Median | p99 | Longest |\n|---|--:|--:|--:|--:|--:|"
+            )
+            time_reads(client, learner, training, project, requests)
+            if pages:
+                picks = {"": str, "learners": learner, "trainings": training, "projects": project}
+                time_pages(client.port, picks)
+            time_writes(client, learner, training, requests)
+
+
+if __name__ == "__main__":
+    main()
