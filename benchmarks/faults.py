@@ -1,6 +1,6 @@
 """Faults under steady load, on real Kafka and RocksDB. Exits with 1 if a guarantee breaks.
 
-python -m benchmarks.faults --faults 100 --learners 30000
+python -m benchmarks.faults --faults 100 --learners 31000
 """
 
 import argparse
@@ -232,7 +232,7 @@ def run(broker: Broker, folder: Path, faults: int, learners: int, seed: int, rat
     events, expected = make_events(folder / "sample", learners, seed)
     plan = [*WEIGHTS, *chance.choices([*WEIGHTS], [*WEIGHTS.values()], k=faults)][:faults]
     chance.shuffle(plan)
-    settings = {"session_timeout_seconds": SESSION_SECONDS, "refresh_seconds": 20}
+    settings = {"session_timeout_seconds": SESSION_SECONDS, "refresh_seconds": max(10, learners // 500)}
     with Cluster(broker.address, folder, **settings) as cluster:
         cluster.compact_eagerly(seconds=3)
         notifier, load = Notifier(cluster), Load(cluster, events, rate)
@@ -287,7 +287,7 @@ def run(broker: Broker, folder: Path, faults: int, learners: int, seed: int, rat
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--faults", type=int, default=100)
-    parser.add_argument("--learners", type=int, default=30_000)
+    parser.add_argument("--learners", type=int, default=31_000)
     parser.add_argument("--rate", type=float, default=1000, help="events a second")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()

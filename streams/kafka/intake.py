@@ -44,6 +44,8 @@ class Intake:
         self._activity = activity
         self._forwarded: dict[Any, int] = {}
         self._committed_at = 0.0
+        # How far we have written each journal partition.
+        self.written: dict[int, int] = {}
 
     async def forward(self, fetched: Fetched) -> None:
         """Offsets are committed only once the broker has acknowledged the writes."""
@@ -67,6 +69,7 @@ class Intake:
     ) -> dict[int, int]:
         topics = self._topics
         ends = await write_facts(self._producer, topics[JOURNAL], topics.lanes, facts, timestamp)
+        self.written |= ends
         if letters:
             await send_dead_letters(self._producer, topics, letters)
             self._activity.rejected(letters)

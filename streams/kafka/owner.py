@@ -1,6 +1,7 @@
 """The engine agent's work: fold what every worker folds, and answer for the lanes that we own."""
 
 import asyncio
+import math
 import time
 from collections.abc import Iterator
 from itertools import islice
@@ -22,6 +23,8 @@ from trainrec_state.triggers import Trigger
 # A backlog is folded to its end before anyone is answered, but for no longer than this.
 _MAX_HOLD_SECONDS = 300
 _MAX_WAIT_FOR_MODEL_SECONDS = 30
+# A backlog is over when nothing waits, or when little has for this long.
+_SETTLE_SECONDS = 1
 _REVIEWED_AT_ONCE = 400
 
 
@@ -46,9 +49,10 @@ class Owner:
         self.assigned: set[int] | None = None
         self.is_catching_up = False
         self.expects_model = True
+        self._knows_lag = False
         self._is_stopping = False
         self._held_since: float | None = None
-        self._caught_up_at = 0.0
+        self._behind_at = -math.inf
         self._published_at: float | None = None
         self._review: Iterator[list[Trigger]] | None = None
         self._review_at: int | None = None
@@ -56,16 +60,17 @@ class Owner:
     @property
     def is_serving(self) -> bool:
         active = {number for number, lane in self.lanes.items() if lane.active}
-        return active == self.assigned
+        return active == self.assigned and self._knows_lag
 
     @property
     def is_reviewing(self) -> bool:
         return self._review is not None or self._review_at is not None
 
-    async def step(self, fetched: Fetched, lag: int) -> None:
+    async def step(self, fetched: Fetched, lag: int | None) -> None:
+        self._knows_lag = lag is not None
         self._fold(fetched)
         await self._settle_lanes()
-        if self._holds_back(lag) or self.assigned is None:
+        if lag is None or self._holds_back(lag) or self.assigned is None:
             return
         now = int(time.time() * SECOND)
         self._review_some(now)
@@ -130,15 +135,16 @@ class Owner:
     def _holds_back(self, lag: int) -> bool:
         """Whether to go on folding a backlog, so that it gives each learner one message."""
         limit, now = self._config.backlog_events, time.monotonic()
-        was_catching_up = self.is_catching_up
-        self.is_catching_up = lag > (limit // 10 if was_catching_up else limit)
-        if was_catching_up or self.is_catching_up:
-            self._caught_up_at = now
+        if lag > (limit // 10 if self.is_catching_up else limit):
+            self._behind_at = now
+            self.is_catching_up = True
+        elif not lag or now - self._behind_at > _SETTLE_SECONDS:
+            self.is_catching_up = False
         waiting = sum(len(lane.backlog.learners) for lane in self.lanes.values())
         # An import of history is worth the wait for a model that has seen it.
         awaits_model = (
             self.expects_model
-            and now - self._caught_up_at < _MAX_WAIT_FOR_MODEL_SECONDS
+            and now - self._behind_at < _MAX_WAIT_FOR_MODEL_SECONDS
             and waiting > LEARNERS_AT_ONCE
             and self._engine.model_is_stale(growth=1.0)
         )

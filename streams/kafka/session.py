@@ -50,7 +50,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         self.owner = Owner(config, engine, self.follower, topics, group, activity)
         self._answering = asyncio.Lock()
         self._forwarding = asyncio.Lock()
-        self._intake_lag = 0
+        self._intake_lag: int | None = None
         self.stepped_at = self.assigned_at = time.monotonic()
 
     async def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
@@ -63,6 +63,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     async def on_partitions_assigned(self, assigned: Iterable[Any]) -> None:
         lanes = [partition for partition in assigned if partition.topic == self.topics[JOURNAL]]
         self._group.pause(*lanes)
+        self._intake_lag = None
         self.owner.assigned = {partition.partition for partition in lanes}
         log.info("assigned partitions %s", sorted(self.owner.assigned))
 
@@ -75,18 +76,20 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def forward(self, fetched: Fetched) -> None:
         async with self._forwarding:
-            inputs = [
-                part for part in self._group.assignment() if part.topic != self.topics[JOURNAL]
-            ]
-            self._intake_lag = await _lag(self._group, inputs)
-            self._activity.lag.labels("intake").set(self._intake_lag)
+            journal = self.topics[JOURNAL]
+            inputs = [part for part in self._group.assignment() if part.topic != journal]
+            unread = await _lag(self._group, inputs, {})
+            self._intake_lag = None if unread is None else unread + sum(map(len, fetched.values()))
             await self.intake.forward(fetched)
+            self._intake_lag = unread
+            self._activity.lag.labels("intake").set(unread or 0)
 
     async def step(self, fetched: Fetched) -> None:
         async with self._answering:
-            lag = await _lag(self.follower.consumer, self.follower.journal)
-            self._activity.lag.labels("journal").set(lag)
-            await self.owner.step(fetched, lag + self._intake_lag)
+            lag = await _lag(self.follower.consumer, self.follower.journal, self.intake.written)
+            self._activity.lag.labels("journal").set(lag or 0)
+            known = lag is not None and self._intake_lag is not None
+            await self.owner.step(fetched, (lag or 0) + (self._intake_lag or 0) if known else None)
             self._activity.reviewing.set(self.owner.is_reviewing)
             self.stepped_at = time.monotonic()
             if self.owner.assigned is not None:
@@ -122,9 +125,13 @@ async def open_session(
         yield session
 
 
-async def _lag(consumer: Any, partitions: Iterable[Any]) -> int:
+async def _lag(consumer: Any, partitions: Iterable[Any], written: dict[int, int]) -> int | None:
+    """Records not yet fetched, counting those that we have just written. None if unknown."""
     lag = 0
     for partition in partitions:
-        if partition in consumer.assignment() and (end := consumer.last_stable_offset(partition)):
-            lag += max(0, end - await consumer.position(partition))
+        end = consumer.last_stable_offset(partition) if partition in consumer.assignment() else None
+        if end is None:
+            return None
+        end = max(end, written.get(partition.partition, 0))
+        lag += max(0, end - await consumer.position(partition))
     return lag

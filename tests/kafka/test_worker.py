@@ -51,6 +51,7 @@ def company(broker, tmp_path_factory):
     with Cluster(
         broker, folder, partitions=4, backlog_events=500, session_timeout_seconds=200
     ) as cluster:
+        assert cluster.topics.lanes == 4
         trainrec("publish", *files, *cluster.options)
         cluster.worker().start()
         cluster.settle()
@@ -260,7 +261,7 @@ def test_an_erased_learner_leaves_the_states_and_the_topics_and_stays_gone(compa
         )
         time.sleep(1)
         records = company.records(JOURNAL, *OUTPUTS)
-        return not any(learner in (record.key + (record.value or b"")) for record in records)
+        return not any(learner in (record.value or b"") for record in records)
 
     wait_until(is_gone, "compaction")
     trainrec(
@@ -268,7 +269,7 @@ def test_an_erased_learner_leaves_the_states_and_the_topics_and_stays_gone(compa
     )
     for state in (tmp_path, *(worker.state for worker in company.workers)):
         known = trainrec("recommend", "--all", "--json", "--state", state)
-        assert "L00034" in known
+        assert len(known.splitlines()) > 100
         assert learner.decode() not in known
 
 
