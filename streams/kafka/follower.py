@@ -83,7 +83,7 @@ class Follower:
         with self._engine.folding(facts) as (folded, batch):
             for place, fact in folded.triggers + self._known_already(facts):
                 lane, offset = places[place]
-                if fact.kind != Kind.RETRACTED or lane == self._lane(fact.learner_id):
+                if fact.kind != Kind.RETRACTED or self._is_own_copy(batch, lane, fact):
                     triggers.setdefault(lane, []).append(trigger_of(fact, offset))
             for lane, found_triggers in triggers.items():
                 pending.save_pending(batch, lane, ends[self.journal[lane]] - 1, found_triggers)
@@ -116,8 +116,13 @@ class Follower:
             if erased:
                 batch.note("holds_erased_bytes", True)
 
-    def _lane(self, learner_id: str) -> int:
-        return lane_of(learner_key(learner_id), self._topics.lanes)
+    def _is_own_copy(self, batch: Batch, lane: int, retraction: Fact) -> bool:
+        """Of a retraction's copies and repeats, the first in the learner's lane triggers them."""
+        if lane != lane_of(learner_key(retraction.learner_id), self._topics.lanes):
+            return False
+        seen = f"retraction/{lane}/{retraction.object_id}"
+        batch.note(seen, True)
+        return not self._engine.database.note(seen)
 
     def _known_already(self, facts: list[Fact]) -> list[tuple[int, Fact]]:
         """A replayed state may hold facts that nobody has answered, so those trigger as well."""

@@ -109,6 +109,20 @@ def test_a_live_completion_gets_one_new_list_and_its_repeat_none(company):
     assert sum(worker.metric("trainrec_hits_total") for worker in company.workers) >= 1
 
 
+def test_a_retraction_by_id_reaches_its_learner_once(company):
+    offered = ids(last_messages(company, LISTS)["L00011"])[0]
+    company.publish([live("training.completed", learner_id="L00011", training_id=offered, id="e1")])
+    company.settle()
+    company.publish([live("event.retracted", event_id="e1")])
+    company.settle()
+    assert last_messages(company, LISTS)["L00011"]["cause"] == "retraction"
+
+    scored = [worker.metric("trainrec_lists_computed_total") for worker in company.workers]
+    company.publish([live("event.retracted", event_id="e1")])
+    company.settle()
+    assert scored == [worker.metric("trainrec_lists_computed_total") for worker in company.workers]
+
+
 def test_retiring_a_training_reaches_its_holders_on_every_worker_and_nobody_else(company):
     before = {name: last_messages(company, name) for name in OUTPUTS}
     retired = ids(before[LISTS]["L00020"])[-1]
