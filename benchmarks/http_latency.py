@@ -1,6 +1,6 @@
 """Times every operation, and with --pages every console page, against `trainrec serve`.
 
-It serves a copy of the state on loopback, since some operations write.
+It serves a copy of the state on loopback, since some operations write. It needs Linux.
 """
 
 import http.client
@@ -26,26 +26,33 @@ import numpy as np
 from trainrec_state.engine import Engine
 
 Pick = Callable[[], str]
+# Seconds by the clock, and CPU-seconds of the thread that serves.
+Timing = tuple[float, float]
 
 
 class Client:
     """One connection, one request at a time."""
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, pid: int) -> None:
         self.port = port
+        self.pid = pid
         self._connection = http.client.HTTPConnection("127.0.0.1", port)
 
-    def time(self, path: str, body: object = None, method: str | None = None) -> float:
+    def time(self, path: str, body: object = None, method: str | None = None) -> Timing:
         text = None if body is None else json.dumps(body).encode()
         method = method or ("GET" if body is None else "POST")
-        started = time.perf_counter()
+        cpu, started = self.cpu_seconds(), time.perf_counter()
         self._connection.request(method, path, text, {"Content-Type": "application/json"})
         response = self._connection.getresponse()
         reply = response.read()
         elapsed = time.perf_counter() - started
         if response.status >= 300:
             raise click.ClickException(f"{method} {path}: {response.status} {reply!r}")
-        return elapsed
+        time.sleep(0.0005)  # Linux adds up a thread's CPU time when it stops running.
+        return elapsed, self.cpu_seconds() - cpu
+
+    def cpu_seconds(self) -> float:
+        return int(Path(f"/proc/{self.pid}/schedstat").read_text().split()[0]) / 1e9
 
 
 @contextmanager
@@ -59,14 +66,15 @@ def serving(state: Path) -> Iterator[Client]:
             if port is None:
                 raise click.ClickException("the service did not start")
             click.echo(f"Ready after {time.perf_counter() - started:.1f} s\n")
-            yield Client(int(port[1]))
+            yield Client(int(port[1]), process.pid)
         finally:
             process.terminate()
 
 
-def report(name: str, seconds: list[float]) -> None:
-    figures = 1000 * np.array([seconds[0], *np.percentile(seconds, [50, 99, 100])])
-    click.echo(f"| {name} | {len(seconds):,} | {' | '.join(f'{one:.1f}' for one in figures)} |")
+def report(name: str, timings: list[Timing]) -> None:
+    wall, cpu = 1000 * np.array(timings).T
+    figures = [wall[0], *np.percentile(wall, [50, 99]), *np.percentile(cpu, [50, 99])]
+    click.echo(f"| {name} | {len(wall):,} | {' | '.join(f'{one:.1f}' for one in figures)} |")
 
 
 def time_reads(client: Client, learner: Pick, training: Pick, project: Pick, requests: int) -> None:
@@ -110,15 +118,15 @@ def time_writes(client: Client, learner: Pick, training: Pick, requests: int) ->
 
     def lists_during(name: str, *request: object) -> None:
         with ThreadPoolExecutor() as pool:
-            writing = pool.submit(Client(client.port).time, *request)  # type: ignore[arg-type]
-            waits = []
+            writing = pool.submit(Client(client.port, client.pid).time, *request)  # type: ignore[arg-type]
+            waits: list[Timing] = []
             while not writing.done() or not waits:
                 waits.append(client.time(f"/api/learners/{escaped(learner())}/next-trainings"))
                 time.sleep(0.01)
         report(name, [writing.result()])
         report("List, meanwhile", waits)
 
-    writes: dict[str, Callable[[str], float]] = {
+    writes: dict[str, Callable[[str], Timing]] = {
         "Post an event": lambda _: client.time("/api/events", completion()),
         "Post a statement": lambda _: client.time("/xapi/statements", statement()),
         "Dismiss": lambda own: client.time(f"{own}/dismissals", {"training_id": training()}),
@@ -128,14 +136,11 @@ def time_writes(client: Client, learner: Pick, training: Pick, requests: int) ->
         report(name, [write(f"/api/learners/{escaped(learner())}") for _ in range(requests // 10)])
     lists_during("Post 10,000 events", "/api/events", [completion() for _ in range(10_000)])
     report("Erase", [client.time(f"/api/learners/{escaped(learner())}", method="DELETE")])
-    until, waits = time.monotonic() + 3, []
-    while time.monotonic() < until:
-        waits.append(client.time("/healthz"))
-        time.sleep(0.01)
-    report("Health, while the files are purged", waits)
+    posts = [client.time("/api/events", completion()) for _ in range(300)]
+    report("Post an event, while the files are purged", posts)
 
 
-def time_pages(port: int, picks: dict[str, Pick]) -> None:
+def time_pages(client: Client, picks: dict[str, Pick]) -> None:
     """From opening the address in a new tab until every part is drawn."""
     from playwright.sync_api import sync_playwright
 
@@ -143,15 +148,15 @@ def time_pages(port: int, picks: dict[str, Pick]) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for section, pick in picks.items():
-            seconds = []
+            timings = []
             for _ in range(5):
                 page = browser.new_page()
-                started = time.perf_counter()
-                page.goto(f"http://127.0.0.1:{port}/#/{section}/{escaped(pick())}")
+                cpu, started = client.cpu_seconds(), time.perf_counter()
+                page.goto(f"http://127.0.0.1:{client.port}/#/{section}/{escaped(pick())}")
                 page.wait_for_function(drawn)
-                seconds.append(time.perf_counter() - started)
+                timings.append((time.perf_counter() - started, client.cpu_seconds() - cpu))
                 page.close()
-            report(f"Page: {section or 'overview'}", seconds)
+            report(f"Page: {section or 'overview'}", timings)
 
 
 def escaped(text: str) -> str:
@@ -177,12 +182,13 @@ def main(state: Path, requests: int, pages: bool) -> None:
         learner, training, project = (lambda own=own: random.choice(own) for own in ids)
         with serving(copy) as client:
             click.echo(
-                "| ms | Requests | First | Median | p99 | Longest |\n|---|--:|--:|--:|--:|--:|"
+                "| ms | Requests | First | Median | p99 | CPU median | CPU p99 |\n|---|"
+                + "--:|" * 6
             )
             time_reads(client, learner, training, project, requests)
             if pages:
-                picks = {"": str, "learners": learner, "trainings": training, "projects": project}
-                time_pages(client.port, picks)
+                picks: dict[str, Pick] = {"learners": learner, "trainings": training}
+                time_pages(client, picks | {"projects": project, "": lambda: ""})
             time_writes(client, learner, training, requests)
 
 

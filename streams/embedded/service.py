@@ -30,7 +30,7 @@ from trainrec_state.triggers import Trigger
 log = logging.getLogger(__name__)
 
 # One piece of work is small enough that a request does not notice waiting behind it.
-_LEARNERS_A_PIECE = 32
+_LEARNERS_A_PIECE = 16
 _FACTS_A_PIECE = 500
 # Long enough for a waiting request to pass through the several turns of the loop that it needs.
 _PAUSE_SECONDS = 0.001
@@ -84,7 +84,7 @@ class EmbeddedService:
         try:
             self._start()
             click.echo(f"The console is at {address_of(runner)} (Ctrl-C stops it)")
-            tasks = [asyncio.create_task(self._tend()), asyncio.create_task(self._refresh())]
+            tasks = [asyncio.create_task(job()) for job in (self._tend, self._purge, self._refresh)]
             for task in tasks:
                 task.add_done_callback(self._task_ended)
             await self._stop.wait()
@@ -144,7 +144,7 @@ class EmbeddedService:
         self.activity.sent(outgoing)
 
     async def _tend(self) -> None:
-        engine, next_purge = self.engine, 0.0
+        engine = self.engine
         while True:
             if engine.expiry_review_is_due(_now()):
                 self._drain()
@@ -152,9 +152,18 @@ class EmbeddedService:
                 self.activity.reviewing.set(1)
                 await self._review(at)
                 self.activity.reviewing.set(0)
-            if engine.database.note("holds_erased_bytes") and time.monotonic() >= next_purge:
-                engine.purge_erased()
-                next_purge = time.monotonic() + _SECONDS_BETWEEN_PURGES
+            await asyncio.sleep(_TICK_SECONDS)
+
+    async def _purge(self) -> None:
+        """Rewriting the files takes seconds. RocksDB allows it beside reads and writes."""
+        database, erased_until = self.engine.database, self.engine.knowledge.erased_until
+        while True:
+            if database.note("holds_erased_bytes"):
+                covered = dict(erased_until)
+                await asyncio.to_thread(database.purge)
+                with database.batch() as batch:
+                    batch.note("holds_erased_bytes", erased_until != covered)
+                await asyncio.sleep(_SECONDS_BETWEEN_PURGES)
             await asyncio.sleep(_TICK_SECONDS)
 
     async def _review(self, at: int) -> None:

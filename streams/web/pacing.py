@@ -3,13 +3,19 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
+from math import inf
 from typing import Any, Generic, TypeVar
 
 from trainrec_state.knowledge import Knowledge
 
 T = TypeVar("T")
 
-_SLICE_SECONDS = 0.002
+# Values of patience: never to wait for a new view, and always to.
+AT_ONCE, CURRENT = inf, -inf
+
+_SLICE_SECONDS = 0.001
+# A request needs several turns of the loop on its way in and out.
+_TURNS = 5
 _UNNOTICED_SECONDS = 0.05
 # A costly view is made again only after this many times as long as it took.
 _REST = 20
@@ -21,8 +27,16 @@ async def paced(items: Iterable[T]) -> AsyncIterator[T]:
     for item in items:
         yield item
         if time.perf_counter() > deadline:
-            await asyncio.sleep(0)
+            await _give_way()
             deadline = time.perf_counter() + _SLICE_SECONDS
+
+
+async def _give_way() -> None:
+    until = time.perf_counter() + _SLICE_SECONDS
+    for _ in range(_TURNS):
+        await asyncio.sleep(0)
+        if time.perf_counter() > until:  # A busy stream must not starve the slices either.
+            return
 
 
 class Kept(Generic[T]):
@@ -37,10 +51,12 @@ class Kept(Generic[T]):
         self._seconds = 0.0
         self._fresh_until = 0.0
 
-    async def get(self) -> T:
+    async def get(self, patience: float = 60) -> T:
+        """Waits for a new view if the old one has been due for more than `patience` seconds."""
         is_behind = self._made is None or self._changes != self._knowledge.changes
-        # What was left unasked for a minute is too old to show even once.
-        waits = self._seconds < _UNNOTICED_SECONDS or time.monotonic() > self._fresh_until + 60
+        waits = (
+            self._seconds < _UNNOTICED_SECONDS or time.monotonic() > self._fresh_until + patience
+        )
         if is_behind and self._making is None and (waits or time.monotonic() > self._fresh_until):
             self._making = asyncio.create_task(self._remake())
         if self._making is not None and waits:
@@ -53,11 +69,11 @@ class Kept(Generic[T]):
             self._making.cancel()
 
     async def _remake(self) -> T:
-        changes, started = self._knowledge.changes, time.monotonic()
+        changes, started = self._knowledge.changes, time.thread_time()
         try:
             view = await self._make()
             self._made, self._changes = self._making, changes
-            self._seconds = time.monotonic() - started
+            self._seconds = time.thread_time() - started
             self._fresh_until = time.monotonic() + min(_REST * self._seconds, 60)
             return view
         finally:

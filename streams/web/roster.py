@@ -30,13 +30,14 @@ class _Shelf:
     def __init__(self, knowledge: Knowledge, byte: int) -> None:
         scanned = knowledge.learners.scan(bytes([byte]))
         rows = sorted(
-            (folded(one.id), one.id, one.project if one.active else -1, one.latest.at)
+            (folded(one.id), one.id, one.project, one.active, one.latest.at)
             for _, one in takewhile(lambda item: item[0][0] == byte, scanned)
             if one.latest
         )
         self.ids = [row[1] for row in rows]
         self.projects = np.array([row[2] for row in rows], np.int32)
-        self.latest = sorted((-row[3], row[1]) for row in rows if row[2] >= 0)[:MOST_FOUND]
+        self.active_projects = np.array([row[2] for row in rows if row[3]], np.int32)
+        self.latest = sorted((-row[4], row[1]) for row in rows if row[3])[:MOST_FOUND]
         self._text = "".join(f"\n{row[0]}" for row in rows)
         self._starts = np.array([0, *accumulate(len(row[0]) + 1 for row in rows)], np.int32).data
 
@@ -56,8 +57,8 @@ class Roster:
         self._shelves: dict[int, _Shelf] = {}
         self._scan = Kept(knowledge, self._shelve)
 
-    async def update(self) -> None:
-        await self._scan.get()
+    async def update(self, patience: float = 60) -> None:
+        await self._scan.get(patience)
         while len(self._shelves) < _SHELVES:
             await self._shelve(set(range(_SHELVES)) - self._shelves.keys())
 
@@ -82,6 +83,7 @@ class Roster:
         return [learner_id for _, learner_id in islice(merged, limit)]
 
     def members(self, project: int) -> list[str]:
+        """Leavers included."""
         return [
             shelf.ids[place]
             for shelf in self._shelves.values()
@@ -90,9 +92,8 @@ class Roster:
 
     def headcounts(self) -> Ints:
         """The active learners on each project, by its number; at 0, those on none."""
-        projects = np.concatenate([shelf.projects for shelf in self._shelves.values()])
-        size = len(self._knowledge.vocabulary.projects)
-        return np.bincount(projects + 1, minlength=size + 1)[1:]
+        projects = np.concatenate([shelf.active_projects for shelf in self._shelves.values()])
+        return np.bincount(projects, minlength=len(self._knowledge.vocabulary.projects))
 
     async def _shelve(self, first_bytes: Iterable[int] = range(_SHELVES)) -> None:
         async for byte in paced(first_bytes):

@@ -15,6 +15,7 @@ from aiohttp.typedefs import Handler
 
 from streams.live import Service
 from streams.web import guards
+from streams.web.api.search import searchable_names
 from streams.web.api.statements import VERSION_HEADER, answering_version
 from streams.web.inputs import JSON
 from streams.web.openapi import description
@@ -141,6 +142,7 @@ async def _tending(views: Views, app: web.Application) -> AsyncIterator[None]:
             views.forget_erased()
             await asyncio.sleep(0.1)
         await views.roster.update()
+        await views.kept(searchable_names)
         while True:
             await asyncio.sleep(1)
             views.forget_erased()

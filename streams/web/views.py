@@ -36,10 +36,12 @@ class Views:
     def learner(self, request: web.Request) -> Learner:
         return self.engine.learner(self.learner_id(request))
 
-    async def kept(self, make: Callable[[Knowledge], Coroutine[Any, Any, T]]) -> T:
+    async def kept(
+        self, make: Callable[[Knowledge], Coroutine[Any, Any, T]], patience: float = 60
+    ) -> T:
         if make not in self._kept:
             self._kept[make] = Kept(self.knowledge, lambda: make(self.knowledge))
-        view: T = await self._kept[make].get()
+        view: T = await self._kept[make].get(patience)
         return view
 
     def forget_erased(self) -> None:

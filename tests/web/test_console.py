@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 from urllib.parse import quote
@@ -51,6 +52,7 @@ def test_search_leads_to_a_learner_and_a_preview_of_their_move(page, company):
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("mover")
     expect(card(page, "History")).to_contain_text("Moved from bank to shop")
+    expect(card(page, "Timeline").get_by_role("link")).to_have_text(["bank", "shop"])
     first = card(page, "Next trainings").locator("li").first
     expect(first).to_have_text("SafetyMandatoryYour project requires it")
 
@@ -59,6 +61,14 @@ def test_search_leads_to_a_learner_and_a_preview_of_their_move(page, company):
     expect(first).to_contain_text("Ethics")
     page.get_by_role("button", name="Back to today").click()
     expect(first).to_contain_text("Safety")
+
+
+def test_skills_are_drawn_with_their_uncertainty(page, company):
+    visit(page, company, "learners", "shop1")
+    skills = card(page, "Skills over time")
+    expect(skills.locator(".band")).to_have_count(2)
+    expect(skills).to_contain_text(re.compile(r"Likely \S+% to \S+% · 6 answers"))
+    assert "NaN" not in page.content()
 
 
 def test_a_small_team_is_shown_in_counts_and_a_crowd_in_percent(page, company):

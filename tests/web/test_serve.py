@@ -1,5 +1,10 @@
+import json
+import re
+import shutil
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -39,3 +44,27 @@ def test_a_write_that_fails_is_not_acknowledged_and_ends_the_service(tmp_path):
         assert server.process.wait(30) == 1
     assert "cannot write to the state" in server.log.read_text()
     assert "Traceback" not in server.log.read_text()
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="no curl on PATH")
+def test_the_examples_in_the_manual_work_and_an_erasure_reaches_the_files(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "http.md").read_text()
+    script = "".join(re.findall(r"```sh\n(.*?)```", manual, re.DOTALL))
+    with Server(tmp_path) as server:
+        script = script.replace("http://127.0.0.1:8080", f"-w '\\n' --noproxy '*' {server.address}")
+        printed = subprocess.run(["sh", "-ec", script], capture_output=True, check=True).stdout
+        receipt, listed, ids = map(json.loads, printed.splitlines())
+        assert receipt == json.loads(re.search(r"```json\n(.*?)```", manual, re.DOTALL)[1])
+        assert listed["trainings"][0]["training_id"] == "sql"
+        (stored,) = server.get(api("learners", "mailto:l4@example.com", "history"))["events"]
+        assert [stored["id"]] == ids
+
+        assert any(b"l4@example" in data for data in stored_bytes(server.state))
+        assert server.ask("DELETE", api("learners", "mailto:l4@example.com")).status == 204
+        eventually(lambda: not any(b"l4@example" in data for data in stored_bytes(server.state)))
+
+
+def stored_bytes(state):
+    for path in (state / "rocksdb").iterdir():
+        with suppress(FileNotFoundError):
+            yield path.read_bytes()

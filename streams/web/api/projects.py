@@ -7,9 +7,10 @@ from aiohttp import web
 from pydantic import Field
 
 from streams.web.api.trainings import CountedTraining, most_counted
-from streams.web.pacing import paced
+from streams.web.pacing import AT_ONCE, CURRENT, paced
 from streams.web.replies import Refusal, Shape, reply
 from streams.web.views import Views
+from trainrec_state.counts.definitions import TEAM_SIZE
 from trainrec_state.knowledge import Knowledge
 from trainrec_state.rules import Standing
 
@@ -96,13 +97,17 @@ async def team_of(views: Views, project_id: str) -> list[Standing]:
     project = views.knowledge.vocabulary.projects.numbers.get(project_id)
     if not project:
         raise Refusal(404, f"there is no project {project_id!r}")
-    await views.roster.update()
-    team, now = [], views.now()
-    async for learner_id in paced(sorted(views.roster.members(project))):
-        learner = views.knowledge.learner(learner_id)
-        if learner and learner.active and learner.project == project:
-            team += views.engine.advisor.standings([learner], now)
-    return team
+    for patience in (AT_ONCE, CURRENT):
+        await views.roster.update(patience)
+        team, now = [], views.now()
+        async for learner_id in paced(sorted(views.roster.members(project))):
+            learner = views.knowledge.learner(learner_id)
+            if learner and learner.project == project:
+                team += views.engine.advisor.standings([learner], now)
+        # The count is never behind, so it tells whether the roster lacks a newcomer.
+        if len(team) >= views.knowledge.counts[TEAM_SIZE].get(np.array([project]))[0, 0]:
+            break
+    return [standing for standing in team if standing.learner.active]
 
 
 def _requirement(knowledge: Knowledge, training_id: str, lacking: list[Standing]) -> Requirement:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from streams.web.api.trainings import CountedTraining, by_completions
 from streams.web.inputs import Input, read_query
-from streams.web.pacing import paced
+from streams.web.pacing import AT_ONCE, paced
 from streams.web.replies import Shape, reply
 from streams.web.roster import MOST_FOUND, folded
 from streams.web.views import Views
@@ -56,8 +56,8 @@ async def search(views: Views, request: web.Request) -> web.Response:
     With no text: the latest active learners, the most completed trainings, the largest projects.
     """
     query, knowledge, roster = read_query(request, SearchQuery), views.knowledge, views.roster
-    names = await views.kept(_searchable_names)
-    await roster.update()
+    names = await views.kept(searchable_names, AT_ONCE)
+    await roster.update(AT_ONCE)
     text, limit, vocabulary = query.q, query.limit, knowledge.vocabulary
     # A whole id is looked up in the store, which is never behind.
     whole = views.reading.aliases.learners.get(text, text)
@@ -96,7 +96,7 @@ def _matching(names: list[tuple[str, str]], text: str) -> list[str]:
     return [own_id for own_id, _ in names]
 
 
-async def _searchable_names(knowledge: Knowledge) -> _Names:
+async def searchable_names(knowledge: Knowledge) -> _Names:
     """Trainings come most completed first."""
     ids, catalog, traits = knowledge.vocabulary.trainings.ids, knowledge.catalog, knowledge.traits
     people = knowledge.counts[POPULARITY].get(np.arange(len(traits.id_rank)))[:, 0]

@@ -46,9 +46,12 @@ export function weekColumns(weeks) {
 }
 
 /** An estimate holds until the next one, so the line steps. The band is the likely range. */
-export function skillChart(skill, [from, until]) {
+export function skillChart(skill, history) {
+  const [from, until] = [+new Date(history[0].at), Math.max(Date.now(), +new Date(history.at(-1).at))];
   const x = (point) => (100 * (new Date(point.at) - from)) / Math.max(until - from, 1);
-  const points = [...skill.history, { ...skill, at: until }];
+  // Of estimates too close together to be told apart, the last one stands.
+  const points = [...history, { ...skill, at: until }]
+    .filter((point, at, all) => !at || at >= all.length - 2 || x(all[at + 1]) - x(point) > 0.3);
   const trace = (height) => points.slice(0, -1).flatMap((point, at) => {
     const last = at === points.length - 2 ? points.at(-1) : point;
     return [[x(point), height(point)], [x(points[at + 1]), height(last)]];
@@ -57,7 +60,7 @@ export function skillChart(skill, [from, until]) {
   const drawing = canvas(`${skill.skill} over time`,
     svg("polygon", { class: "band", points: band.join(" ") }),
     svg("polyline", { class: "trend", points: trace((point) => chance(point.mean)).join(" ") }));
-  return frame("skill", ["100%", "50%", "0%"], [month(from), month(until)], drawing);
+  return frame("skill", ["100%", "50%", "0%"], [month(from), "Today"], drawing);
 }
 
 const GROUPS_SHOWN = 8;

@@ -1,4 +1,5 @@
 import { get } from "./api.js";
+import { career } from "./career.js";
 import { h } from "./dom.js";
 import { count, day } from "./format.js";
 import { badge, card, code, empty, heading, link, text } from "./parts.js";
@@ -26,8 +27,10 @@ const CAUSES = {
 export async function learnerPage(id) {
   const ask = (...parts) => get(["learners", id, ...parts]);
   const [learner, list, path, history, skills, skillHistory] = await Promise.all(
-    [ask(), ask("next-trainings"), ask("path"), ask("history"), ask("skills"), ask("skills", "history")]);
-  const advice = h(".slot", adviceCards(list, path));
+    [ask(), ask("next-trainings"), ask("path"), get(["learners", id, "history"], { limit: 500 }),
+      ask("skills"), ask("skills", "history")]);
+  const actual = () => adviceCards(list, path, skillGaps(skills));
+  const advice = h(".slot", actual());
   return h("div",
     heading("Learner", learner.learner_id,
       !learner.active && badge("Left the organisation", "warn"),
@@ -37,18 +40,18 @@ export async function learnerPage(id) {
       badge(`${count(learner.completions, "training")} completed`)),
     h(".grid.sided",
       h(".stack",
+        career(history),
         h(".grid", advice),
-        skillsOverTime(skills, skillHistory),
-        skillGaps(skills)),
+        skillsOverTime(skills, skillHistory)),
       h(".stack",
-        whatIf(id, advice, () => adviceCards(list, path)),
+        whatIf(id, advice, actual),
         card("History", count(history.total, "event"), timeline(id, history)))));
 }
 
 const aim = (goal) => goal.role ?? goal.skills.join(", ");
 const nothingLeft = () => empty("Nothing is left to offer", "Add trainings to the catalogue with ", code("trainrec run trainings.csv"), ".");
 
-function adviceCards(list, path, supposed = null) {
+function adviceCards(list, path, gaps, supposed = null) {
   const flag = () => supposed && badge(["If on ", text(supposed)], "warn");
   const target = aim(path.goal) || (path.goal.project_id && `project ${path.goal.project_id}`);
   const change = path.cause === "query"
@@ -57,20 +60,22 @@ function adviceCards(list, path, supposed = null) {
       ? `Planned when their history up to ${day(path.at)} was imported.`
       : `Last changed on ${day(path.at)}, because ${CAUSES[path.cause]}.`;
   return [
-    card(["Next trainings", flag()], "Best first, each with its reason", list.trainings.length
-      ? h("ol.steps.ranked", list.trainings.map((one) => step({ ...one, id: one.training_id })))
-      : nothingLeft()),
+    h(".stack.filled",
+      card(["Next trainings", flag()], "Best first, each with its reason", list.trainings.length
+        ? h("ol.steps", list.trainings.map((one) => step({ ...one, id: one.training_id })))
+        : nothingLeft()),
+      gaps),
     card(["Learning path", flag()], target ? ["Towards ", text(target)] : "In the order to take them",
-      path.steps.length ? [h("ol.steps.path", path.steps.map(step)), !supposed && h("p.cause", change)] : nothingLeft()),
+      path.steps.length ? [h("ol.steps.path", path.steps.map((one) => (one.kind === "question" ? check(one) : step(one)))), !supposed && h("p.cause", change)] : nothingLeft()),
   ];
 }
 
 const step = (one) =>
   h("li",
-    h(".name",
-      one.kind === "question" ? [text(one.title), badge("Check")] : link("trainings", one.id, one.title),
-      one.mandatory && badge("Mandatory", "warn")),
+    h(".name", link("trainings", one.id, one.title), one.mandatory && badge("Mandatory", "warn")),
     h("p.note", text(one.reason)));
+
+const check = (one) => h("li.check.note", text(one.reason), " · ", text(one.title));
 
 function whatIf(id, advice, actual) {
   const options = h("datalist", { id: "projects" });
@@ -89,7 +94,7 @@ function whatIf(id, advice, actual) {
     event.preventDefault();
     try {
       const moved = await get(["learners", id, "what-if"], { project_id: input.value });
-      advice.replaceChildren(...adviceCards(moved.next_trainings, moved.path, input.value));
+      advice.replaceChildren(...adviceCards(moved.next_trainings, moved.path, null, input.value));
       outcome.replaceChildren("Nothing was changed. ", h("button.more", { onclick: () => restore() }, "Back to today"));
     } catch (error) {
       restore(error.status === 404 ? "There is no such project. Pick one from the suggestions." : error.message);

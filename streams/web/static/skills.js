@@ -10,13 +10,11 @@ const howToMeasure = () =>
 export function skillsOverTime({ skills }, histories) {
   const points = new Map(histories.skills.map((one) => [one.skill, one.points]));
   const traced = skills.filter((skill) => points.has(skill.skill)).sort((a, b) => b.answers - a.answers);
-  const times = traced.flatMap((skill) => [0, -1].map((end) => +new Date(points.get(skill.skill).at(end).at)));
-  const span = [Math.min(...times), Math.max(Date.now(), ...times)];
   const panel = (skill) =>
     h("div",
       h(".line", h("span.name", text(skill.skill)), h("strong.figure", percent(skill.chance))),
       h("p.note", `Likely ${range(skill)} · ${skill.answers ? count(skill.answers, "answer") : "not tested"}`),
-      skillChart({ ...skill, history: points.get(skill.skill) }, span));
+      skillChart(skill, points.get(skill.skill)));
   return card("Skills over time",
     traced.length > 0 && "The chance of a right answer to a typical question. The band is the likely range (80%).",
     traced.length ? folded(traced, 6, (some) => h(".skills", some.map(panel))) : empty("No skills measured yet", howToMeasure()));
@@ -27,7 +25,7 @@ export function skillGaps({ skills, targets_from: source, note }) {
   if (!aimed.length && !note) return null;
   const title = source === "project" ? "Gap to the project's needs" : "Gap to the goal";
   return card(title, note ? text(note) : "The widest first. The mark is the level to reach.",
-    folded(aimed, 4, (some) => bars(some.map((skill) => ({
+    folded(aimed, 3, (some) => bars(some.map((skill) => ({
       label: text(skill.skill),
       note: !skill.answers && "not tested",
       fraction: skill.chance,

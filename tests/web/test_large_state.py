@@ -1,0 +1,42 @@
+"""On a large state, views are made again only now and then. These make every view seem costly."""
+
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+
+from streams.config import Config
+from streams.web import pacing
+from streams.web.api.projects import team_of
+from streams.web.views import Views
+from tests.sample_events import crowd, event, joined
+
+
+@pytest.fixture
+def views(open_engine, monkeypatch):
+    monkeypatch.setattr(pacing, "_UNNOTICED_SECONDS", 1e-9)
+    monkeypatch.setattr(pacing, "_REST", 1e9)
+    engine = open_engine()
+    engine.apply(crowd("L", 3, ["a"], "shop"))
+    return Views(SimpleNamespace(engine=engine, config=Config()))
+
+
+def test_a_roster_that_is_behind_still_forgets_the_erased_at_once(views):
+    async def scenario():
+        await views.roster.update()
+        views.engine.apply([event("learner.erased", 9, learner_id="L1")])
+        await views.roster.update()
+        assert views.roster.find("l", 9) == ["L0", "L1", "L2"]
+        views.forget_erased()
+        assert views.roster.find("l", 9) == ["L0", "L2"]
+
+    asyncio.run(scenario())
+
+
+def test_a_team_is_exact_while_the_roster_is_behind(views):
+    async def scenario():
+        await views.roster.update()
+        views.engine.apply([joined("new", "shop", 5), joined("L0", "bank", 5)])
+        assert [one.learner.id for one in await team_of(views, "shop")] == ["L1", "L2", "new"]
+
+    asyncio.run(scenario())
