@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import groupby
+from itertools import combinations, groupby
 from typing import NamedTuple
 
 from trainrec_state.counts.definitions import WINDOW
@@ -132,6 +132,18 @@ def _trigrams(person):
     return [(*names[place : place + 3], 0) for place in range(len(names) - 2)]
 
 
+def _couples(person):
+    names = [step.training for step in person.steps]
+    for place, name in enumerate(names):
+        for first, second in combinations(names[max(place - 3, 0) : place], 2):
+            yield first, second, name, 0
+
+
+def _ends(person):
+    opened = [(0, 0, step.training, 0) for step in person.steps[:1]]
+    return opened + [(0, 0, step.training, 1) for step in person.steps[:-1]]
+
+
 def _project_pairs(person):
     for place, step in enumerate(person.steps):
         if earlier := _earlier_with_same("project", person.steps, place):
@@ -144,6 +156,8 @@ TABLES = {
     "pairs": _pairs,
     "together": _together,
     "trigrams": _trigrams,
+    "couples": _couples,
+    "ends": _ends,
     "project_pairs": _project_pairs,
     "in_project": lambda p: [(s.project, 0, s.training, 0) for s in p.steps if s.project],
     "weekly": lambda p: [(int(s.at // (7 * 86_400)), 0, s.training, 0) for s in p.steps],

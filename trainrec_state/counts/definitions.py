@@ -21,6 +21,8 @@ WEEK = 7 * DAY
 # The counters of PAIRS and of TOGETHER, for a row a and an item b.
 BIGRAM, SKIPPED, INVERSE, IN_GROUP, SAME_PROJECT = range(5)
 AFTER, BEFORE = range(2)
+# The counters of ENDS: histories that begin with a training, and that go on after it.
+OPENED, FOLLOWED = range(2)
 
 
 class Steps:
@@ -115,6 +117,18 @@ def _together(steps: Steps) -> Ints:
     return np.concatenate([cells(b, a, column=AFTER, width=2), cells(a, b, column=BEFORE, width=2)])
 
 
+def _couples(steps: Steps) -> Ints:
+    """What follows any two of the three trainings before it."""
+    one, two, three = (steps.earlier(back) for back in (1, 2, 3))
+    couples = (two, one), (three, one), (three, two)
+    return np.concatenate([cells(steps.training, *couple) for couple in couples])
+
+
+def _ends(steps: Steps) -> Ints:
+    opened = cells(steps.training[steps.position == 0], column=OPENED, width=2)
+    return np.concatenate([opened, cells(steps.earlier(1), column=FOLLOWED, width=2)])
+
+
 def _project_pairs(steps: Steps) -> Ints:
     return cells(steps.training, steps.project, steps.previous_alike(steps.histories.project))
 
@@ -148,6 +162,8 @@ TRIGRAMS = Definition(
     1,
     lambda steps: cells(steps.training, steps.earlier(2), steps.earlier(1)),
 )
+COUPLES = Definition("couples", ("training", "training", "training"), 1, _couples)
+ENDS = Definition("ends", ("", "", "training"), 2, _ends)
 PROJECT_PAIRS = Definition("project_pairs", ("project", "training", "training"), 1, _project_pairs)
 IN_PROJECT = Definition(
     "in_project", ("project", "", "training"), 1, lambda steps: cells(steps.training, steps.project)
@@ -161,6 +177,8 @@ STORED = (
     PAIRS,
     TOGETHER,
     TRIGRAMS,
+    COUPLES,
+    ENDS,
     PROJECT_PAIRS,
     IN_PROJECT,
     WEEKLY,

@@ -10,9 +10,10 @@ from trainrec_state.methods.ranker import network
 _FIRST, _SECOND = 32, 16
 _LISTS_PER_STEP = 64
 _RATE = 0.005
-_WEIGHT_DECAY = 0.1
+# Weight decay is spread over the whole fit, so a short fit on little data gets more at each step.
+_DECAY_IN_ALL = 1.5
 _WARM_UP_STEPS = 20
-_RIDGE = 0.03
+_RIDGE = 0.3
 _LEAST_SPREAD = 0.2
 
 
@@ -41,7 +42,9 @@ def loss(weights: Parameters, examples: Examples) -> float:
 class Descent:
     """AdamW. The features are strongly correlated, so it works on whitened ones."""
 
-    def __init__(self, sample: Examples, random: np.random.Generator) -> None:
+    def __init__(self, sample: Examples, random: np.random.Generator, lists: int) -> None:
+        """`lists` is about how many the whole fit will go over."""
+        self._decay = 2 * _DECAY_IN_ALL / _RATE / max(lists / _LISTS_PER_STEP, _WARM_UP_STEPS)
         self._random = random
         self._whiten = _whitening(sample)
         self._each_width, width = sample.each.shape[1], len(self._whiten)
@@ -86,7 +89,7 @@ class Descent:
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient * gradient - square)
             spread = np.sqrt(square / (1 - 0.99**self._steps)) + 1e-6
-            values -= rate * (mean / spread + _WEIGHT_DECAY * values)
+            values -= rate * (mean / spread + self._decay * values)
 
 
 def _whitening(sample: Examples) -> Floats:

@@ -47,7 +47,9 @@ def fit(knowledge: Knowledge, reader: InputReader, rival: Parameters) -> Paramet
     passes = min(_MOST_PASSES, max(1, round(_WANTED_LISTS / max(asked, 1))))
     descent, begin = None, 0.0
     for pool, answered in _pools(knowledge, reader, training):
-        descent = descent or Descent(pool, random)
+        descent = descent or Descent(
+            pool, random, round(passes * len(pool.answer) * asked / answered)
+        )
         descent.learn(pool, passes, begin, answered / asked)
         begin = answered / asked
     if descent is None:
@@ -92,11 +94,11 @@ def _examples(
     done = 0
     with knowledge.counts.without(fold.learners):
         for inputs in reader.read(fold.questions):
-            size = len(inputs.trainings)
-            right = inputs.trainings == fold.answers[done : done + size, None]
-            done += size
-            examples = Examples(inputs.each, inputs.shared, inputs.trainings != 0, right.argmax(1))
-            yield examples.select(right.any(axis=1)), size
+            candidates = inputs.situation.candidates
+            these = slice(done, done := done + len(candidates))
+            right = candidates == fold.answers[these, None]
+            examples = Examples(inputs.each, inputs.shared, candidates != 0, right.argmax(axis=1))
+            yield examples.select(right.any(axis=1)), len(candidates)
 
 
 def _pools(

@@ -1,72 +1,155 @@
-"""From learners to the network's inputs. Serving and fitting both come this way."""
+"""From learners to shortlists and the network's inputs. Serving and fitting both come this way."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from trainrec_state.arrays import Floats, Ints
+from trainrec_state.counts import definitions as tables
 from trainrec_state.histories import Histories
 from trainrec_state.knowledge import Knowledge
-from trainrec_state.methods.ranker.candidates import Nominator
-from trainrec_state.methods.ranker.features import Description
+from trainrec_state.methods.ranker import kernels
+from trainrec_state.methods.ranker.plan import Label, Plan
 from trainrec_state.methods.ranker.shelves import Shelves
+from trainrec_state.methods.ranker.situation import Situation
 
+CANDIDATES = 48
 # Few enough that a batch's arrays stay in the processor's cache.
-_LEARNERS_AT_ONCE = 128
+_LEARNERS_AT_ONCE = 256
+_CACHED_ROWS = 8192
+# How many leaders of a row get votes, and the weights of the first three counters that rank them.
+_BALLOTS = {
+    tables.PAIRS: (40, 4, 2, 1),
+    tables.TOGETHER: (32, 2, 1, 0),
+    tables.POPULARITY: (64, 1, 0, 0),
+}
+_PLAIN_BALLOT = 24, 1, 0, 0
+_NEIGHBOURS = np.array([1, 2, 3, -1, -2])
+_NEIGHBOUR_VOTES = 0.01, 0.005, 0.003, 0.003, 0.002
+_GROUP_VOTES = 0.05
+_MANDATORY_VOTES = 0.2
 _LEAST_BLEND = 0.01
+
+_Tables = tuple[tuple[Ints, ...], tuple[Ints, ...]]
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """`raw` is `[learner, feature, candidate]`, and `blend` its weighted sum over the features.
+    """`each[learner, feature, candidate]` and `shared[learner, feature]` hold log(1 + feature).
 
-    `each` and `shared` are the logarithms. The first line of `each` is the blend's, and the last
-    column of `shared` is 1.
+    Line 0 of `each` is the logarithm of the blend, and the last column of `shared` is 1.
+    `cited[learner, candidate]` is the recent training that gave most of the evidence TOGETHER.
     """
 
-    trainings: Ints
-    description: Description
-    raw: Floats
-    blend_weights: Floats
-    blend: Floats
+    situation: Situation
     each: Floats
     shared: Floats
-
-    def names(self) -> list[str]:
-        features = *self.description.each, *self.description.shared
-        return [f"{feature.group}: {feature.name}" for feature in features]
+    cited: Ints
 
 
 class InputReader:
-    """`left_out` names groups of features to do without, which is how they are ablated."""
-
-    def __init__(self, knowledge: Knowledge, left_out: Collection[str] = ()) -> None:
+    def __init__(self, knowledge: Knowledge, plan: Plan) -> None:
         self._knowledge = knowledge
-        self._left_out = left_out
+        self._plan = plan
         self._shelves = Shelves(knowledge)
-        self._nominator = Nominator(knowledge, self._shelves)
+        ballots = [_BALLOTS.get(definition, _PLAIN_BALLOT) for definition in plan.tables]
+        self._ballots = np.array(ballots, np.int64)
+        slots = len(plan.tables), _CACHED_ROWS
+        self._tags = np.zeros((*slots, 5), np.int64)
+        self._leaders = np.zeros((*slots, self._ballots[:, 0].max(), 2), np.uint32)
+        self._votes = np.zeros(0)
+        self.each_width = len(plan.blend)
+        self.shared_width = len(plan.shared) + len(plan.totalled) + 1
 
     def read(self, learners: Histories) -> Iterator[Inputs]:
+        """The inputs in batches. The counts must not change in between."""
         self._shelves.follow()
+        if len(self._votes) != len(self._shelves.by_id):
+            self._votes = np.zeros(len(self._shelves.by_id))
+        counted = [self._knowledge.counts[definition] for definition in self._plan.tables]
+        arrays = tuple(table.rows for table in counted), tuple(table.arena for table in counted)
         for batch in learners.batches(_LEARNERS_AT_ONCE):
-            shortlists = self._nominator.shortlist(batch)
-            description = Description(self._knowledge, self._shelves, shortlists)
-            yield self._arrange(shortlists.trainings, description)
+            situation = Situation(self._knowledge, self._shelves, batch)
+            open_totals = self._shortlist(situation, arrays)
+            each, cited = self._describe_candidates(situation, arrays, open_totals)
+            yield Inputs(situation, each, self._describe_learners(situation, open_totals), cited)
 
-    def _arrange(self, trainings: Ints, description: Description) -> Inputs:
-        size, candidates = trainings.shape
-        raw = np.empty((size, 1 + len(description.each), candidates), np.float32)
-        raw[:, 0] = 0
-        for line, (feature, values) in enumerate(description.each.items(), 1):
-            raw[:, line] = 0 if feature.group in self._left_out else values
-        shared = np.zeros((size, len(description.shared) + 1), np.float32)
-        for column, (feature, values) in enumerate(description.shared.items()):
-            shared[:, column] = 0 if feature.group in self._left_out else values
+    def _shortlist(self, situation: Situation, arrays: _Tables) -> Floats:
+        plan, learners, traits = self._plan, situation.learners, situation.traits
+        keys = np.full((len(learners), CANDIDATES), -1, np.int64)
+        open_totals = np.zeros((len(learners), len(plan.probes)), np.float32)
+        kernels.nominate(
+            *arrays,
+            self._ballots,
+            self._tags,
+            self._leaders,
+            plan.probes,
+            plan.votes,
+            situation.context,
+            situation.just_joined,
+            *self._listed(situation),
+            (learners.starts, learners.ends, learners.training),
+            (traits.available, traits.id_rank, self._shelves.by_id),
+            self._votes,
+            keys,
+            open_totals,
+        )
+        keys.sort()
+        situation.candidates = self._shelves.trainings_of(keys[:, ::-1])
+        return open_totals
+
+    def _listed(self, situation: Situation) -> tuple[Ints, Floats]:
+        """The trainings that the catalogue puts forward, and their votes."""
+        shelves, last = self._shelves, situation.recent[:, 0]
+        project = situation.learners.current_project
+        groups = np.column_stack([situation.traits.group[last], shelves.project_groups[project]])
+        groups = groups[:, groups.any(axis=0)]
+        leaders = shelves.group_leaders[groups].reshape(len(last), -1)
+        parts = leaders, shelves.beside(last, _NEIGHBOURS), shelves.mandatory[project]
+        trainings = np.ascontiguousarray(np.concatenate(parts, axis=1))
+        votes, split = np.full(trainings.shape, _MANDATORY_VOTES), leaders.shape[1]
+        votes[:, :split] = _GROUP_VOTES * shelves.group_shares[groups].reshape(leaders.shape)
+        votes[:, split : split + len(_NEIGHBOURS)] = _NEIGHBOUR_VOTES
+        return trainings, votes
+
+    def _describe_candidates(
+        self, situation: Situation, arrays: _Tables, open_totals: Floats
+    ) -> tuple[Floats, Ints]:
+        plan, candidates, size = self._plan, situation.candidates, len(situation.candidates)
+        labels = np.empty((size, len(Label), CANDIDATES), np.int32)
+        labels[:, Label.ITSELF] = candidates
+        labels[:, Label.GROUP] = situation.traits.group.take(candidates)
+        labels[:, Label.CHANNEL] = situation.traits.channel.take(candidates)
+        labels[:, Label.PREREQUISITE] = self._shelves.prerequisite.take(candidates)
+        each = np.zeros((size, self.each_width, CANDIDATES), np.float32)
+        cited = np.zeros(candidates.shape, np.int32)
+        kernels.add_terms(
+            *arrays,
+            labels,
+            self._shelves.popularity,
+            plan.probes,
+            plan.terms,
+            plan.weights,
+            situation.context,
+            open_totals,
+            candidates,
+            each,
+            cited,
+        )
+        for line, compute in plan.computed:
+            each[:, line] = compute(situation)
+        blend = plan.blend @ each + _LEAST_BLEND
+        each += 1
+        each[:, 0] = blend
+        return np.log(each, out=each), cited
+
+    def _describe_learners(self, situation: Situation, open_totals: Floats) -> Floats:
+        plan = self._plan
+        shared = np.zeros((len(open_totals), self.shared_width), np.float32)
+        for column, compute in enumerate(plan.shared):
+            shared[:, column] = compute(situation)
+        shared[:, len(plan.shared) : -1] = open_totals[:, plan.totalled]
         shared = np.log(shared + 1)
         shared[:, -1] = 1
-        weights = np.array([0, *(feature.blend for feature in description.each)], np.float32)
-        blend = weights @ raw + _LEAST_BLEND
-        each = raw + 1
-        each[:, 0] = blend
-        return Inputs(trainings, description, raw, weights, blend, np.log(each, out=each), shared)
+        return shared

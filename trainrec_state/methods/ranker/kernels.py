@@ -1,147 +1,250 @@
 """The compiled loops that read the count tables for many learners at once.
 
-A probe is one row of one table for each learner. `tables[probe]` numbers the table, and
-`keys[:, probe, learner]` are the row's first and second key.
+They follow a plan (plan.py). `context` has a line of keys for each learner. A probe names a table
+and the two columns of `context` that are the keys of its row.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trainrec_state.arrays import Flags, Floats, Ints
 from trainrec_state.compiled import kernel
-from trainrec_state.counts.kernels import CAPACITY, START, VERSION, find_cell, find_row, offer
+from trainrec_state.counts.kernels import CAPACITY, START, VERSION, _home, find_row
 
+# The fields of a probe and of a term. A TABLE below 0 is the complement of a line of `labels`.
+TABLE, FIRST_KEY, SECOND_KEY, FIRST_TERM, END_TERM = range(5)
+COUNTER, LINE, SCALE, CITES = range(4)
+# A count stands as it is, or is divided by what the learner has left of its row's total, or by
+# the takers of the row's training.
+AS_IS, OF_OPEN, OF_TAKERS = range(3)
 # A row with few counts is trusted less: its shares are taken of this much more than its total.
-DOUBT = 3.0
+DOUBT = 4.0
+# A sort key has a score in its upper half, and LOW - id_rank in its lower half.
+LOW = (1 << 32) - 1
+_BUFFER = 160
+_VOTE_STEPS = float(1 << 26)
 
 
 @kernel
-def _score(arena: Ints, cell: int, mix: Floats) -> float:
-    score = 0.0
-    for column in range(1, arena.shape[1]):
-        score += mix[column - 1] * arena[cell, column]
-    return score
+def _keep_best(keys: Ints, count: int, wanted: int) -> None:
+    """Move the largest of `count` distinct keys to the front, the least of them last."""
+    low, high = 0, count - 1
+    while low < high:
+        middle = (low + high) >> 1
+        pivot = keys[middle]
+        keys[middle] = keys[high]
+        split = low
+        # Swapping every key spares the processor a branch that it could not predict.
+        for place in range(low, high):
+            key = keys[np.uint64(place)]
+            keys[np.uint64(place)] = keys[np.uint64(split)]
+            keys[np.uint64(split)] = key
+            split += key > pivot
+        keys[high] = keys[split]
+        keys[split] = pivot
+        if split >= wanted - 1:
+            high = split - 1
+        if split <= wanted - 1:
+            low = split + 1
 
 
 @kernel
-def _renew(
-    rows: Ints, arena: Ints, line: int, mix: Floats, id_rank: Ints, items: Ints, scores: Floats
-) -> float:
-    """Replace a list by the best cells of a row, and return the sum of the row's scores."""
-    # The worst of the former leaders is a bar that spares the scan most insertions.
-    bar = np.inf
-    for place in range(len(items)):
-        if bar > 0:
-            bar = min(bar, _score(arena, find_cell(rows, arena, line, items[place]), mix))
-        items[place], scores[place] = 0, 0.0
-    bar = max(bar, 1e-9)
-    total = 0.0
-    for cell in range(rows[line, START], rows[line, START] + rows[line, CAPACITY]):
-        score = _score(arena, cell, mix)
+def _scan_row(cells: Ints, mix: Ints, id_rank: Ints, keys: Ints, wanted: int) -> tuple[int, int]:
+    """Put the keys of a row's best cells first. Returns their number, and the sum of all scores."""
+    second, third = min(2, cells.shape[1] - 1), min(3, cells.shape[1] - 1)
+    mix_first, mix_second, mix_third = mix[0], mix[1], mix[2]
+    count, total, bar = 0, 0, 1 << 32
+    for cell in range(len(cells)):
+        score = mix_first * cells[cell, 1] + mix_second * cells[cell, np.uint64(second)]
+        score += mix_third * cells[cell, np.uint64(third)]
         total += score
-        if score >= bar:
-            offer(items, scores, id_rank, arena[cell, 0], score)
-            bar = max(bar, scores[-1])
-    return total
+        key = (score << 32) + LOW - id_rank[np.uint32(cells[cell, 0])]
+        keys[np.uint64(count)] = key
+        count += key > bar
+        if count == _BUFFER:
+            _keep_best(keys, count, wanted)
+            count, bar = wanted, keys[wanted - 1]
+    if count > wanted:
+        _keep_best(keys, count, wanted)
+    return min(count, wanted), total
 
 
 @kernel
 def nominate(
     all_rows: tuple[Ints, ...],
     arenas: tuple[Ints, ...],
-    mixes: Floats,
-    depths: Ints,
-    cache: tuple[Ints, Ints, Floats, Floats],
-    tables: Ints,
-    keys: Ints,
+    ballots: Ints,
+    tags: Ints,
+    leaders: Ints,
+    probes: Ints,
     weights: Floats,
-    listed: tuple[Ints, Floats],
+    context: Ints,
+    changed: Flags,
+    listed: Ints,
+    listed_votes: Floats,
     completed: tuple[Ints, Ints, Ints],
-    available: Flags,
-    id_rank: Ints,
-    out: tuple[Ints, Floats, Floats],
+    catalog: tuple[Flags, Ints, Ints],
+    votes: Floats,
+    best: Ints,
+    open_totals: Floats,
 ) -> None:
-    """Each learner's candidates and their votes, and what is left of each probe's total.
+    """Fill in the keys of each learner's candidates, and what is left of each probe's total.
 
     A probe shares out its weight among the leaders of its row, over what the learner has not
-    completed. `listed` trainings come with their votes.
+    completed. `ballots` holds each table's number of leaders and the mix of counters that ranks
+    them. `leaders` caches them until the row's version moves on from that in `tags`. `listed`
+    trainings come with their votes. `votes` is all zeros before and after.
     """
-    tags, leaders, leader_scores, totals = cache
     starts, ends, trainings = completed
-    listed_items, listed_votes = listed
-    candidates, candidate_votes, open_totals = out
-    votes = np.zeros(len(available), np.float64)
-    voted = np.zeros(len(tables) * leaders.shape[2] + listed_items.shape[1] + 1, np.int32)
+    available, id_rank, by_id = catalog
+    voted = np.empty(len(probes) * leaders.shape[2] + listed.shape[1] + 1, np.uint32)
+    keys = np.empty(len(voted) + _BUFFER, np.int64)
     for learner in range(len(starts)):
         for step in range(starts[learner], ends[learner]):
             votes[trainings[step]] = -np.inf
         count = 0
-        for probe in range(len(tables)):
-            if weights[probe, learner] == 0:
+        for probe in range(len(probes)):
+            weight = weights[probe, np.int64(changed[learner])]
+            if weight == 0:
                 continue
-            table, first, second = tables[probe], keys[0, probe, learner], keys[1, probe, learner]
+            table = probes[probe, TABLE]
+            first = context[learner, probes[probe, FIRST_KEY]]
+            second = context[learner, probes[probe, SECOND_KEY]]
             rows = all_rows[table]
             line = find_row(rows, first, second)
             if rows[line, CAPACITY] == 0:
                 continue
-            slot, depth = line & (tags.shape[1] - 1), depths[table]
-            items, scores = leaders[table, slot, :depth], leader_scores[table, slot, :depth]
-            tag = tags[table, slot]
+            slot = line & (tags.shape[1] - 1)
+            tag, led = tags[table, slot], leaders[table, slot]
             if tag[0] != first or tag[1] != second or tag[2] != rows[line, VERSION]:
-                tag[0], tag[1], tag[2] = first, second, rows[line, VERSION]
-                totals[table, slot] = _renew(
-                    rows, arenas[table], line, mixes[table], id_rank, items, scores
+                cells = arenas[table][rows[line, START] : rows[line, START] + rows[line, CAPACITY]]
+                found, total = _scan_row(
+                    cells, ballots[table, 1:], id_rank, keys, ballots[table, 0]
                 )
-            total = totals[table, slot]
-            for place in range(depth):
-                total -= scores[place] * (votes[items[place]] < 0)
-            open_totals[probe, learner] = total
-            share = weights[probe, learner] / (total + DOUBT)
-            for place in range(depth):
-                item = items[place]
-                if item == 0:
-                    break
-                voted[count] = item
+                tag[0], tag[1], tag[2] = first, second, rows[line, VERSION]
+                tag[3], tag[4] = found, total
+                for place in range(found):
+                    led[place, 0] = by_id[LOW - (keys[place] & LOW)]
+                    led[place, 1] = keys[place] >> 32
+            total = tag[4]
+            for place in range(tag[3]):
+                total -= led[place, 1] * (votes[led[place, 0]] < 0)
+            open_totals[learner, probe] = total / ballots[table, 1]
+            share = weight / (total + DOUBT * ballots[table, 1])
+            for place in range(tag[3]):
+                item = led[place, 0]
+                voted[np.uint64(count)] = item
                 count += votes[item] == 0
-                votes[item] += share * scores[place]
-        for place in range(listed_items.shape[1]):
-            item = listed_items[learner, place]
-            if item:
-                voted[count] = item
-                count += votes[item] == 0
-                votes[item] += listed_votes[learner, place]
-        best, best_votes = candidates[learner], candidate_votes[learner]
+                votes[item] += share * led[place, 1]
+        for place in range(listed.shape[1]):
+            if listed[learner, place]:
+                voted[count] = listed[learner, place]
+                count += votes[listed[learner, place]] == 0
+                votes[listed[learner, place]] += listed_votes[learner, place]
+        found = 0
         for place in range(count):
             item = voted[place]
-            if votes[item] >= best_votes[-1] and available[item]:
-                offer(best, best_votes, id_rank, item, votes[item])
+            keys[np.uint64(found)] = (int(votes[item] * _VOTE_STEPS) << 32) + LOW - id_rank[item]
+            found += available[item]
             votes[item] = 0
+        if found > best.shape[1]:
+            _keep_best(keys, found, best.shape[1])
+        for place in range(min(found, best.shape[1])):
+            best[learner, place] = keys[place]
         for step in range(starts[learner], ends[learner]):
             votes[trainings[step]] = 0
 
 
 @kernel
-def read_counts(rows: Ints, arena: Ints, keys: Ints, candidates: Ints, out: Floats) -> None:
-    """Fill `out[learner, row, counter, candidate]`, which starts as zeros, from one table."""
-    cells = np.zeros(candidates.shape[1], np.int64)
+def _read_row(
+    arena: Ints, start: int, capacity: int, items: Ints, work: NDArray[np.uint32], out: Floats
+) -> None:
+    """Fill `out[counter, place]` with the counts of `items[place]` in one row."""
+    for place in range(len(items)):
+        work[0, place] = _home(int(items[place]), capacity)
+    # A first look at every item's home, with no branch between, lets the cache misses overlap.
+    for place in range(len(items)):
+        work[1, place] = arena[np.uint64(start + work[0, place]), 0]
+    for place in range(len(items)):
+        slot, held, left = int(work[0, place]), work[1, place], capacity
+        while held != items[place] and held != 0 and left:
+            slot, left = (slot + 1) & (capacity - 1), left - 1
+            held = arena[np.uint64(start + slot), 0]
+        work[0, place] = (start + slot) * (held == items[place])
+    for counter in range(arena.shape[1] - 1):
+        for place in range(len(items)):
+            out[counter, place] = arena[work[0, place], 1 + counter]
+
+
+@kernel
+def add_terms(
+    all_rows: tuple[Ints, ...],
+    arenas: tuple[Ints, ...],
+    labels: Ints,
+    popularity: Floats,
+    probes: Ints,
+    terms: Ints,
+    weights: Floats,
+    context: Ints,
+    open_totals: Floats,
+    candidates: Ints,
+    out: Floats,
+    sources: Ints,
+) -> None:
+    """Add up `out[learner, feature, candidate]`.
+
+    Of the terms that cite their first key, `sources[learner, candidate]` keeps the largest's.
+    Both start as zeros.
+    """
+    size = candidates.shape[1]
+    counts = np.empty((8, size), np.float32)
+    work = np.empty((2, size), np.uint32)
+    scales, strongest = np.empty(3, np.float32), np.empty(size, np.float32)
     for learner in range(len(candidates)):
-        for row in range(keys.shape[2]):
-            line = find_row(rows, keys[0, learner, row], keys[1, learner, row])
-            if rows[line, CAPACITY] == 0:
+        items = candidates[learner]
+        for place in range(size):
+            strongest[place] = 0
+        for probe in range(len(probes)):
+            table = probes[probe, TABLE]
+            first = context[learner, probes[probe, FIRST_KEY]]
+            if first == 0 and probes[probe, FIRST_KEY]:
                 continue
-            for place in range(len(cells)):
-                cells[place] = find_cell(rows, arena, line, candidates[learner, place])
-            for counter in range(out.shape[2]):
-                for place in range(len(cells)):
-                    out[learner, row, counter, place] = arena[cells[place], 1 + counter]
+            if table < 0:
+                for place in range(size):
+                    counts[0, place] = labels[learner, ~table, place] == first
+            else:
+                rows = all_rows[table]
+                line = find_row(rows, first, context[learner, probes[probe, SECOND_KEY]])
+                if rows[line, CAPACITY] == 0:
+                    continue
+                start, capacity = int(rows[line, START]), int(rows[line, CAPACITY])
+                _read_row(arenas[table], start, capacity, items, work, counts)
+            takers = DOUBT + (popularity[first] if 0 < first < len(popularity) else 0.0)
+            scales[AS_IS], scales[OF_OPEN] = 1, 1 / (open_totals[learner, probe] + DOUBT)
+            scales[OF_TAKERS] = 1 / takers
+            for term in range(probes[probe, FIRST_TERM], probes[probe, END_TERM]):
+                weight = weights[term] * scales[terms[term, SCALE]]
+                counter, feature = terms[term, COUNTER], terms[term, LINE]
+                for place in range(size):
+                    out[learner, feature, place] += weight * counts[counter, place]
+                for place in range(size if terms[term, CITES] else 0):
+                    value = weight * counts[counter, place]
+                    held, source = strongest[place], sources[learner, place]
+                    sources[learner, place] = first if value > held else source
+                    strongest[place] = value if value > held else held
 
 
 @kernel
 def read_popularity(
-    cells: Ints, group: Ints, id_rank: Ints, popularity: Floats, items: Ints, scores: Floats
+    cells: Ints, group: Ints, id_rank: Ints, popularity: Floats, leaders: Ints
 ) -> None:
-    """Spread one row's counts out by training, and list the leaders of each group."""
+    """Spread one row's counts out by training, and list the keys of each group's leaders."""
     for cell in range(len(cells)):
-        item, count = cells[cell, 0], float(cells[cell, 1])
-        popularity[item] = count
-        if count > 0 and group[item] and count >= scores[group[item], -1]:
-            offer(items[group[item]], scores[group[item]], id_rank, item, count)
+        item = cells[cell, 0]
+        popularity[item] = cells[cell, 1]
+        if cells[cell, 1] > 0 and group[item]:
+            key = (np.int64(cells[cell, 1]) << 32) + LOW - id_rank[item]
+            if key > leaders[group[item], -1]:
+                for place in range(leaders.shape[1]):
+                    held = leaders[group[item], place]
+                    leaders[group[item], place], key = max(key, held), min(key, held)

@@ -1,16 +1,19 @@
 """The ranker behind the protocol of every method."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 
 import numpy as np
 
 from trainrec_state.arrays import Floats, Ints, Parameters
+from trainrec_state.counts.definitions import BIGRAM, PAIRS, TOGETHER
 from trainrec_state.histories import Histories
 from trainrec_state.knowledge import Knowledge
-from trainrec_state.learner import Learner
 from trainrec_state.methods.protocol import Evidence, Method, Ranking
 from trainrec_state.methods.ranker import fitting, network
+from trainrec_state.methods.ranker.features import FEATURES
 from trainrec_state.methods.ranker.inputs import InputReader, Inputs
+from trainrec_state.methods.ranker.plan import Feature, Plan
+from trainrec_state.methods.ranker.situation import Situation
 from trainrec_state.model import Model
 
 
@@ -21,67 +24,80 @@ class Ranker(Method):
     """
 
     def __init__(
-        self, name: str, knowledge: Knowledge, model: Model, left_out: Collection[str] = ()
+        self, name: str, knowledge: Knowledge, model: Model, features: Sequence[Feature] = FEATURES
     ) -> None:
         super().__init__(name, knowledge, model)
-        self._reader = InputReader(knowledge, left_out)
-        self._weights: Parameters | None = None
+        self._plan = Plan(features)
+        self._reader = reader = InputReader(knowledge, self._plan)
+        if self.parameters and self.parameters["features"].tolist() != self._plan.names:
+            self.parameters = None
+        self._weights = self.parameters or network.blend_only(
+            reader.each_width, reader.shared_width
+        )
 
     def rank(self, learners: Histories, limit: int) -> Ranking:
-        shape = len(learners), limit
-        trainings, evidence, sources = np.zeros((3, *shape), np.int32)
-        scores = np.zeros(shape)
+        trainings, evidence, sources = np.zeros((3, len(learners), limit), np.int32)
+        scores = np.zeros(trainings.shape)
         done = 0
         for inputs in self._reader.read(learners):
-            weights = self._weights_for(inputs)
-            run = network.forward(weights, inputs.each, inputs.shared)
-            present = inputs.trainings != 0
-            chances = network.softmax(run.logits, present) * present
-            places = _best(chances, self.knowledge.traits.id_rank[inputs.trainings], limit)
+            candidates = inputs.situation.candidates
+            run = network.forward(self._weights, inputs.each, inputs.shared)
+            chances = network.softmax(run.logits, candidates != 0)
+            places = _best(chances, self.knowledge.traits.id_rank.take(candidates), limit)
             lines = np.arange(len(places))[:, None]
             here = np.s_[done : done + len(places), : places.shape[1]]
-            trainings[here], scores[here] = inputs.trainings[lines, places], chances[lines, places]
-            evidence[here] = _strongest(inputs, places, network.slopes(weights, run, places))
-            sources[here] = inputs.description.sources(places, evidence[here])
+            trainings[here], scores[here] = candidates[lines, places], chances[lines, places]
+            evidence[here] = self._strongest(inputs, run, places)
+            cited = inputs.cited[lines, places]
+            sources[here] = _sources(inputs.situation, trainings[here], evidence[here], cited)
             done += len(places)
-        return Ranking(trainings, scores, evidence, sources)
+        evidence[self._came_right_after(trainings, evidence, sources, learners)] = Evidence.NEXT
+        return Ranking(trainings, scores * (trainings != 0), evidence, sources)
 
     def fit(self) -> Parameters | None:
-        layout = next(self._reader.read(Histories.of([Learner("")])))
-        in_service = self._weights_for(layout)
-        weights = fitting.fit(self.knowledge, self._reader, in_service)
-        if weights is not None:
-            return weights | {"features": np.array(layout.names())}
-        return self.parameters if in_service is self.parameters else None
+        weights = fitting.fit(self.knowledge, self._reader, self._weights)
+        if weights is None:
+            return self.parameters
+        return weights | {"features": np.array(self._plan.names)}
 
-    def _weights_for(self, inputs: Inputs) -> Parameters:
-        if self._weights is None:
-            fitted = self.parameters
-            if fitted is None or fitted["features"].tolist() != inputs.names():
-                fitted = network.blend_only(inputs.each.shape[1], inputs.shared.shape[1])
-            self._weights = fitted
-        return self._weights
+    def _strongest(self, inputs: Inputs, run: network.Pass, places: Ints) -> Ints:
+        """Of the kinds of evidence that a candidate has, the one that adds most to its logit.
+
+        A feature adds its input times the logit's slope, and its part of what the blend adds.
+        """
+        plan, slopes = self._plan, network.slopes(self._weights, run, places)
+        each = network.at_places(inputs.each, places)
+        raw = np.exp(each)
+        by_blend = slopes[:, :, :1] / raw[:, :, :1]
+        raw -= 1
+        added = (slopes * each + raw * plan.blend * by_blend) @ plan.evidence
+        absent = np.where(np.arange(len(Evidence)) == Evidence.POPULAR, -1e30, -np.inf)
+        strongest: Ints = np.where(each @ plan.evidence > 0, added, absent).argmax(axis=2)
+        return strongest
+
+    def _came_right_after(
+        self, trainings: Ints, evidence: Ints, sources: Ints, learners: Histories
+    ) -> tuple[Ints, Ints]:
+        """Where the last training is cited, and most who took both took them back to back."""
+        counts, last = self.knowledge.counts, learners.last()[:, None]
+        lines, places = np.nonzero((evidence == Evidence.TOGETHER) & (sources == last))
+        pairs = trainings[lines, places], sources[lines, places]
+        both = counts[TOGETHER].get(*pairs).sum(axis=1)
+        most = 2 * counts[PAIRS].get(*pairs)[:, BIGRAM] > both
+        return lines[most], places[most]
 
 
 def _best(chances: Floats, id_rank: Ints, limit: int) -> Ints:
     """The places of each line's best candidates. Padding, whose `id_rank` is 0, comes last."""
     # The bits of floats that are 0 or more sort as the floats do.
-    keys = (chances.view(np.int32).astype(np.int64) << 32) - id_rank
-    return np.argsort(np.where(id_rank, -keys, 1 << 32), axis=1)[:, :limit]
+    keys = id_rank - (chances.view(np.int32).astype(np.int64) << 32)
+    return np.argsort(np.where(id_rank, keys, 1 << 32), axis=1)[:, :limit]
 
 
-def _strongest(inputs: Inputs, places: Ints, slopes: Floats) -> Ints:
-    """The kind of evidence that adds most to each logit, of those that the candidate has.
-
-    A feature adds its value times the logit's slope, and its part of what the blend adds.
-    """
-    lines = np.arange(len(places))[:, None]
-    raw = inputs.raw[lines, :, places]
-    added = slopes * inputs.each[lines, :, places]
-    added += raw * inputs.blend_weights * (slopes[:, :, :1] / inputs.blend[lines, places, None])
-    kinds = [-1, *(-1 if f.evidence is None else f.evidence for f in inputs.description.each)]
-    belongs = (np.array(kinds)[:, None] == np.arange(len(Evidence))).astype(np.float32)
-    totals = np.where(raw @ belongs > 0, added @ belongs, -np.inf)
-    totals[:, :, Evidence.POPULAR] = np.maximum(totals[:, :, Evidence.POPULAR], -1e30)
-    strongest: Ints = totals.argmax(axis=2)
-    return strongest
+def _sources(situation: Situation, trainings: Ints, evidence: Ints, cited: Ints) -> Ints:
+    sources = np.where(evidence == Evidence.TOGETHER, cited, situation.recent[:, :1])
+    grouped = np.nonzero(evidence == Evidence.SAME_GROUP)
+    recent, group = situation.recent[grouped[0]], situation.traits.group
+    latest = (group[recent] == group[trainings[grouped], None]).argmax(axis=1)
+    sources[grouped] = recent[np.arange(len(recent)), latest]
+    return sources

@@ -52,7 +52,10 @@ def gradients(
     weights: Parameters, each: Floats, shared: Floats, run: Pass, by_logit: Floats
 ) -> Parameters:
     """From a loss's gradient by the logits, its gradient by each weight."""
-    by_first, by_second = _backward(weights, run.first, run.second, by_logit[:, None, :])
+    by_second = weights["out"][:, None] * by_logit[:, None, :]
+    by_second *= run.second > 0
+    by_first = weights["second"].T @ by_second
+    by_first *= run.first > 0
     by_each = (by_first @ each.mT).sum(axis=0)
     by_shared = (by_first @ np.ones(each.shape[2], np.float32)).T @ shared
     return {
@@ -65,19 +68,15 @@ def gradients(
 
 def slopes(weights: Parameters, run: Pass, places: Ints) -> Floats:
     """How the logits at these places move with each input, as `[list, place, feature]`."""
-    lists = np.arange(len(places))[:, None]
-    first, second = run.first[lists, :, places].mT, run.second[lists, :, places].mT
-    by_first, _ = _backward(weights, first, second, np.ones((1, 1, 1), np.float32))
+    by_second = weights["out"] * (at_places(run.second, places) > 0)
+    by_first = by_second @ weights["second"]
+    by_first *= at_places(run.first, places) > 0
     direct = weights["direct"]
-    result: Floats = by_first.mT @ weights["first"][:, : len(direct)] + direct
+    result: Floats = by_first @ weights["first"][:, : len(direct)] + direct
     result[:, :, 0] += 1
     return result
 
 
-def _backward(
-    weights: Parameters, first: Floats, second: Floats, by_logit: Floats
-) -> tuple[Floats, Floats]:
-    by_second = weights["out"][:, None] * by_logit * (second > 0)
-    by_first = weights["second"].T @ by_second
-    by_first *= first > 0
-    return by_first, by_second
+def at_places(values: Floats, places: Ints) -> Floats:
+    """From `[list, feature, candidate]`, some candidates as `[list, place, feature]`."""
+    return values[np.arange(len(places))[:, None], :, places]

@@ -10,9 +10,9 @@ from trainrec_state.counts.kernels import CAPACITY, START, VERSION
 from trainrec_state.knowledge import Knowledge
 from trainrec_state.methods.ranker import kernels
 
-GROUP_LEADERS = 10
-_PROJECT_GROUPS = 6
-_MANDATORY = 8
+PROJECT_GROUPS = 6
+MANDATORY = 8
+_GROUP_LEADERS = 10
 
 
 class Shelves:
@@ -20,73 +20,86 @@ class Shelves:
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
-        self._records_as_of: tuple[int, ...] = ()
-        self._counts_as_of: tuple[int, ...] = ()
+        self._id_lengths: Ints = np.zeros(0, np.int64)
         self._known = np.zeros(0, np.bool_)
+        self._projects_as_of: tuple[int, ...] = ()
+        self._counts_as_of: tuple[int, ...] = ()
+        self._revision = -1
+        self.prerequisite: Ints = np.zeros(0, np.int32)
 
     def follow(self) -> None:
         knowledge = self._knowledge
-        catalog = len(knowledge.traits.group), knowledge.catalog.revision
-        if self._records_as_of != (records := (*catalog, len(knowledge.vocabulary.projects))):
-            self._records_as_of = records
-            self._read_records()
+        size, revision = len(knowledge.traits.group), knowledge.catalog.revision
+        if size != len(self._id_lengths):
+            self._take_in_new_ids(size)
+        if revision != self._revision:
+            self._revision = revision
+            self._read_prerequisites()
+        if self._projects_as_of != (projects := (revision, len(knowledge.vocabulary.projects))):
+            self._projects_as_of = projects
+            self._read_projects()
         table = knowledge.counts[POPULARITY]
         row = table.rows[table.rows[:, CAPACITY].argmax()]
-        if self._counts_as_of != (counts := (*catalog, row[VERSION])):
+        if self._counts_as_of != (counts := (size, revision, row[VERSION])):
             self._counts_as_of = counts
             self._read_popularity(table.arena[row[START] : row[START] + row[CAPACITY]])
 
+    def trainings_of(self, keys: Ints) -> Ints:
+        """The trainings that sort keys stand for. A key of `kernels.LOW` is none."""
+        return self.by_id.take(kernels.LOW - (keys & kernels.LOW))
+
     def beside(self, trainings: Ints, offsets: Ints) -> Ints:
         """The trainings at these offsets in the order of ids, or 0 where there are none."""
-        places = self.place[trainings].astype(np.int64)[:, None] + offsets
+        places = self.place[trainings][:, None] + offsets
         return np.where(trainings[:, None], self._by_place.take(places, mode="clip"), 0)
+
+    def _take_in_new_ids(self, size: int) -> None:
+        new = self._knowledge.vocabulary.trainings.ids[len(self._id_lengths) : size]
+        self._id_lengths = np.append(self._id_lengths, [len(name) for name in new])
+        self.prerequisite = np.pad(self.prerequisite, (0, len(new)))
+        self.by_id: Ints = np.empty(size, np.int32)
+        self.by_id[self._knowledge.traits.id_rank] = np.arange(size)
+
+    def _read_prerequisites(self) -> None:
+        numbers = self._knowledge.vocabulary.trainings.numbers
+        self.prerequisite[:] = 0
+        for name, training in self._knowledge.catalog.trainings.items():
+            if training.prerequisites:
+                self.prerequisite[numbers[name]] = numbers[training.prerequisites[-1]]
+
+    def _read_projects(self) -> None:
+        knowledge = self._knowledge
+        trainings, groups = knowledge.vocabulary.trainings.numbers, knowledge.traits.groups.numbers
+        projects = [knowledge.catalog.project(name) for name in knowledge.vocabulary.projects.ids]
+        self.project_groups = _numbered([p.groups for p in projects], groups, PROJECT_GROUPS)
+        self.mandatory = _numbered([p.mandatory for p in projects], trainings, MANDATORY)
 
     def _read_popularity(self, cells: Ints) -> None:
         traits = self._knowledge.traits
         self.popularity = np.zeros(len(traits.group), np.float32)
-        self.group_leaders = np.zeros((len(traits.groups), GROUP_LEADERS), np.int32)
-        counts = np.zeros(self.group_leaders.shape)
-        kernels.read_popularity(
-            cells, traits.group, traits.id_rank, self.popularity, self.group_leaders, counts
-        )
+        keys = np.full((len(traits.groups), _GROUP_LEADERS), kernels.LOW, np.int64)
+        kernels.read_popularity(cells, traits.group, traits.id_rank, self.popularity, keys)
+        self.group_leaders, counts = self.trainings_of(keys), keys >> 32
         self.group_shares = counts / (counts.sum(axis=1, keepdims=True) + 1)
         # An id that only a withdrawn event named stays numbered, and must leave no trace.
-        known = self._listed | (self.popularity > 0)
+        known = traits.listed | (self.popularity > 0)
         if not np.array_equal(known, self._known):
             self._known = known
-            self._order_by_id(np.flatnonzero(known))
+            self._order_by_id(self.by_id[known[self.by_id]])
 
     def _order_by_id(self, known: Ints) -> None:
         # Shorter ids first, so that 9 comes before 10.
-        keys = self._id_lengths[known] * len(self._known) + self._knowledge.traits.id_rank[known]
-        order = known[np.argsort(keys)]
-        self._by_place = np.pad(order, 1).astype(np.int32)
-        self.size = len(order) + 1
-        self.place = np.zeros(len(self._known), np.float32)
-        self.place[order] = np.arange(1, len(order) + 1)
-
-    def _read_records(self) -> None:
-        knowledge = self._knowledge
-        trainings, groups = knowledge.vocabulary.trainings.numbers, knowledge.traits.groups.numbers
-        projects = [knowledge.catalog.project(name) for name in knowledge.vocabulary.projects.ids]
-        self.project_groups = _numbered([p.groups for p in projects], groups, _PROJECT_GROUPS)
-        self.mandatory = _numbered([p.mandatory for p in projects], trainings, _MANDATORY)
-        ids = knowledge.vocabulary.trainings.ids
-        self._id_lengths = np.fromiter(map(len, ids), np.int64, len(ids))
-        self._listed = np.fromiter(map(knowledge.catalog.trainings.__contains__, ids), np.bool_)
-        needs = {
-            trainings[name]: trainings[training.prerequisites[-1]]
-            for name, training in knowledge.catalog.trainings.items()
-            if training.prerequisites
-        }
-        self.prerequisite = np.zeros(len(ids), np.int32)
-        self.prerequisite[list(needs)] = list(needs.values())
+        order = known[np.argsort(self._id_lengths[known], kind="stable")]
+        self._by_place = np.pad(order, 1)
+        self.places = len(order) + 1
+        self.place = np.zeros(len(self._known), np.int32)
+        self.place[order] = np.arange(1, self.places)
 
 
-def _numbered(lists: Sequence[Sequence[str]], numbers: dict[str, int], most: int) -> Ints:
-    """A line of numbers for each list of names, padded with 0 and no wider than needed."""
-    width = min(most, max(map(len, lists), default=0))
+def _numbered(lists: Sequence[Sequence[str]], numbers: dict[str, int], width: int) -> Ints:
+    """A line of numbers for each list of names, padded with 0."""
     lines = np.zeros((len(lists), width), np.int32)
-    for line, names in zip(lines, lists, strict=True):
-        line[: len(names)] = [numbers.get(name, 0) for name in names[:width]]
+    for line, names in enumerate(lists):
+        if names:
+            lines[line, : len(names)] = [numbers.get(name, 0) for name in names[:width]]
     return lines

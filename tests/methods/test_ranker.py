@@ -1,0 +1,257 @@
+"""What the default ranker promises beyond the contract of every method."""
+
+import subprocess
+import sys
+from random import Random
+
+import numpy as np
+import pytest
+
+from tests.methods.company import company, feed, history, project, ranked, training
+from trainrec_state import Engine
+from trainrec_state.counts import definitions as tables
+from trainrec_state.histories import Histories
+from trainrec_state.methods.protocol import Evidence
+from trainrec_state.methods.ranker import fitting, kernels, network
+from trainrec_state.methods.ranker.features import FEATURES
+from trainrec_state.methods.ranker.inputs import InputReader
+from trainrec_state.methods.ranker.method import Ranker
+from trainrec_state.methods.ranker.plan import Label, Plan
+from trainrec_state.model import Model
+
+NAMES = [f"T{number}" for number in range(240)]
+GROUPS = {f"G{group}": " ".join(NAMES[group::8]) for group in range(8)}
+
+
+def wanderers(seed, learners):
+    """Half of all steps are drawn from the project's group. The rest go back by one id."""
+    random = Random(seed)
+    histories = []
+    for _ in range(learners):
+        team, taken = random.randrange(8), [random.randrange(len(NAMES))]
+        for _ in range(random.randint(2, 12)):
+            favourite = random.randrange(team, len(NAMES), 8)
+            taken.append((taken[-1] - 1) % len(NAMES) if random.random() < 0.5 else favourite)
+        histories.append(" ".join([f";P{team}", *(NAMES[n] for n in dict.fromkeys(taken))]))
+    return histories
+
+
+HISTORIES = wanderers(seed=1, learners=400)
+LEARNERS = [f"L{number}" for number in range(len(HISTORIES))]
+EVENTS = [*(project(f"P{n}", groups=[f"G{n}"]) for n in range(8)), *company(HISTORIES, GROUPS)]
+
+
+@pytest.fixture(scope="module")
+def engine(tmp_path_factory):
+    with Engine(tmp_path_factory.mktemp("ranker")) as engine:
+        feed(engine, EVENTS).refresh()
+        yield engine
+
+
+def ranker(engine, parameters=None):
+    return Ranker("ranker", engine.knowledge, Model({"ranker": parameters} if parameters else {}))
+
+
+def best(engine, learner_id):
+    """The first entry's training, evidence and source."""
+    ranking = ranker(engine).rank(Histories.of([engine.learner(learner_id)]), 1)
+    ids = engine.knowledge.vocabulary.trainings.ids
+    evidence = Evidence(ranking.evidence[0, 0])
+    return ids[ranking.trainings[0, 0]], evidence, ids[ranking.sources[0, 0]]
+
+
+def strangers(engine, histories):
+    """Learners who are in no count, without their last training, and that training."""
+    numbers = engine.knowledge.vocabulary
+    lines = [text.split() for text in histories]
+    lengths = np.array([len(line) - 1 for line in lines])
+    projects = numbers.projects.find(line[0][1:] for line in lines)
+    trainings = numbers.trainings.find(name for line in lines for name in line[1:])
+    ends, in_project = np.cumsum(lengths), np.repeat(projects, lengths)
+    at = np.full(len(trainings), engine.knowledge.clock)
+    whole = Histories(
+        ends - lengths, ends, projects, 0 * projects, trainings, in_project, 0 * in_project, at
+    )
+    return whole.before(np.arange(len(lines)), ends - 1), trainings[ends - 1]
+
+
+def test_the_fitted_network_predicts_strangers_better_than_the_fixed_blend(engine):
+    learners, answers = strangers(engine, wanderers(seed=2, learners=1000))
+    chances = []
+    for method in (ranker(engine), engine.advisor.method("ranker")):
+        ranking = method.rank(learners, 5)
+        chances.append((ranking.scores * (ranking.trainings == answers[:, None])).sum(1).mean())
+    assert chances[1] > 1.5 * chances[0]
+
+
+def test_a_fit_on_noise_does_not_find_the_answers_in_its_own_counts(open_engine):
+    random = Random(3)
+    noise = [" ".join(random.sample(NAMES, 6)) for _ in range(600)]
+    engine = feed(open_engine(), company(noise))
+    parameters = ranker(engine).fit()
+    # Had an example's own steps been counted, any pair seen once would look like a sure thing.
+    scores = ranker(engine, parameters).rank(engine.knowledge.histories(), 1).scores
+    assert parameters is not None
+    assert scores.mean() < 0.06
+
+
+def test_the_same_events_in_any_order_give_the_same_weights_and_scores(engine, open_engine):
+    shuffled = feed(open_engine(), Random(0).sample(EVENTS, len(EVENTS)))
+    fitted, expected = ranker(shuffled).fit(), engine.model.parts["ranker"]
+    assert Model({"ranker": fitted}).version == Model({"ranker": expected}).version
+    assert ranked(shuffled, ranker(shuffled, fitted), LEARNERS) == ranked(
+        engine, "ranker", LEARNERS
+    )
+
+
+def test_scores_are_the_same_to_the_bit_alone_and_in_a_batch(engine):
+    alone = [ranked(engine, "ranker", [learner])[0] for learner in LEARNERS[::20]]
+    assert alone == ranked(engine, "ranker", LEARNERS)[::20]
+
+
+def test_scores_are_probabilities_over_the_shortlist(engine):
+    scores = engine.advisor.method("ranker").rank(engine.knowledge.histories(), 100).scores
+    assert (scores >= 0).all()
+    assert scores.sum(axis=1) == pytest.approx(1, abs=1e-5)
+
+
+def test_with_too_little_data_the_fixed_blend_serves(open_engine):
+    engine = feed(open_engine(), company(["m a", "m z", "m z", "m"]))
+    engine.refresh()
+    assert "ranker" not in engine.model.parts
+    assert list(ranked(engine, "ranker", ["L3"])[0]) == ["z", "a"]
+
+
+def test_a_refit_is_adopted_only_if_it_validates_better(engine, monkeypatch):
+    good = engine.model.parts["ranker"]
+    bad = good | {"direct": -good["direct"], "out": -good["out"]}
+    assert np.array_equal(ranker(engine, bad).fit()["out"], good["out"])
+    monkeypatch.setattr(fitting.Descent, "weights", lambda _: bad)
+    assert ranker(engine, good).fit() is good
+    assert ranker(engine).fit() is None
+
+
+def test_weights_fitted_for_other_features_are_not_used(engine):
+    other = Ranker("ranker", engine.knowledge, Model(), FEATURES[1:]).fit()
+    assert ranked(engine, ranker(engine, other), LEARNERS) == ranked(
+        engine, ranker(engine), LEARNERS
+    )
+
+
+def test_a_ranker_that_saw_the_counts_change_agrees_with_a_new_one(engine, open_engine):
+    parameters = engine.model.parts["ranker"]
+    growing = feed(open_engine(), EVENTS[:-1500])
+    live = ranker(growing, parameters)
+    before = ranked(growing, live, LEARNERS[:100])
+    feed(growing, [*EVENTS[-1500:], training("T7", day=1, retired=True), *history("N", "T3 new")])
+    after = ranked(growing, live, LEARNERS[:100])
+    assert after != before
+    assert after == ranked(growing, ranker(growing, parameters), LEARNERS[:100])
+
+
+def test_an_erased_learners_own_training_is_not_offered_as_a_neighbour(open_engine):
+    engine = feed(open_engine(), company(["a1", "a2", "a3"]))
+    assert "a2" in ranked(engine, "ranker", ["L0"])[0]
+    feed(engine, [{"type": "learner.erased", "learner_id": "L1", "at": "2025-01-01T00:00:00Z"}])
+    assert list(ranked(engine, "ranker", ["L0"])[0]) == ["a3"]
+
+
+def test_each_sum_of_terms_equals_a_plain_reading_of_the_tables(engine):
+    knowledge, plan = engine.knowledge, Plan(FEATURES)
+    (inputs,) = InputReader(knowledge, plan).read(knowledge.histories().select(slice(60)))
+    context, candidates = inputs.situation.context, inputs.situation.candidates
+    labels = {Label.ITSELF: candidates, Label.GROUP: knowledge.traits.group[candidates]}
+    checked = 0
+    for line, feature in enumerate((f for f in FEATURES if not f.shared), 1):
+        if callable(feature.value) or feature.value[0].scale == kernels.OF_OPEN:
+            continue
+        expected = np.zeros(candidates.shape)
+        for term in feature.value:
+            first, second = context[:, term.first], context[:, term.second]
+            if isinstance(term.table, Label):
+                counts = (labels.get(term.table, -1) == first[:, None]) & (first[:, None] != 0)
+            else:
+                table = knowledge.counts[term.table]
+                counts = table.get(candidates, first, second)[..., term.counter]
+            if term.scale == kernels.OF_TAKERS:
+                counts = counts / (knowledge.counts[tables.POPULARITY].get(first) + kernels.DOUBT)
+            expected += term.weight * counts
+        assert inputs.each[:, line] == pytest.approx(np.log1p(expected), abs=1e-4), feature.name
+        checked += expected.any()
+    assert checked > 15
+
+
+def test_the_shortlist_holds_the_leaders_of_a_wide_row_with_ties_by_id(open_engine):
+    followers = Random(4).sample(NAMES, len(NAMES))
+    engine = feed(open_engine(), company(["m", *(f"m {n}" for n in followers + followers[:10])]))
+    (line,) = ranked(engine, "ranker", ["L0"], limit=48)
+    assert set(followers[:10] + sorted(followers[10:])[:30]) <= set(line)
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        (company(["m", *["m z", "b", "n"] * 5]), ("z", Evidence.NEXT, "m")),
+        (company(["m x", *["m z"] * 9, "y"]), ("z", Evidence.TOGETHER, "m")),
+        (company([";P", *[";P z", "b", "b"] * 5]), ("z", Evidence.TEAM, "")),
+        (company([";P", *["z", "z", "b"] * 5]), ("z", Evidence.POPULAR, "")),
+        ([*company(["c9"]), training("c10"), training("c8")], ("c10", Evidence.SERIES, "c9")),
+    ],
+)
+def test_an_entry_names_what_put_it_first(open_engine, events, expected):
+    assert best(feed(open_engine(), events), "L0") == expected
+
+
+def test_a_newcomer_on_a_new_project_gets_its_group(open_engine):
+    others = [name for name in NAMES[:80] for _ in range(2)]
+    events = [*company([";P", "z", *others], {"Java": "z"}), project("P", groups=["Java"])]
+    assert best(feed(open_engine(), events), "L0") == ("z", Evidence.PROJECT_GROUP, "")
+
+
+def test_a_newcomer_with_only_a_role_gets_what_that_role_takes(open_engine):
+    events = company([";P", *[";Q z", "b", "b"] * 5])
+    roles = [event | {"role": "tester"} if "project_id" in event else event for event in events]
+    assert best(feed(open_engine(), roles), "L0") == ("z", Evidence.ROLE, "")
+
+
+def test_every_entry_of_a_fitted_ranker_has_the_evidence_that_it_names(engine):
+    knowledge, learners = engine.knowledge, engine.knowledge.histories()
+    ranking = engine.advisor.method("ranker").rank(learners, 10)
+    trainings, sources = ranking.trainings.ravel(), ranking.sources.ravel()
+    projects, group = np.repeat(learners.current_project, 10), knowledge.traits.group
+    borne_out = {
+        Evidence.NEXT: knowledge.counts[tables.PAIRS].get(trainings, sources)[:, tables.BIGRAM],
+        Evidence.TOGETHER: knowledge.counts[tables.TOGETHER].get(trainings, sources).sum(axis=1),
+        Evidence.TEAM: knowledge.counts[tables.TEAM].get(trainings, projects)[:, 0],
+        Evidence.SAME_GROUP: group[trainings] == group[sources],
+        Evidence.ROLE: np.zeros(len(trainings)),
+    }
+    assert len(np.unique(ranking.evidence)) >= 3
+    for evidence, counts in borne_out.items():
+        assert counts[ranking.evidence.ravel() == evidence].all(), evidence
+
+
+def test_gradients_and_slopes_match_finite_differences():
+    random = np.random.default_rng(0)
+    shapes = {"first": (6, 7), "second": (4, 6), "out": (4,), "direct": (5,)}
+    weights = {name: random.normal(size=shape) for name, shape in shapes.items()}
+    each, shared, by_logit = (random.normal(size=shape) for shape in ((3, 5, 8), (3, 2), (3, 8)))
+    run, tiny = network.forward(weights, each, shared), 1e-7
+    for name, gradient in network.gradients(weights, each, shared, run, by_logit).items():
+        step = tiny * random.normal(size=gradient.shape)
+        moved = network.forward(weights | {name: weights[name] + step}, each, shared).logits
+        assert ((moved - run.logits) * by_logit).sum() == pytest.approx(
+            (gradient * step).sum(), 1e-3
+        )
+    step, places = tiny * random.normal(size=each.shape), np.tile(np.arange(8), (3, 1))
+    predicted = (network.slopes(weights, run, places) * step.mT).sum(axis=2)
+    assert network.forward(weights, each + step, shared).logits - run.logits == pytest.approx(
+        predicted, rel=1e-3
+    )
+
+
+def test_importing_the_ranker_does_not_load_scipys_modules():
+    code = (
+        "import sys, trainrec_state.methods.ranker.method; sys.exit('scipy.sparse' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
