@@ -6,6 +6,7 @@ import signal
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, suppress
+from typing import Any
 
 from aiokafka.errors import (
     GroupAuthorizationFailedError,
@@ -55,6 +56,7 @@ class Worker:
 
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
+        loop.set_exception_handler(_log_stray_error)
         for number in (signal.SIGTERM, signal.SIGINT):
             loop.add_signal_handler(number, self._stopping.set)
         warm_up(self.engine, int(time.time() * SECOND))
@@ -176,6 +178,12 @@ class Worker:
     async def _pause(self, seconds: float) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._stopping.wait(), seconds)
+
+
+def _log_stray_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A closed client leaves futures with the Kafka error that has been reported already."""
+    if not isinstance(context.get("exception"), clients.TRANSIENT):
+        log.error("an error went unhandled", exc_info=context.get("exception"))
 
 
 def _cause(error: BaseException) -> BaseException:
