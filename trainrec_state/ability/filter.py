@@ -12,8 +12,6 @@ the general row first. A row of zeros is the prior, so variances are kept as exc
 
 from math import exp, pi, sqrt
 
-import numpy as np
-
 from trainrec_state.arrays import Floats
 from trainrec_state.compiled import kernel
 
@@ -43,6 +41,8 @@ TRACE_WIDTH = 6
 
 # However long a learner is away, we know no less of them than this.
 MAX_EXCESS = 1.0
+# An answer may be a slip or a guess, so no run of them drives θ beyond what a few can undo.
+_LUCK = 0.02
 
 
 @kernel
@@ -100,7 +100,8 @@ def forward(
             if is_answer:
                 load = (share if tier else 1.0) * slope * shrink
                 pull, form_pull = load * trace[j, VARIANCE], load * trace[j, FORM_VARIANCE]
-                error, information = amount - chance, chance * (1.0 - chance)
+                error = _LUCK + (1.0 - 2.0 * _LUCK) * amount - chance
+                information = chance * (1.0 - chance)
                 # Practice teaches less with each answer, so a long run cannot climb for ever.
                 state[row, MEAN] += pull * error + links[j, GAIN] / (1.0 + state[row, ANSWERS])
                 state[row, FORM] += form_pull * error
@@ -204,13 +205,3 @@ def backward(
                 if j > start:
                     later[own, 0] += gradient * links[j, NEED]
             later[row, 1] *= trace[j, FORM_KEPT]
-
-
-def run(
-    steps: Floats, links: Floats, dynamics: Floats, state: Floats, summarise: bool = False
-) -> tuple[Floats, Floats]:
-    """Advance `state` in place, and return what the filter saw at each step and at each link."""
-    seen = np.empty((len(steps), SEEN_WIDTH if summarise else SUMMARY))
-    trace = np.empty((len(links), TRACE_WIDTH))
-    forward(steps, links, dynamics, state, seen, trace)
-    return seen, trace

@@ -5,7 +5,7 @@ pull on one another too much for that, and take whole Fisher-scoring steps inste
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 
 import numpy as np
 
@@ -23,9 +23,11 @@ from trainrec_state.facts import Fact
 
 # Nothing that rests on fewer learners is published, so no parameter is one person's record.
 MIN_LEARNERS = 2
+# With fewer assessed learners in all, the starting values are the better guess.
+MIN_ASSESSED = 5
 _PASSES = 10
 _DYNAMICS_PASSES = (2, 4, 6)
-_STAGE_PASSES = (1, 3, 5, 7)
+_STAGE_PASSES = (1, 4, 7)
 _DYNAMICS_STEPS = 50_000
 _FOLDS = 10
 _TOPICS = 127
@@ -48,7 +50,7 @@ def fit(
     if not len(sample.steps):
         return {}
     parameters: Parameters = {"dynamics": _starting_dynamics(variant)}
-    if sample.answers.any():
+    if len(np.unique(sample.learner_of_step[sample.answers])) >= MIN_ASSESSED:
         parameters = _Fit(sample, catalog, variant).run()
     roles = fit_roles(sample, parameters["dynamics"])
     return parameters | roles | {"views": np.array(variant.views)}
@@ -74,6 +76,7 @@ class _Fit:
             [catalog.stage(i.id) if i.taught else _NO_STAGE for i in items]
         )
         self.stage_of_step = self.stage_of_item[sample.item_of_step]
+        self.stage_of_choice = np.where(sample.is_first_meeting, self.stage_of_step, _NO_STAGE)
         self.share_of_slot = np.array(
             [i.taught**-0.5 if 0 < n <= i.taught else 0 for i in items for n in range(len(i.gains))]
         )
@@ -100,17 +103,22 @@ class _Fit:
             parameters |= self._readout()
         return parameters
 
-    def _load(self) -> None:
-        sample, stages = self.sample, self.stages
-        sample.steps[:, f.DIFFICULTY] = self.difficulties.values[sample.item_of_step]
-        sample.steps[:, f.DISCRIMINATION] = np.exp(self.slopes.values)[sample.item_of_step]
-        sample.steps[:, f.CEILING] = stages[self.stage_of_step, _CEILING]
-        choice = stages[:, _CHOICE:][
-            np.where(sample.is_first_meeting, self.stage_of_step, _NO_STAGE)
-        ]
-        sample.steps[:, f.CHOICE :] = choice
-        sample.links[:, f.GAIN] = self.gains.values[sample.slot_of_link]
-        sample.links[:, f.NEED] = self._directions()[sample.slot_of_link]
+    def _load(self, columns: Container[int] = range(5), everything: bool = True) -> None:
+        """Write the parameters on the tape: all, or those behind some columns of `stages`."""
+        sample, steps = self.sample, self.sample.steps
+        if _THRESHOLD in columns:
+            steps[:, f.DIFFICULTY] = self.difficulties.values[sample.item_of_step]
+        if _CEILING in columns:
+            steps[:, f.CEILING] = self.stages[:, _CEILING][self.stage_of_step]
+        if _GAIN in columns:
+            sample.links[:, f.GAIN] = self.gains.values[sample.slot_of_link]
+        if _CHOICE in columns:
+            steps[:, f.CHOICE] = self.stages[:, _CHOICE][self.stage_of_choice]
+        if _CHOICE_SLOPE in columns:
+            steps[:, f.CHOICE_SLOPE] = self.stages[:, _CHOICE_SLOPE][self.stage_of_choice]
+        if everything:
+            steps[:, f.DISCRIMINATION] = np.exp(self.slopes.values)[sample.item_of_step]
+            sample.links[:, f.NEED] = self._directions()[sample.slot_of_link]
 
     def _directions(self) -> Floats:
         needs, owner = np.maximum(self.needs.values, 0), self.sample.item_of_slot
@@ -145,7 +153,7 @@ class _Fit:
             self.difficulties.shift(change[self.stage_of_item, _THRESHOLD])
             by_slot = change[stage_of_slot, _GAIN]
             self.gains.shift(by_slot * self.share_of_slot)
-            self._load()
+            self._load(np.flatnonzero(change.any(axis=0)).tolist(), everything=False)
 
         stage_of_slot, count = self.stage_of_item[self.sample.item_of_slot], len(self.stages)
         self.stages[:, _GAIN] += self.gains.recentre(stage_of_slot, self.share_of_slot, count)

@@ -118,4 +118,7 @@ class AbilityModel:
             grown[: len(ability.state)] = ability.state
             ability.state = grown
         steps, links = tape.arrays()
-        return tape, steps, *f.run(steps, links, self._dynamics, ability.state, summarise)
+        seen = np.empty((len(steps), f.SEEN_WIDTH if summarise else f.SUMMARY))
+        trace = np.empty((len(links), f.TRACE_WIDTH))
+        f.forward(steps, links, self._dynamics, ability.state, seen, trace)
+        return tape, steps, seen, trace

@@ -13,6 +13,7 @@ MIN_ANSWERS = 5_000
 _HIDDEN = 96
 _BATCH = 512
 _EPOCHS = 8
+_MAX_EXAMPLES = 1_200_000
 _RATE = 0.015
 _DECAY = 0.15
 
@@ -77,14 +78,15 @@ def _train(
     weights: list[Floats] = [first, biases, last]
     means, squares = ([np.zeros_like(layer) for layer in weights] for _ in range(2))
     logits, scores = logits.astype(np.float32), scores.astype(np.float32)
-    order = np.concatenate([random.permutation(rows) for _ in range(_EPOCHS)])
+    order = np.concatenate([random.permutation(rows) for _ in range(_EPOCHS)])[:_MAX_EXAMPLES]
     for done, start in enumerate(range(0, len(order), _BATCH), 1):
         batch = order[start : start + _BATCH]
         given, topic = inputs[batch], topics[batch]
         hidden = np.maximum(given @ first + biases[topic], 0)
         error = (sigmoid(logits[batch] + hidden @ last) - scores[batch]) / _BATCH
         blame = np.outer(error, last) * (hidden > 0)
-        members = (np.arange(len(biases))[:, None] == topic).astype(np.float32)
+        members = np.zeros((len(biases), len(batch)), np.float32)
+        members[topic, np.arange(len(batch))] = 1
         gradients = (given.T @ blame, members @ blame, error @ hidden)
         rate = _RATE * (1 - start / len(order)) * (1 - 0.99**done) ** 0.5
         for layer, mean, square, gradient in zip(weights, means, squares, gradients, strict=True):

@@ -42,6 +42,10 @@ class Sample:
                 break
 
         self.steps, self.links = tape.arrays()
+        # Kept between runs: getting fresh memory costs as much as the filter does.
+        self._state = np.empty((self.row_count, f.STATE_WIDTH))
+        self._seen = np.empty((len(self.steps), f.SUMMARY))
+        self._trace = np.empty((len(self.links), f.TRACE_WIDTH))
         self.answers = self.steps[:, f.IS_ANSWER] > 0
         self.learner_of_step = np.repeat(np.arange(len(lengths)), lengths)
         numbers: dict[tuple[str, bool, tuple[str, ...]], int] = {}
@@ -67,9 +71,12 @@ class Sample:
     def run(
         self, dynamics: Floats, step_count: int | None = None, summarise: bool = False
     ) -> tuple[Floats, Floats, Floats]:
-        """The final state, and what the filter saw at each step and link."""
-        state = np.zeros((self.row_count, f.STATE_WIDTH))
-        return state, *f.run(self.steps[:step_count], self.links, dynamics, state, summarise)
+        """The final state, and what the filter saw at each step and link, until the next run."""
+        steps = self.steps[:step_count]
+        seen = np.empty((len(steps), f.SEEN_WIDTH)) if summarise else self._seen[:step_count]
+        self._state.fill(0)
+        f.forward(steps, self.links, dynamics, self._state, seen, self._trace)
+        return self._state, seen, self._trace
 
 
 def _role(history: Sequence[Fact]) -> str:

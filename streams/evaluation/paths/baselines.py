@@ -26,7 +26,7 @@ class Baselines:
         self._skill_columns = {name: n for n, name in enumerate(skills, len(self.trainings))}
         learners = np.array([self._describe(history) for history in histories])
         self._watched = learners[:, : len(self.trainings)]
-        self._unit_learners = _unit(learners, axis=1)
+        self._unit_learners = _unit(learners, axis=1).astype(np.float32)
         self._similarity = _unit(learners, axis=0).T @ _unit(self._watched, axis=0)
         factors = np.linalg.eigh(learners.T @ learners)[1][:, -_FACTORS:]
         self._projection = factors @ factors[: len(self.trainings)].T
@@ -44,8 +44,8 @@ class Baselines:
         }
 
     def _user_cf(self, facts: Sequence[Fact]) -> Floats:
-        similarity = self._unit_learners @ self._describe(facts)
-        nearest = np.argsort(-similarity)[:_NEIGHBOURS]
+        similarity = self._unit_learners @ self._describe(facts).astype(np.float32)
+        nearest = np.argpartition(-similarity, _NEIGHBOURS - 1)[:_NEIGHBOURS]
         scores: Floats = similarity[nearest] @ self._watched[nearest]
         return scores
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import correlation
 
 import numpy as np
 
@@ -144,6 +145,5 @@ def _adjusted_cosine(
     a: Mapping[str, float], b: Mapping[str, float], skills: Sequence[str]
 ) -> float:
     """The cosine of two vectors over all skills, each less its own mean."""
-    vectors = np.array([[vector.get(skill, 0.0) for skill in skills] for vector in (a, b)])
-    left, right = vectors - vectors.mean(axis=1, keepdims=True)
-    return float(left @ right / max(((left @ left) * (right @ right)) ** 0.5, 1e-12))
+    left, right = ([vector.get(skill, 0.0) for skill in skills] for vector in (a, b))
+    return correlation(left, right) if len(set(left)) > 1 and len(set(right)) > 1 else 0.0

@@ -12,7 +12,7 @@ import numpy as np
 from trainrec_state.ability.filter import MEAN
 from trainrec_state.ability.items import Item
 from trainrec_state.ability.model import AbilityModel
-from trainrec_state.ability.planning.replanning import MIN_READINESS, weak_skills
+from trainrec_state.ability.planning.replanning import MIN_READINESS, is_unready, weak_skills
 from trainrec_state.ability.planning.shelves import Shelves
 from trainrec_state.ability.planning.steps import Route, Step, Target, check, needed_before
 from trainrec_state.ability.planning.targets import CLOSED_GAP
@@ -22,10 +22,10 @@ from trainrec_state.compiled import kernel
 
 # A path works on the widest gaps. The others have their turn in a later one.
 _SKILLS_AT_ONCE = 5
-# Predicted gains are uncertain, so a path aims this far past an open target.
-_OVERSHOOT = 1.5
-# Gain is worth less and less over this last stretch to the target, in logits.
-_TAPER = 3.0
+# Predicted gains are uncertain, so a path goes on until this far past an open target, in logits.
+_OVERSHOOT = 0.5
+# Gain counts in full this far below the target, and fades to nothing as far above it.
+_TAPER = 1.5
 # A check question is this much easier than the learner should be by then.
 _CHECK_MARGIN = 0.3
 _THETA, _TARGET, _WEIGHT = range(3)
@@ -45,10 +45,11 @@ def _score(rows: Floats, links: Floats, unwatched: Floats, skills: Floats, score
         for j in range(start, end):
             skill = int(links[j, 0])
             gap = skills[skill, _TARGET] - skills[skill, _THETA]
-            if gap > 0:
+            if gap > -_OVERSHOOT:
                 room = 1.0 / (1.0 + exp(skills[skill, _THETA] - rows[i, 1]))
-                gain = min(unwatched[i] * links[j, 1] * readiness * room, gap)
-                scores[i] += skills[skill, _WEIGHT] * gain * min((gap - gain / 2) / _TAPER, 1.0)
+                gain = min(unwatched[i] * links[j, 1] * readiness * room, gap + _TAPER)
+                worth = min(0.5 + (gap - gain / 2) / (2 * _TAPER), 1.0)
+                scores[i] += skills[skill, _WEIGHT] * gain * worth
         scores[i] /= rows[i, 2] if readiness >= MIN_READINESS else 10.0 * rows[i, 2]
 
 
@@ -108,10 +109,7 @@ class _Draft:
             if skill in numbers:
                 skills[numbers[skill], _THETA] = general + cell(row, MEAN)
         for skill, theta, weight in targets:
-            skills[numbers[skill], _TARGET], skills[numbers[skill], _WEIGHT] = (
-                theta + _OVERSHOOT,
-                weight,
-            )
+            skills[numbers[skill], _TARGET], skills[numbers[skill], _WEIGHT] = theta, weight
         self._targets = {target.skill: target for target in targets}
 
     def extend(self, limit: int, weak: str | None = None) -> bool:
@@ -119,8 +117,14 @@ class _Draft:
         found = self._best(self.places[weak] if weak else slice(0, None))
         if not found:
             return False
+        # A higher level that the learner is not ready for would be no step back.
+        is_higher = weak and self._model.catalog.stage(found[0]) > 1
+        if is_higher and is_unready(self._model, self._ability, found[0]):
+            return False
         for training_id in found[: limit - len(self.planned)]:
             self.planned.add(training_id)
+            if training_id in self._ids:
+                self._unwatched[self._ids.index(training_id)] = 0
             skill, theta = self._take(self._model.items.training(training_id), weak)
             if training_id != found[-1]:
                 reason = needed_before(self._model.catalog.title(found[-1]))
@@ -150,10 +154,10 @@ class _Draft:
                 return routes[place]
             training_id = self._ids[among.start + place]
             found = () if training_id in self.planned else self._route(training_id, self.planned)
-            if len(found) <= 1:
+            if len(found) == 1:
+                return found
+            if not found:
                 self._unwatched[among.start + place] = scores[place] = 0
-                if found:
-                    return found
             else:
                 routes[place] = found
                 cost = self._shelves.cost
