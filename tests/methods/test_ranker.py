@@ -176,7 +176,9 @@ def test_each_sum_of_terms_equals_a_plain_reading_of_the_tables(engine):
             if term.scale == kernels.OF_TAKERS:
                 counts = counts / (knowledge.counts[tables.POPULARITY].get(first) + kernels.DOUBT)
             expected += term.weight * counts
-        assert inputs.each[:, line] == pytest.approx(np.log1p(expected), abs=1e-4), feature.name
+        found = network.unsquashed(inputs.each[:, line])
+        assert np.allclose(found, expected, rtol=1e-4, atol=1e-4), feature.name
+        assert np.allclose(inputs.each[:, line], np.log1p(expected), atol=0.06)
         checked += expected.any()
     assert checked > 15
 
@@ -250,7 +252,7 @@ def test_gradients_and_slopes_match_finite_differences():
     )
 
 
-def test_importing_the_ranker_does_not_load_scipys_modules():
+def test_importing_the_ranker_does_not_load_sparse_matrices():
     code = (
         "import sys, trainrec_state.methods.ranker.method; sys.exit('scipy.sparse' in sys.modules)"
     )

@@ -10,6 +10,7 @@ from trainrec_state.counts import definitions as tables
 from trainrec_state.histories import Histories
 from trainrec_state.knowledge import Knowledge
 from trainrec_state.methods.ranker import kernels
+from trainrec_state.methods.ranker.network import squash
 from trainrec_state.methods.ranker.plan import Label, Plan
 from trainrec_state.methods.ranker.shelves import Shelves
 from trainrec_state.methods.ranker.situation import Situation
@@ -36,7 +37,7 @@ _Tables = tuple[tuple[Ints, ...], tuple[Ints, ...]]
 
 @dataclass(frozen=True)
 class Inputs:
-    """`each[learner, feature, candidate]` and `shared[learner, feature]` hold log(1 + feature).
+    """`each[learner, feature, candidate]` and `shared[learner, feature]` hold the squashed features.
 
     Line 0 of `each` is the logarithm of the blend, and the last column of `shared` is 1.
     `cited[learner, candidate]` is the recent training that gave most of the evidence TOGETHER.
@@ -139,10 +140,10 @@ class InputReader:
         )
         for line, compute in plan.computed:
             each[:, line] = compute(situation)
-        blend = plan.blend @ each + _LEAST_BLEND
-        each += 1
-        each[:, 0] = blend
-        return np.log(each, out=each), cited
+        log_blend = np.log(plan.blend @ each + _LEAST_BLEND)
+        squash(each)
+        each[:, 0] = log_blend
+        return each, cited
 
     def _describe_learners(self, situation: Situation, open_totals: Floats) -> Floats:
         plan = self._plan
@@ -150,6 +151,6 @@ class InputReader:
         for column, compute in enumerate(plan.shared):
             shared[:, column] = compute(situation)
         shared[:, len(plan.shared) : -1] = open_totals[:, plan.totalled]
-        shared = np.log(shared + 1)
+        squash(shared)
         shared[:, -1] = 1
         return shared

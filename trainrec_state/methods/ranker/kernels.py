@@ -11,8 +11,10 @@ from trainrec_state.arrays import Flags, Floats, Ints
 from trainrec_state.compiled import kernel
 from trainrec_state.counts.kernels import CAPACITY, START, VERSION, _home, find_row
 
+Places = NDArray[np.uint32]
+
 # The fields of a probe and of a term. A TABLE below 0 is the complement of a line of `labels`.
-TABLE, FIRST_KEY, SECOND_KEY, FIRST_TERM, END_TERM = range(5)
+TABLE, FIRST_KEY, SECOND_KEY, FIRST_TERM, END_TERM, COUNTERS = range(6)
 COUNTER, LINE, SCALE, CITES = range(4)
 # A count stands as it is, or is divided by what the learner has left of its row's total, or by
 # the takers of the row's training.
@@ -22,6 +24,9 @@ DOUBT = 4.0
 # A sort key has a score in its upper half, and LOW - id_rank in its lower half.
 LOW = (1 << 32) - 1
 _BUFFER = 160
+_TINY_ROW = 16
+# Up to this capacity, reading a whole row is quicker than searching it for each candidate.
+_SHORT_ROW = 256
 _VOTE_STEPS = float(1 << 26)
 
 
@@ -114,7 +119,8 @@ def nominate(
             line = find_row(rows, first, second)
             if rows[line, CAPACITY] == 0:
                 continue
-            slot = line & (tags.shape[1] - 1)
+            # Tiny rows are many and quick to read, so they all share one slot of the cache.
+            slot = line & (tags.shape[1] - 1) if rows[line, CAPACITY] > _TINY_ROW else 0
             tag, led = tags[table, slot], leaders[table, slot]
             if tag[0] != first or tag[1] != second or tag[2] != rows[line, VERSION]:
                 cells = arenas[table][rows[line, START] : rows[line, START] + rows[line, CAPACITY]]
@@ -156,24 +162,19 @@ def nominate(
 
 
 @kernel
-def _read_row(
-    arena: Ints, start: int, capacity: int, items: Ints, work: NDArray[np.uint32], out: Floats
-) -> None:
-    """Fill `out[counter, place]` with the counts of `items[place]` in one row."""
+def _search_row(arena: Ints, start: int, capacity: int, items: Ints, found: Places) -> None:
+    """Put the cell of `items[place]` in `found[0, place]`, or cell 0 if the row lacks it."""
     for place in range(len(items)):
-        work[0, place] = _home(int(items[place]), capacity)
+        found[0, place] = _home(items[place], capacity)
     # A first look at every item's home, with no branch between, lets the cache misses overlap.
     for place in range(len(items)):
-        work[1, place] = arena[np.uint64(start + work[0, place]), 0]
+        found[1, place] = arena[np.uint64(start + found[0, place]), 0]
     for place in range(len(items)):
-        slot, held, left = int(work[0, place]), work[1, place], capacity
+        slot, held, left = np.int64(found[0, place]), found[1, place], capacity
         while held != items[place] and held != 0 and left:
             slot, left = (slot + 1) & (capacity - 1), left - 1
             held = arena[np.uint64(start + slot), 0]
-        work[0, place] = (start + slot) * (held == items[place])
-    for counter in range(arena.shape[1] - 1):
-        for place in range(len(items)):
-            out[counter, place] = arena[work[0, place], 1 + counter]
+        found[0, place] = (start + slot) * (held == items[place])
 
 
 @kernel
@@ -198,12 +199,14 @@ def add_terms(
     """
     size = candidates.shape[1]
     counts = np.empty((8, size), np.float32)
-    work = np.empty((2, size), np.uint32)
+    found = np.empty((2, size + 1), np.uint32)
+    # 1 + the place of each candidate. Any other training falls on the spare last place.
+    place_of = np.zeros(len(popularity), np.int8)
     scales, strongest = np.empty(3, np.float32), np.empty(size, np.float32)
     for learner in range(len(candidates)):
         items = candidates[learner]
         for place in range(size):
-            strongest[place] = 0
+            strongest[place], place_of[items[place]] = 0, place + 1
         for probe in range(len(probes)):
             table = probes[probe, TABLE]
             first = context[learner, probes[probe, FIRST_KEY]]
@@ -218,7 +221,17 @@ def add_terms(
                 if rows[line, CAPACITY] == 0:
                     continue
                 start, capacity = int(rows[line, START]), int(rows[line, CAPACITY])
-                _read_row(arenas[table], start, capacity, items, work, counts)
+                arena = arenas[table]
+                if capacity > _SHORT_ROW:
+                    _search_row(arena, start, capacity, items, found)
+                else:
+                    for place in range(size):
+                        found[0, place] = 0
+                    for cell in range(start, start + capacity):
+                        found[0, place_of[np.uint32(arena[np.uint64(cell), 0])] - 1] = cell
+                for counter in range(probes[probe, COUNTERS]):
+                    for place in range(size):
+                        counts[counter, place] = arena[found[0, place], 1 + counter]
             takers = DOUBT + (popularity[first] if 0 < first < len(popularity) else 0.0)
             scales[AS_IS], scales[OF_OPEN] = 1, 1 / (open_totals[learner, probe] + DOUBT)
             scales[OF_TAKERS] = 1 / takers
@@ -232,6 +245,8 @@ def add_terms(
                     held, source = strongest[place], sources[learner, place]
                     sources[learner, place] = first if value > held else source
                     strongest[place] = value if value > held else held
+        for place in range(size):
+            place_of[items[place]] = 0
 
 
 @kernel

@@ -16,6 +16,9 @@ from trainrec_state.methods.ranker.plan import Feature, Plan
 from trainrec_state.methods.ranker.situation import Situation
 from trainrec_state.model import Model
 
+# A kind of evidence that a candidate lacks never wins, and with none at all it is POPULAR.
+_IF_ABSENT = np.where(np.arange(len(Evidence)) == Evidence.POPULAR, -1e30, -2e30).astype(np.float32)
+
 
 class Ranker(Method):
     """P(b is next) = softmax over a shortlist of log blend(b) + network(features of b).
@@ -67,12 +70,10 @@ class Ranker(Method):
         """
         plan, slopes = self._plan, network.slopes(self._weights, run, places)
         each = network.at_places(inputs.each, places)
-        raw = np.exp(each)
-        by_blend = slopes[:, :, :1] / raw[:, :, :1]
-        raw -= 1
-        added = (slopes * each + raw * plan.blend * by_blend) @ plan.evidence
-        absent = np.where(np.arange(len(Evidence)) == Evidence.POPULAR, -1e30, -np.inf)
-        strongest: Ints = np.where(each @ plan.evidence > 0, added, absent).argmax(axis=2)
+        by_blend = slopes[:, :, :1] * np.exp(-each[:, :, :1])
+        blended = network.unsquashed(each) @ (plan.blend[:, None] * plan.evidence)
+        added = (slopes * each) @ plan.evidence + by_blend * blended
+        strongest: Ints = np.where(each @ plan.evidence > 0, added, _IF_ABSENT).argmax(axis=2)
         return strongest
 
     def _came_right_after(

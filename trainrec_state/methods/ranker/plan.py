@@ -81,7 +81,8 @@ class Plan:
         probes, terms, weights, votes = [], [], [], []  # type: ignore[var-annotated]
         for (table, first, second), uses in rows.items():
             number = ~table.value if isinstance(table, Label) else self.tables.index(table)
-            probes.append((number, first, second, len(terms), len(terms) + len(uses)))
+            counters = 1 + max(term.counter for term, _, _ in uses)
+            probes.append((number, first, second, len(terms), len(terms) + len(uses), counters))
             terms += [(term.counter, line, term.scale, cites) for term, line, cites in uses]
             weights += [term.weight for term, _, _ in uses]
             cast = sum(term.votes for term, _, _ in uses)
