@@ -13,9 +13,9 @@ from trainrec_state.methods.protocol import Evidence
 from trainrec_state.methods.ranker.kernels import OF_OPEN, OF_TAKERS
 from trainrec_state.methods.ranker.plan import Feature, Label, Term
 from trainrec_state.methods.ranker.situation import (
+    LAST_CHANNEL,
     PROJECT,
     RECENT,
-    RECENT_CHANNELS,
     RECENT_GROUPS,
     ROLE,
     WANTED_GROUPS,
@@ -81,7 +81,6 @@ def _sitting(s: Situation) -> Ints:
 
 _TAKERS = Term(tables.POPULARITY)
 _FOLLOWED = Term(tables.ENDS, counter=tables.FOLLOWED, weight=-1)
-_TRIGRAM = Term(tables.TRIGRAMS, RECENT[1], _LAST, votes=0.2)
 # Every two of the last four trainings, and of the last three in the other order too.
 _COUPLES = [
     Term(tables.COUPLES, RECENT[first], RECENT[second], votes=0.05)
@@ -107,7 +106,6 @@ FEATURES = (
     _older_pairs("bigram", tables.BIGRAM, 0.25, votes=0.5),
     _older_pairs("skipped", tables.SKIPPED, 0.25),
     _older_pairs("inverse", tables.INVERSE, 0.1),
-    *_row("trigrams", "trigram", _TRIGRAM, Evidence.NEXT, 0.25),
     Feature("couples", "last", _COUPLES[:2], Evidence.TOGETHER),
     Feature("couples", "others", _COUPLES[2:], Evidence.TOGETHER),
     Feature(
@@ -133,10 +131,7 @@ FEATURES = (
     *_row("role", "role", Term(tables.ROLE, ROLE, votes=0.1), Evidence.ROLE, 0.1),
     Feature("groups", "last", [Term(Label.GROUP, RECENT_GROUPS[0])], Evidence.SAME_GROUP),
     Feature("groups", "recent", _over(RECENT_GROUPS, Term(Label.GROUP), 0.85), Evidence.SAME_GROUP),
-    Feature("channels", "last", [Term(Label.CHANNEL, RECENT_CHANNELS[0])]),
-    Feature("channels", "recent", _over(RECENT_CHANNELS, Term(Label.CHANNEL), 0.85)),
-    Feature("stages", "own", lambda s: s.traits.stage.take(s.candidates)),
-    _learner("stages", "last", lambda s: s.traits.stage[s.recent[:, 0]]),
+    Feature("channels", "last", [Term(Label.CHANNEL, LAST_CHANNEL)]),
     Feature("prerequisites", "has one", lambda s: s.shelves.prerequisite.take(s.candidates) != 0),
     Feature("prerequisites", "last", [Term(Label.PREREQUISITE, _LAST)]),
     Feature("prerequisites", "recent", _over(RECENT, Term(Label.PREREQUISITE))),
@@ -151,8 +146,6 @@ FEATURES = (
     _learner("history", "is new", lambda s: s.recent[:, 0] == 0),
     _learner("history", "is short", lambda s: s.recent[:, 1] == 0),
     _learner("history", "last takers", lambda s: s.shelves.popularity[s.recent[:, 0]]),
-    _learner("history", "earlier takers", lambda s: s.shelves.popularity[s.recent[:, 1]]),
     _learner("timing", "last gap", lambda s: s.minutes_before_last[:, 1]),
-    _learner("timing", "last two gaps", lambda s: s.minutes_before_last[:, 2]),
     _learner("timing", "sitting", _sitting),
 )

@@ -37,7 +37,7 @@ _Tables = tuple[tuple[Ints, ...], tuple[Ints, ...]]
 
 @dataclass(frozen=True)
 class Inputs:
-    """`each[learner, feature, candidate]` and `shared[learner, feature]` hold the squashed features.
+    """`each[learner, feature, candidate]` and `shared[learner, feature]` are squashed features.
 
     Line 0 of `each` is the logarithm of the blend, and the last column of `shared` is 1.
     `cited[learner, candidate]` is the recent training that gave most of the evidence TOGETHER.

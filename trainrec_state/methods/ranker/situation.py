@@ -13,16 +13,16 @@ from trainrec_state.knowledge import Knowledge
 from trainrec_state.methods.ranker.shelves import MANDATORY, PROJECT_GROUPS, Shelves
 
 _LOOKBACK = 12
-_WIDTHS = 1, 1, 1, 4, _LOOKBACK, _LOOKBACK, _LOOKBACK, PROJECT_GROUPS, MANDATORY
+_WIDTHS = 1, 1, 1, 1, 4, _LOOKBACK, _LOOKBACK, PROJECT_GROUPS, MANDATORY
 # The columns of the context. Weeks and trainings run back from the last training.
 (
     (NO_KEY,),
     (PROJECT,),
     (ROLE,),
+    (LAST_CHANNEL,),
     WEEKS,
     RECENT,
     RECENT_GROUPS,
-    RECENT_CHANNELS,
     WANTED_GROUPS,
     WANTED_TRAININGS,
 ) = (range(*ends) for ends in pairwise(accumulate(_WIDTHS, initial=0)))
@@ -50,7 +50,7 @@ class Situation:
         self._fill(WEEKS, week[:, None] + 1 - _BACK[: len(WEEKS)])
         self._fill(RECENT, self.recent)
         self._fill(RECENT_GROUPS, self.traits.group[self.recent])
-        self._fill(RECENT_CHANNELS, self.traits.channel[self.recent])
+        self.context[:, LAST_CHANNEL] = self.traits.channel[self.recent[:, 0]]
         self._fill(WANTED_GROUPS, shelves.project_groups[project])
         self._fill(WANTED_TRAININGS, shelves.mandatory[project])
 
