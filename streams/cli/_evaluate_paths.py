@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @click.option(
     "--past-learners",
     type=click.IntRange(50, 200_000),
-    default=6000,
+    default=5000,
     show_default=True,
     help="Learners whose events the planners learn from.",
 )

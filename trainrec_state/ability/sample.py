@@ -11,7 +11,7 @@ from trainrec_state.arrays import Floats, Ints
 from trainrec_state.facts import Fact, Kind
 
 # A link is one skill of one fact, or its general ability: most facts have two or three.
-MAX_LINKS = 700_000
+MAX_LINKS = 560_000
 MAX_LINKS_PER_LEARNER = 10_000
 
 
