@@ -1,0 +1,179 @@
+"""What each group of the ranker's features earns, and how it does just after a project change."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice, pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import process_time
+
+import click
+from threadpoolctl import threadpool_limits
+
+from benchmarks.markdown_tables import page_option, publish, rate
+from benchmarks.protocol import DATA_SETS, LIST_LENGTH
+from streams.evaluation.next.log import Log, first_completions, read_log
+from streams.evaluation.next.scoreboard import Question, Scoreboard
+from streams.evaluation.next.trial import is_test_learner
+from streams.readers import ReadOptions
+from streams.simulation.organisation import write_organisation
+from trainrec_state import Engine, Settings
+from trainrec_state.facts import Fact, Kind
+from trainrec_state.histories import Histories
+from trainrec_state.mdp import Values
+from trainrec_state.mdp.solving import solve
+from trainrec_state.methods import DEFAULT_METHOD, METHODS
+from trainrec_state.methods.ranker.features import FEATURES
+from trainrec_state.methods.ranker.method import Ranker
+from trainrec_state.methods.ranker.plan import Feature
+from trainrec_state.model import Model
+from trainrec_state.tagging import Tagger
+
+# The ranker is not defined without these.
+ESSENTIAL = "popularity", "pairs", "history"
+PROJECT_EVENTS = Kind.JOINED, Kind.LEFT, Kind.PROJECT
+_FACTS_AT_ONCE = 50_000
+
+learners_option = click.option(
+    "--learners", default=10_000, show_default=True, help="Of the sample organisation."
+)
+
+
+def read(files: Sequence[Path]) -> Log:
+    return read_log(files, ReadOptions(), Tagger.load())[0]
+
+
+def simulated(learners: int, seed: int) -> Log:
+    with TemporaryDirectory() as folder:
+        return read(write_organisation(Path(folder), learners, seed))
+
+
+@contextmanager
+def knowing(log: Log, hidden: dict[str, int], ignored: Sequence[Kind] = ()) -> Iterator[Engine]:
+    """An engine that has each learner's facts, up to the place of any that is hidden."""
+    own = (fact for key, facts in log.learners.items() for fact in facts[: hidden.get(key)])
+    facts = (fact for part in (log.records, own) for fact in part if fact.kind not in ignored)
+    with TemporaryDirectory() as folder, Engine(folder) as engine:
+        while batch := list(islice(facts, _FACTS_AT_ONCE)):
+            with engine.folding(batch):
+                pass
+        yield engine
+
+
+def variants(engine: Engine) -> dict[str, Sequence[Feature]]:
+    knowledge = engine.knowledge
+    values = Values.of(solve(knowledge, Settings().discount), knowledge.vocabulary.trainings)
+    mdp = [
+        Feature("mdp", str(line), lambda s, line=line: values.value(line, s.candidates))  # type: ignore[misc]
+        for line in range(len(values.values))
+    ]
+    groups = dict.fromkeys(f.group for f in FEATURES if f.group not in ESSENTIAL)
+    return {
+        "All features": FEATURES,
+        **{f"Without {group}": [f for f in FEATURES if f.group != group] for group in groups},
+        "With the three MDPs' values": [*FEATURES, *mdp],
+    }
+
+
+def ablate(log: Log) -> dict[str, str]:
+    """Hit rates on two fifths of the learners, none of them a test learner."""
+    places = {key: first_completions(facts) for key, facts in log.learners.items()}
+    hidden = {
+        key: own[-1]
+        for key, own in places.items()
+        if len(own) > 1 and zlib.crc32(key.encode()) % 5 <= 2
+    }
+    asked = [key for key in hidden if not is_test_learner(key)]
+    with knowing(log, hidden) as engine:
+        knowledge = engine.knowledge
+        learners = Histories.of([engine.learner(key) for key in asked])
+        ids = (log.learners[key][hidden[key]].object_id for key in asked)
+        answers = knowledge.vocabulary.trainings.find(ids)[:, None]
+
+        def hit_rate(model: Model, features: Sequence[Feature]) -> str:
+            lists = Ranker("ranker", knowledge, model, features).rank(learners, LIST_LENGTH)
+            return rate(((lists.trainings == answers) & (answers != 0)).any(axis=1).mean())
+
+        lacking = {
+            "Without project": len(knowledge.vocabulary.projects) == 1,
+            "Without role": len(knowledge.vocabulary.roles) == 1,
+            "Without groups": not knowledge.traits.group.any(),
+            "Without channels": not knowledge.traits.channel.any(),
+            "Without prerequisites": not any(
+                training.prerequisites for training in log.catalog.trainings.values()
+            ),
+        }
+        column = dict.fromkeys(features_of := variants(engine), "")
+        for name, features in features_of.items():
+            if not lacking.get(name):
+                started = process_time()
+                fitted = Ranker("ranker", knowledge, Model(), features).fit()
+                seconds = process_time() - started
+                column[name] = hit_rate(Model({"ranker": fitted} if fitted else {}), features)
+                click.echo(f"{name}: {column[name]}, fitted in {seconds:.1f} CPU s", err=True)
+        blend = hit_rate(Model(), FEATURES)
+    return column | {"The fixed blend": blend, "Learners": f"{len(asked):,}"}
+
+
+def first_after_a_move(facts: list[Fact]) -> int | None:
+    """The place of the first completion after the learner's latest change that has one."""
+    places = first_completions(facts)
+    for earlier, place in reversed(list(pairwise(places))):
+        if any(fact.kind == Kind.JOINED for fact in facts[earlier:place]):
+            return place
+    return None
+
+
+def after_a_move(log: Log, methods: Sequence[str], ignored: Sequence[Kind]) -> dict[str, float]:
+    """Each method's hit rate, with the rules and fallbacks, and the number of learners asked."""
+    moves = {key: first_after_a_move(log.learners[key]) for key in log.learners}
+    hidden = {key: place for key, place in moves.items() if place and is_test_learner(key)}
+    board = Scoreboard(methods, LIST_LENGTH, len(log.training_ids()))
+    with knowing(log, hidden, ignored) as engine:
+        engine.refresh()
+        answers = {key: log.learners[key][place] for key, place in hidden.items()}
+        board.ask(
+            engine, [Question(engine.learner(k), f.at, [f.object_id]) for k, f in answers.items()]
+        )
+    rates = {result.method: result.overall.hit_rate.value for result in board.results()}
+    return rates | {"asked": len(hidden)}
+
+
+@click.group(help=__doc__)
+@click.pass_context
+def main(context: click.Context) -> None:
+    context.with_resource(threadpool_limits(1))
+
+
+@main.command(help="Refit the ranker without each group of features in turn.")
+@click.option("--data", required=True, type=click.Path(exists=True, path_type=Path), metavar="DIR")
+@learners_option
+@page_option
+def features(data: Path, learners: int, page: Path | None) -> None:
+    columns = {"Simulated": ablate(simulated(learners, seed=1))}
+    columns |= {name: ablate(read(sorted((data / name).iterdir()))) for name in DATA_SETS[::-1]}
+    titles = [*DATA_SETS, "Simulated"]
+    rows = [[name, *(columns[title][name] for title in titles)] for name in columns["Simulated"]]
+    publish("ablation", [["Ranker", *titles], *rows], page)
+
+
+@main.command(help="Predict the first training after a project change in the sample organisation.")
+@learners_option
+@click.option("--seed", "seeds", multiple=True, default=(201, 202, 203), show_default=True)
+@page_option
+def project_change(learners: int, seeds: tuple[int, ...], page: Path | None) -> None:
+    rows = [["Seed", "Tested", "Ranker", "Without project events", "Best of the paper's methods"]]
+    for seed in seeds:
+        log = simulated(learners, seed)
+        rates = after_a_move(log, list(METHODS), ())
+        blind = after_a_move(log, [DEFAULT_METHOD], PROJECT_EVENTS)[DEFAULT_METHOD]
+        asked, own = rates.pop("asked"), rates.pop(DEFAULT_METHOD)
+        rival = max(rates, key=rates.__getitem__)
+        best = f"{rate(rates[rival])} (`{rival}`)"
+        rows.append([str(seed), f"{asked:,}", rate(own), rate(blind), best])
+    publish("project_change", rows, page)
+
+
+if __name__ == "__main__":
+    main()
