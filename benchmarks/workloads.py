@@ -1,5 +1,6 @@
 """The event logs that speed is measured on."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,14 +45,15 @@ class Workload:
     def waves(self, size: int) -> list[list[Event]]:
         """The tail in waves with no learner twice, as far as there are waves, so each is scored."""
         waves: list[list[Event]] = [[] for _ in range(max(1, len(self.tail) // size))]
-        next_wave: dict[str, int] = {}
-        open_wave = 0
-        for event in self.tail:
-            while len(waves[open_wave]) >= size and open_wave + 1 < len(waves):
-                open_wave += 1
-            number = min(max(open_wave, next_wave.get(event.learner_id, 0)), len(waves) - 1)
-            waves[number].append(event)
-            next_wave[event.learner_id] = number + 1
+        to_come = Counter(event.learner_id for event in self.tail)
+        next_wave: Counter[str] = Counter()
+        for place, event in enumerate(self.tail):
+            learner = event.learner_id
+            # A learner's burst starts early enough for each of its events to get a wave.
+            number = max(min(place // size, len(waves) - to_come[learner]), next_wave[learner])
+            waves[min(number, len(waves) - 1)].append(event)
+            next_wave[learner] = number + 1
+            to_come[learner] -= 1
         return waves
 
 
