@@ -1,10 +1,11 @@
-"""What each group of the ranker's features earns, and how it does just after a project change."""
+"""The ranker: what each group of features earns, how it does after a project change, its cost."""
 
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice, pairwise
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from time import process_time
 
@@ -21,6 +22,7 @@ from streams.simulation.organisation import write_organisation
 from trainrec_state import Engine, Settings
 from trainrec_state.facts import Fact, Kind
 from trainrec_state.histories import Histories
+from trainrec_state.learner import Learner
 from trainrec_state.mdp import Values
 from trainrec_state.mdp.solving import solve
 from trainrec_state.methods import DEFAULT_METHOD, METHODS
@@ -34,6 +36,9 @@ from trainrec_state.tagging import Tagger
 ESSENTIAL = "popularity", "pairs", "history"
 PROJECT_EVENTS = Kind.JOINED, Kind.LEFT, Kind.PROJECT
 _FACTS_AT_ONCE = 50_000
+# Each size of batch, and how many of it are timed.
+BATCH_SIZES = {5: 40, 200: 5, 2000: 5}
+_STREAMED = sum(size * batches for size, batches in BATCH_SIZES.items())
 
 learners_option = click.option(
     "--learners", default=10_000, show_default=True, help="Of the sample organisation."
@@ -140,6 +145,31 @@ def after_a_move(log: Log, methods: Sequence[str], ignored: Sequence[Kind]) -> d
     return rates | {"asked": len(hidden)}
 
 
+def timings(log: Log) -> list[str]:
+    hidden = {key: len(facts) - 1 for key, facts in log.learners.items() if len(facts) > 1}
+    waiting = iter(sorted(log.learners[key][-1] for key in list(hidden)[:_STREAMED]))
+    with knowing(log, dict(islice(hidden.items(), _STREAMED))) as engine:
+        Ranker("ranker", engine.knowledge, Model()).rank(Histories.of([Learner("")]), 1)
+        started = process_time()
+        engine.refresh()
+        refreshed = process_time()
+        Ranker("ranker", engine.knowledge, Model()).fit()
+        figures = [f"{refreshed - started:.1f}", f"{process_time() - refreshed:.1f}"]
+        ranker = engine.advisor.method()
+        for size, batches in BATCH_SIZES.items():
+            each = []
+            for _ in range(batches):
+                if facts := list(islice(waiting, size)):
+                    with engine.folding(facts):
+                        pass
+                    learners = Histories.of([engine.learner(f.learner_id) for f in facts])
+                    started = process_time()
+                    ranker.rank(learners, 2 * LIST_LENGTH)
+                    each.append((process_time() - started) / len(facts))
+            figures.append(f"{1e6 * median(each):.0f}")
+    return figures
+
+
 @click.group(help=__doc__)
 @click.pass_context
 def main(context: click.Context) -> None:
@@ -173,6 +203,18 @@ def project_change(learners: int, seeds: tuple[int, ...], page: Path | None) -> 
         best = f"{rate(rates[rival])} (`{rival}`)"
         rows.append([str(seed), f"{asked:,}", rate(own), rate(blind), best])
     publish("project_change", rows, page)
+
+
+@main.command(help="CPU time of a refresh, and of ranking while the last completions stream in.")
+@click.option("--data", required=True, type=click.Path(exists=True, path_type=Path), metavar="DIR")
+@learners_option
+@page_option
+def cost(data: Path, learners: int, page: Path | None) -> None:
+    rows = [["Data", "Refresh, s", "Of that the ranker, s"]]
+    rows[0] += [f"{size:,} at once, µs each" for size in BATCH_SIZES]
+    rows.append(["Simulated", *timings(simulated(learners, seed=1))])
+    rows += [[name, *timings(read(sorted((data / name).iterdir())))] for name in DATA_SETS[:2]]
+    publish("ranker_cost", rows, page)
 
 
 if __name__ == "__main__":
