@@ -232,7 +232,10 @@ def run(broker: Broker, folder: Path, faults: int, learners: int, seed: int, rat
     events, expected = make_events(folder / "sample", learners, seed)
     plan = [*WEIGHTS, *chance.choices([*WEIGHTS], [*WEIGHTS.values()], k=faults)][:faults]
     chance.shuffle(plan)
-    settings = {"session_timeout_seconds": SESSION_SECONDS, "refresh_seconds": max(10, learners // 500)}
+    settings = {
+        "session_timeout_seconds": SESSION_SECONDS,
+        "refresh_seconds": max(10, learners // 500),
+    }
     with Cluster(broker.address, folder, **settings) as cluster:
         cluster.compact_eagerly(seconds=3)
         notifier, load = Notifier(cluster), Load(cluster, events, rate)

@@ -25,7 +25,8 @@ from trainrec_state.fallback import Fallback
 from trainrec_state.learner import Learner
 from trainrec_state.model import Model
 from trainrec_state.paths.assessed import assessed_histories, fit_ability
-from trainrec_state.paths.planner import Planner, Request
+from trainrec_state.paths.planner import Planner
+from trainrec_state.rules.picks import no_picks
 from trainrec_state.triggers import Trigger
 
 _SAMPLE = 2000
@@ -84,8 +85,13 @@ def main(state: Path, learners: int, page: Path | None) -> None:
         fallback = Fallback(knowledge)
 
         def plan(learner: Learner) -> None:
-            (standing,) = engine.advisor.standings([learner], now)
-            planner.plans([Request(standing, Trigger(learner.id, now, 1), None, [])], fallback)
+            standings, triggers = (
+                engine.advisor.standings([learner], now),
+                [Trigger(learner.id, now, 1)],
+            )
+            planner.plans(
+                standings, triggers, [None], no_picks(1, 0), fallback, engine.advisor.wording
+            )
 
         def search(sarlr: SarlrPlanner, learner: Learner) -> None:
             coach = planner.coach

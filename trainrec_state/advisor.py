@@ -3,59 +3,44 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
-from hashlib import blake2b
-from typing import NamedTuple
 
 import msgspec
 
+from trainrec_state.arrays import Ints
 from trainrec_state.facts import learner_key, to_datetime
 from trainrec_state.fallback import Fallback
 from trainrec_state.knowledge import Knowledge
 from trainrec_state.learner import Learner
-from trainrec_state.lists import describe_lists, pick_lists
-from trainrec_state.messages import Cause, LearningPath, NextTrainings
+from trainrec_state.lists import pick_lists
+from trainrec_state.messages import Cause
 from trainrec_state.methods import make_method
 from trainrec_state.methods.protocol import Method
 from trainrec_state.model import Model
-from trainrec_state.paths.planner import Planner, Request
-from trainrec_state.rules import Pick, Rules, Standing
+from trainrec_state.outgoing import Outgoing, Post, message_id
+from trainrec_state.paths.planner import Planner
+from trainrec_state.rules.book import Rules
+from trainrec_state.rules.picks import TRAINING
+from trainrec_state.rules.standings import Standings
 from trainrec_state.settings import Settings
 from trainrec_state.store.sent import (
     LISTS,
     PATHS,
+    Entry,
     Header,
     SentList,
     SentPath,
+    Step,
+    last_lists,
+    last_paths,
     sent_lists,
     sent_paths,
 )
 from trainrec_state.triggers import BITS, Trigger
+from trainrec_state.wording import Wording, as_array
 
 _encode = msgspec.json.Encoder().encode
-# However old its event, a learner must hear that what they were told no longer holds.
-_NEVER_HISTORY = BITS[Cause.RETIREMENT] | BITS[Cause.EXPIRY]
-
-
-class Outgoing(NamedTuple):
-    """A message as it is published. An erasure's tombstone has no value."""
-
-    topic: str
-    learner_id: str
-    value: bytes | None
-
-    @property
-    def message(self) -> NextTrainings | LearningPath | None:
-        if self.value is None:
-            return None
-        model = NextTrainings if self.topic == LISTS else LearningPath
-        return model.model_validate_json(self.value)
-
-
-class _Due(msgspec.Struct, gc=False):
-    key: bytes
-    standing: Standing
-    trigger: Trigger
-    is_history: bool
+_decode_entries = msgspec.json.Decoder(list[Entry]).decode
+_decode_steps = msgspec.json.Decoder(list[Step]).decode
 
 
 class Tally(msgspec.Struct):
@@ -76,6 +61,7 @@ class Advisor:
         self._tally = tally
         self._methods = {settings.method: make_method(settings.method, knowledge, model)}
         self._rules: Rules | None = None
+        self._wording: Wording | None = None
 
     @cached_property
     def planner(self) -> Planner:
@@ -86,6 +72,12 @@ class Advisor:
         if self._rules is None or self._rules.revision != self._knowledge.catalog.revision:
             self._rules = Rules(self._knowledge)
         return self._rules
+
+    @property
+    def wording(self) -> Wording:
+        if self._wording is None or self._wording.revision != self._knowledge.catalog.revision:
+            self._wording = Wording(self._knowledge)
+        return self._wording
 
     def method(self, name: str | None = None) -> Method:
         """The method in service, or another one, which is fitted now if it needs that."""
@@ -99,72 +91,76 @@ class Advisor:
             self._methods[name] = method
         return self._methods[name]
 
-    def standings(self, learners: Sequence[Learner], now: int) -> list[Standing]:
-        rules = self.rules
-        return [Standing(rules, learner, now) for learner in learners]
+    def standings(self, learners: Sequence[Learner], now: Ints | int) -> Standings:
+        return Standings(self.rules, self._knowledge.traits, learners, now)
 
     def respond(self, triggers: Sequence[Trigger], now: int, history_until: int) -> list[Outgoing]:
         """The messages for learners, one trigger each. Nothing counts as sent until confirmed."""
         knowledge = self._knowledge
-        keys = [learner_key(trigger.learner_id) for trigger in triggers]
+        all_keys = [learner_key(trigger.learner_id) for trigger in triggers]
         outgoing: list[Outgoing] = []
         due = []
-        rules = self.rules
-        learners = knowledge.learners.get_many(keys)
-        for key, learner, trigger in zip(keys, learners, triggers, strict=True):
+        for one in zip(all_keys, knowledge.learners.get_recent(all_keys), triggers, strict=True):
+            _, learner, trigger = one
             if learner is not None and learner.active:
-                is_history = trigger.at <= history_until and not trigger.causes & _NEVER_HISTORY
-                due.append(_Due(key, Standing(rules, learner, now), trigger, is_history))
+                due.append(one)
             elif trigger.erased:
                 outgoing += [Outgoing(topic, trigger.learner_id, None) for topic in (LISTS, PATHS)]
         if due:
-            fallback = Fallback(knowledge)
-            standings = [one.standing for one in due]
-            lists = pick_lists(self.method(), fallback, standings, self._settings.list_length)
-            self._tally.lists_computed += len(lists)
-            self._send_lists(outgoing, due, lists)
+            keys, learners, triggers = zip(*due, strict=True)
+            standings, fallback = self.standings(learners, now), Fallback(knowledge)
+            picks = pick_lists(self.method(), fallback, standings, self._settings.list_length)
+            self._tally.lists_computed += len(picks)
+            post = Post(outgoing, knowledge.erased_until, self.model.version, history_until)
+            self._send_lists(post, keys, triggers, standings, picks)
             if self._settings.path_length:
-                self._send_paths(outgoing, due, lists, fallback)
+                self._send_paths(post, keys, triggers, standings, picks, fallback)
         return outgoing
 
     def _send_lists(
-        self, outgoing: list[Outgoing], due: list[_Due], lists: list[list[Pick]]
+        self,
+        post: Post,
+        keys: Sequence[bytes],
+        triggers: Sequence[Trigger],
+        standings: Standings,
+        picks: Ints,
     ) -> None:
-        knowledge, tally = self._knowledge, self._tally
-        described = describe_lists(knowledge, [one.standing.learner for one in due], lists)
-        sent = sent_lists(knowledge.database, [one.key for one in due])
-        for one, entries, last in zip(due, described, sent, strict=True):
-            trigger = one.trigger
-            listed = [entry.training_id for entry in entries]
+        tally, ids = self._tally, self._knowledge.vocabulary.trainings.ids
+        for key, trigger, trainings, pieces, last in zip(
+            keys,
+            triggers,
+            picks[..., TRAINING].tolist(),
+            self.wording.pieces(picks, standings.histories, is_path=False),
+            last_lists(self._knowledge.database, keys),
+            strict=True,
+        ):
+            listed = [ids[training] for training in trainings if training]
             was = [entry.training_id for entry in last.trainings] if last else []
             if was and trigger.completed:
                 tally.completions_after_list += 1
                 tally.hits += trigger.completed[0] in was
-            if trigger.erased and last is None:
-                outgoing.append(Outgoing(LISTS, trigger.learner_id, None))
-            # What outlived an erasure may quote the erased history, so it is replaced in any case.
-            if listed != was or (trigger.erased and last):
-                message = SentList(*self._head(LISTS, one, trigger.cause, last, listed), entries)
-                outgoing.append(Outgoing(LISTS, trigger.learner_id, _encode(message)))
+            if listed != was or trigger.erased:
+                body = b'"trainings":' + as_array(pieces)
+                post.send(LISTS, key, trigger, trigger.cause, last, listed, body)
 
     def _send_paths(
-        self, outgoing: list[Outgoing], due: list[_Due], lists: list[list[Pick]], fallback: Fallback
+        self,
+        post: Post,
+        keys: Sequence[bytes],
+        triggers: Sequence[Trigger],
+        standings: Standings,
+        picks: Ints,
+        fallback: Fallback,
     ) -> None:
-        sent = sent_paths(self._knowledge.database, [one.key for one in due])
-        requests = [
-            Request(one.standing, one.trigger, None if one.trigger.erased else last, picks)
-            for one, last, picks in zip(due, sent, lists, strict=True)
-        ]
-        for one, last, plan in zip(due, sent, self.planner.plans(requests, fallback), strict=True):
-            trigger = one.trigger
-            steps = [step.id for step in plan.steps]
+        planner, sent = self.planner, last_paths(self._knowledge.database, keys)
+        plans = planner.plans(standings, triggers, sent, picks, fallback, self.wording)
+        for key, trigger, learner, last, plan in zip(
+            keys, triggers, standings.learners, sent, plans, strict=True
+        ):
             was = [step.id for step in last.steps] if last else []
-            if trigger.erased and last is None:
-                outgoing.append(Outgoing(PATHS, trigger.learner_id, None))
-            if steps != was or (trigger.erased and last):
-                head = self._head(PATHS, one, plan.cause, last, steps)
-                path = SentPath(*head, plan.goal, plan.steps)
-                outgoing.append(Outgoing(PATHS, trigger.learner_id, _encode(path)))
+            if list(plan.ids) != was or trigger.erased:
+                body = b'"goal":%s,"steps":%s' % (_encode(planner.goal(learner)), plan.steps)
+                post.send(PATHS, key, trigger, plan.cause, last, plan.ids, body)
 
     def lists(
         self, learners: Sequence[Learner], now: int, length: int | None, method: str | None
@@ -174,11 +170,11 @@ class Advisor:
         standings = self.standings(learners, now)
         length = length or self._settings.list_length
         picks = pick_lists(self.method(method), Fallback(knowledge), standings, length)
+        worded = self.wording.pieces(picks, standings.histories, is_path=False)
         sent = sent_lists(knowledge.database, [learner_key(learner.id) for learner in learners])
         lists = []
-        for learner, entries, last in zip(
-            learners, describe_lists(knowledge, learners, picks), sent, strict=True
-        ):
+        for learner, pieces, last in zip(learners, worded, sent, strict=True):
+            entries = _decode_entries(as_array(pieces))
             listed = [entry.training_id for entry in entries]
             same = last is not None and listed == [entry.training_id for entry in last.trainings]
             head = self._unsent_head(LISTS, learner, last if same else None, listed)
@@ -187,41 +183,21 @@ class Advisor:
 
     def path(self, learner: Learner, now: int, cause: Cause = Cause.QUERY) -> SentPath:
         """The path that was last sent, as long as it holds; or else the one that would be."""
-        knowledge = self._knowledge
-        fallback = Fallback(knowledge)
-        (standing,) = self.standings([learner], now)
-        (picks,) = pick_lists(self.method(), fallback, [standing], self._settings.list_length)
-        (last,) = sent_paths(knowledge.database, [learner_key(learner.id)])
-        request = Request(standing, Trigger(learner.id, now, BITS[cause]), last, picks)
-        (plan,) = self.planner.plans([request], fallback)
-        same = last is not None and plan.steps == last.steps
-        head = self._unsent_head(PATHS, learner, last if same else None, [s.id for s in plan.steps])
-        return SentPath(*head, self.model.version, plan.goal, plan.steps)
-
-    def _head(
-        self, topic: str, due: _Due, cause: Cause, last: Header | None, ids: list[str]
-    ) -> tuple[str, str, int, datetime, str, str]:
-        learner_id = due.trigger.learner_id
-        sequence = last.sequence + 1 if last else 1
-        # A sequence starts again after an erasure, so the erasure's time keeps the ids apart.
-        erased_until = self._knowledge.erased_until.get(due.key, 0)
-        return (
-            _message_id(topic, learner_id, sequence, ids, erased_until),
-            learner_id,
-            sequence,
-            to_datetime(max(due.trigger.at, erased_until + 1)),
-            Cause.BACKFILL if due.is_history else cause,
-            self.model.version,
-        )
+        database, keys = self._knowledge.database, [learner_key(learner.id)]
+        standings, fallback = self.standings([learner], now), Fallback(self._knowledge)
+        picks = pick_lists(self.method(), fallback, standings, self._settings.list_length)
+        triggers = [Trigger(learner.id, now, BITS[cause])]
+        sent = last_paths(database, keys)
+        (plan,) = self.planner.plans(standings, triggers, sent, picks, fallback, self.wording)
+        steps, (last,) = _decode_steps(plan.steps), sent_paths(database, keys)
+        same = last if last and steps == last.steps else None
+        head = self._unsent_head(PATHS, learner, same, plan.ids)
+        return SentPath(*head, self.model.version, self.planner.goal(learner), steps)
 
     def _unsent_head(
-        self, topic: str, learner: Learner, same: Header | None, ids: list[str]
+        self, topic: str, learner: Learner, same: Header | None, ids: Sequence[str]
     ) -> tuple[str, str, int, datetime, str]:
         if same is not None:
             return same.id, learner.id, same.sequence, same.at, same.cause
         at = to_datetime(learner.latest.at if learner.latest else 0)
-        return _message_id(topic, learner.id, 0, ids, 0), learner.id, 0, at, Cause.QUERY
-
-
-def _message_id(topic: str, learner_id: str, sequence: int, ids: list[str], epoch: int) -> str:
-    return blake2b(_encode((topic, learner_id, sequence, ids, epoch)), digest_size=16).hexdigest()
+        return message_id(topic, learner.id, 0, ids, 0), learner.id, 0, at, Cause.QUERY

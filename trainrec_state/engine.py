@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import msgspec
 
-from trainrec_state.advisor import Advisor, Outgoing, Tally
+from trainrec_state.advisor import Advisor, Tally
 from trainrec_state.counts.definitions import STORED
 from trainrec_state.digest import digest
 from trainrec_state.errors import UnknownLearner
@@ -21,6 +21,7 @@ from trainrec_state.knowledge import Knowledge
 from trainrec_state.learner import Learner
 from trainrec_state.messages import LearningPath, NextTrainings
 from trainrec_state.model import Model
+from trainrec_state.outgoing import Outgoing
 from trainrec_state.paths.skills import SkillHistory, Skills, skills_now, skills_over_time
 from trainrec_state.review import review
 from trainrec_state.settings import Settings

@@ -148,7 +148,7 @@ class Fold:
     def _update_learners(self) -> None:
         keys = list(dict.fromkeys([*self._arrivals, *self._retractions, *self._erasures]))
         before, after = [], []
-        for key, stored in zip(keys, self._knowledge.learners.get_many(keys), strict=True):
+        for key, stored in zip(keys, self._knowledge.learners.get_recent(keys), strict=True):
             old = stored or Learner("")
             new = self._update(key, old)
             if new is not old:

@@ -46,15 +46,6 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         """The completed trainings, in order of first completion."""
         return memoryview(self.steps).cast("i")[2::5].tolist()
 
-    def last_step(self) -> tuple[int, int]:
-        """The last training and the project that it was taken on, or zeros."""
-        return _STEP.unpack_from(self.steps, -_STEP.size)[1:3] if self.steps else (0, 0)
-
-    def completed_at(self, training: int) -> int:
-        """When a completed training was last completed."""
-        first: int = _STEP.unpack_from(self.steps, self.trainings().index(training) * _STEP.size)[0]
-        return self.renewed_at.get(training, first)
-
     def advance(self, facts: Iterable[Fact], vocabulary: Vocabulary) -> None:
         """Take in effective facts that follow all earlier ones."""
         completed = set(self.trainings())

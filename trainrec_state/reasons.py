@@ -1,115 +1,119 @@
 """Reasons that a learner can read, and that the counts bear out."""
 
-from collections.abc import Sequence
+from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
 
-from trainrec_state.arrays import Ints
+from trainrec_state.arrays import Flags, Ints
 from trainrec_state.counts import definitions as tables
-from trainrec_state.facts import DAY, to_datetime
-from trainrec_state.knowledge import Knowledge
-from trainrec_state.learner import Learner
+from trainrec_state.counts.counts import Counts
 from trainrec_state.methods.protocol import Evidence
-from trainrec_state.rules import Pick, Rule
+from trainrec_state.rules.picks import GROUND, SOURCE, TRAINING, Rule
 
 # A figure about fewer people than this could point at a colleague, so it is left unsaid.
 MIN_CROWD = 3
-_UNEXPLAINED = "From the training catalogue"
 
 
-def explain(
-    knowledge: Knowledge, learners: Sequence[Learner], picks: Sequence[Sequence[Pick]]
-) -> list[str]:
-    """The reason for each learner's each pick, one after another."""
-    flat = [pick for own in picks for pick in own]
-    if not flat:
-        return []
-    trainings, _, grounds, sources, _ = zip(*flat, strict=True)
-    owners = np.repeat(np.arange(len(learners)), [len(own) for own in picks])
-    counts, crowds = _figures(knowledge, learners, owners, *np.array([trainings, grounds, sources]))
-    ids, catalog = knowledge.vocabulary.trainings.ids, knowledge.catalog
-    reasons = []
-    for training, ground, source, count, crowd in zip(
-        trainings, grounds, sources, counts.tolist(), crowds.tolist(), strict=True
-    ):
-        if ground <= Evidence.TOGETHER:
-            reason = _after(catalog.title(ids[source]), ground, count, crowd)
+class Phrase(Enum):
+    """Each has at most one of {count}, {day} and {group}, and after it at most one {source}."""
+
+    UNEXPLAINED = "From the training catalogue"
+    POPULAR = "{count} colleagues have finished this"
+    AFTER = "Suggested after {source}"
+    NEXT_SHARE = "{count}% of those who finished {source} took this next"
+    NEXT_COUNT = "{count} people who finished {source} took this next"
+    # The table misses pairs that lie far apart in a long history, so its figure is a lower bound.
+    ALSO_SHARE = "At least {count}% of those who finished {source} also took this"
+    ALSO_COUNT = "At least {count} people who finished {source} also took this"
+    FOR_TEAM = "Suggested for your project"
+    MOST_OF_TEAM = "Popular on your project"
+    SOME_OF_TEAM = "{count} people on your project have finished this"
+    FOR_ROLE = "Suggested for your role"
+    MOST_OF_ROLE = "Popular in your role"
+    SOME_OF_ROLE = "{count} people in your role have finished this"
+    PROJECT_GROUP = "Your project works with {group}"
+    SAME_GROUP = "More on {group}, like {source}"
+    SERIES = "Close to {source} in the catalogue"
+    MANDATORY = "Your project requires it"
+    PREREQUISITE = "You need this before {source}"
+    RENEWAL = "Your completion ran out on {day}"
+
+
+_NUMBERS = {phrase: number for number, phrase in enumerate(Phrase)}
+_NEEDS_NO_COUNTS: dict[int, Phrase] = {
+    Evidence.PROJECT_GROUP: Phrase.PROJECT_GROUP,
+    Evidence.SAME_GROUP: Phrase.SAME_GROUP,
+    Evidence.SERIES: Phrase.SERIES,
+    Rule.MANDATORY: Phrase.MANDATORY,
+    Rule.PREREQUISITE: Phrase.PREREQUISITE,
+    Rule.RENEWAL: Phrase.RENEWAL,
+}
+
+
+class Reasons(NamedTuple):
+    """For each pick, its phrase's place in `Phrase`, and its {count}."""
+
+    phrases: Ints
+    counts: Ints
+
+
+def explain(counts: Counts, picks: Ints, project: Ints, role: Ints) -> Reasons:
+    """`picks` has a line for each pick, and the last two are those of its learner."""
+    reasons = Reasons(np.zeros(len(picks), np.int64), np.zeros(len(picks), np.int64))
+    grounds = picks[:, GROUND]
+    for ground in np.flatnonzero(np.bincount(grounds)).tolist():
+        which = np.flatnonzero(grounds == ground)
+        training, source = picks[which, TRAINING], picks[which, SOURCE]
+        if ground in _NEEDS_NO_COUNTS:
+            reasons.phrases[which] = _NUMBERS[_NEEDS_NO_COUNTS[ground]]
+            continue
+        if ground in (Evidence.NEXT, Evidence.TOGETHER):
+            found = _after(counts, ground == Evidence.NEXT, training, source)
         elif ground == Evidence.TEAM:
-            reason = _among("on your project", "your project", count, crowd)
+            count = counts[tables.TEAM].get(training, project[which])[:, 0]
+            crowd = counts[tables.TEAM_SIZE].get(project[which])[:, 0]
+            found = _among(count, crowd, Phrase.FOR_TEAM, Phrase.MOST_OF_TEAM, Phrase.SOME_OF_TEAM)
         elif ground == Evidence.ROLE:
-            reason = _among("in your role", "your role", count, crowd)
-        elif ground == Evidence.PROJECT_GROUP:
-            reason = f"Your project works with {catalog.training(ids[training]).group}"
-        elif ground == Evidence.SAME_GROUP:
-            group = catalog.training(ids[training]).group
-            reason = f"More on {group}, like {catalog.title(ids[source])}"
-        elif ground == Evidence.SERIES:
-            reason = f"Close to {catalog.title(ids[source])} in the catalogue"
-        elif ground == Rule.MANDATORY:
-            reason = "Your project requires it"
-        elif ground == Rule.PREREQUISITE:
-            reason = f"You need this before {catalog.title(ids[source])}"
-        elif ground == Rule.RENEWAL:
-            reason = f"Your completion ran out on {to_datetime(source * DAY):%Y-%m-%d}"
-        elif count >= MIN_CROWD:
-            reason = f"{count:,} colleagues have finished this"
+            count = counts[tables.ROLE].get(training, role[which])[:, 0]
+            crowd = counts[tables.ROLE_SIZE].get(role[which])[:, 0]
+            found = _among(count, crowd, Phrase.FOR_ROLE, Phrase.MOST_OF_ROLE, Phrase.SOME_OF_ROLE)
         else:
-            reason = _UNEXPLAINED
-        reasons.append(reason)
+            count = counts[tables.POPULARITY].get(training)[:, 0]
+            found = Reasons(_first(Phrase.POPULAR, (count < MIN_CROWD, Phrase.UNEXPLAINED)), count)
+        reasons.phrases[which], reasons.counts[which] = found
     return reasons
 
 
-def _figures(
-    knowledge: Knowledge,
-    learners: Sequence[Learner],
-    owners: Ints,
-    trainings: Ints,
-    grounds: Ints,
-    sources: Ints,
-) -> tuple[Ints, Ints]:
-    """For each pick, how many people bear it out, and out of how many."""
-    table = knowledge.counts.__getitem__
-    counts, crowds = np.zeros(len(trainings), int), np.zeros(len(trainings), int)
-    for ground in set(grounds.tolist()):
-        which = grounds == ground
-        training, source = trainings[which], sources[which]
-        if ground == Evidence.NEXT:
-            counts[which] = table(tables.PAIRS).get(training, source)[:, tables.BIGRAM]
-            crowds[which] = table(tables.POPULARITY).get(source)[:, 0]
-        elif ground == Evidence.TOGETHER:
-            counts[which] = table(tables.TOGETHER).get(training, source).sum(axis=1)
-            crowds[which] = table(tables.POPULARITY).get(source)[:, 0]
-        elif ground == Evidence.TEAM:
-            project = np.array([learners[owner].project for owner in owners[which].tolist()])
-            counts[which] = table(tables.TEAM).get(training, project)[:, 0]
-            crowds[which] = table(tables.TEAM_SIZE).get(project)[:, 0]
-        elif ground == Evidence.ROLE:
-            role = np.array([learners[owner].role for owner in owners[which].tolist()])
-            counts[which] = table(tables.ROLE).get(training, role)[:, 0]
-            crowds[which] = table(tables.ROLE_SIZE).get(role)[:, 0]
-        elif ground == Evidence.POPULAR:
-            counts[which] = table(tables.POPULARITY).get(training)[:, 0]
-    return counts, crowds
+def _after(counts: Counts, came_next: bool, training: Ints, source: Ints) -> Reasons:
+    crowd = np.maximum(counts[tables.POPULARITY].get(source)[:, 0], 1).astype(np.int64)
+    if came_next:
+        count = counts[tables.PAIRS].get(training, source)[:, tables.BIGRAM].astype(np.int64)
+        percent = np.rint(100 * count / crowd).astype(np.int64)
+        as_share, as_count = Phrase.NEXT_SHARE, Phrase.NEXT_COUNT
+    else:
+        count = counts[tables.TOGETHER].get(training, source).sum(axis=1)
+        percent = 100 * count // crowd
+        as_share, as_count = Phrase.ALSO_SHARE, Phrase.ALSO_COUNT
+    is_rare = 100 * count < crowd
+    phrases = _first(as_share, (count < MIN_CROWD, Phrase.AFTER), (is_rare, as_count))
+    return Reasons(phrases, np.where(is_rare, count, percent))
 
 
-def _after(source: str, ground: int, count: int, crowd: int) -> str:
-    if count < MIN_CROWD:
-        return f"Suggested after {source}"
-    if ground == Evidence.NEXT:
-        if 100 * count < crowd:
-            return f"{count:,} people who finished {source} took this next"
-        return f"{round(100 * count / crowd)}% of those who finished {source} took this next"
-    # The table misses pairs that lie far apart in a long history, so its figure is a lower bound.
-    if 100 * count < crowd:
-        return f"At least {count:,} people who finished {source} also took this"
-    return f"At least {100 * count // crowd}% of those who finished {source} also took this"
-
-
-def _among(where: str, circle: str, count: int, crowd: int) -> str:
-    if count < MIN_CROWD:
+def _among(count: Ints, crowd: Ints, for_them: Phrase, most: Phrase, some: Phrase) -> Reasons:
+    phrases = _first(
+        some,
         # In a circle this small, even naming it would say what one or two people have done.
-        return _UNEXPLAINED if crowd <= MIN_CROWD else f"Suggested for {circle}"
-    if count >= crowd - 1:
+        ((count < MIN_CROWD) & (crowd <= MIN_CROWD), Phrase.UNEXPLAINED),
+        (count < MIN_CROWD, for_them),
         # A figure that covers everyone else would tell on each of them.
-        return f"Popular {where}"
-    return f"{count:,} people {where} have finished this"
+        (count >= crowd - 1, most),
+    )
+    return Reasons(phrases, count)
+
+
+def _first(otherwise: Phrase, *cases: tuple[Flags, Phrase]) -> Ints:
+    phrases = np.full(len(cases[0][0]), _NUMBERS[otherwise])
+    for holds, phrase in reversed(cases):
+        phrases[holds] = _NUMBERS[phrase]
+    return phrases

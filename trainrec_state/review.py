@@ -7,7 +7,7 @@ from trainrec_state.facts import to_micros
 from trainrec_state.knowledge import Knowledge
 from trainrec_state.learner import Learner
 from trainrec_state.messages import Cause
-from trainrec_state.store.sent import sent_lists, sent_paths
+from trainrec_state.store.sent import last_lists, last_paths, sent_lists
 from trainrec_state.triggers import BITS, Trigger
 
 
@@ -22,25 +22,31 @@ def review(
     """Covers retirements, new prerequisites and mandatory trainings, expiry, and empty lists."""
     keys = [key for key, learner in learners if learner.active]
     standings = advisor.standings([learner for _, learner in learners if learner.active], now)
-    lists, paths = sent_lists(knowledge.database, keys), sent_paths(knowledge.database, keys)
+    lists, paths = last_lists(knowledge.database, keys), last_paths(knowledge.database, keys)
     numbers = knowledge.vocabulary.trainings.numbers
+    all_listed = [
+        [(numbers.get(entry.training_id, 0), entry.mandatory) for entry in last.trainings]
+        if last
+        else []
+        for last in lists
+    ]
+    all_steps = [last.steps if last else [] for last in paths]
+    accepted = standings.accept(all_listed, list_length) & advisor.planner.obey_rules(
+        standings, all_steps
+    )
     triggers = []
-    for standing, sent_list, sent_path in zip(standings, lists, paths, strict=True):
-        entries = sent_list.trainings if sent_list else []
-        listed = [(numbers.get(entry.training_id, 0), entry.mandatory) for entry in entries]
-        steps = sent_path.steps if sent_path else []
-        if (
-            listed
-            and standing.accepts_list(listed, list_length)
-            and advisor.planner.obeys_rules(standing, steps)
-        ):
+    for line, (sent_list, listed, steps) in enumerate(
+        zip(lists, all_listed, all_steps, strict=True)
+    ):
+        if listed and accepted[line]:
             continue
+        standing = standings[line]
         held = {number for number, _ in listed}
         held.update(numbers.get(step.id, 0) for step in steps if step.kind == "training")
         sent_at = to_micros(sent_list.at) if sent_list else now
-        if held & standing.rules.retired:
+        if held & standings.rules.retired:
             cause, when = Cause.RETIREMENT, at
-        elif any(lapsed_at > sent_at for lapsed_at in standing.lapsed.values()):
+        elif any(lapsed_at > sent_at for lapsed_at in standing.lapsed().values()):
             cause, when = Cause.EXPIRY, now
         else:
             cause, when = Cause.CATALOG_CHANGE, at

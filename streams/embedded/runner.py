@@ -12,12 +12,12 @@ from rich.progress import Progress
 
 from streams.embedded.output import OutputFiles
 from streams.readers import ReadOptions, Skipped, read_events
-from trainrec_state.advisor import Outgoing
 from trainrec_state.engine import Engine
 from trainrec_state.errors import TrainrecError
 from trainrec_state.events import EVENT_TYPES, Event, TrainingUpserted
 from trainrec_state.facts import Fact, to_fact
 from trainrec_state.messages import DeadLetter
+from trainrec_state.outgoing import Outgoing
 from trainrec_state.store.database import Batch
 
 BATCH_EVENTS = 20_000

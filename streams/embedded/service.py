@@ -19,11 +19,11 @@ from streams.live.logs import describe, start_logging
 from streams.live.refreshing import Refresher
 from streams.live.warming import warm_up
 from streams.web import address_of, check_exposure, start_web
-from trainrec_state.advisor import Outgoing
 from trainrec_state.engine import LEARNERS_AT_ONCE, Engine
 from trainrec_state.errors import TrainrecError
 from trainrec_state.facts import Fact, Kind
 from trainrec_state.messages import DeadLetter
+from trainrec_state.outgoing import Outgoing
 from trainrec_state.store.database import Batch
 from trainrec_state.triggers import Trigger
 

@@ -9,8 +9,8 @@ from streams.config import Config
 from streams.kafka import clients
 from streams.kafka.follower import Follower
 from streams.kafka.topics import MODELS, OUTPUTS, Topics
-from trainrec_state.advisor import Outgoing
 from trainrec_state.engine import Engine
+from trainrec_state.outgoing import Outgoing
 from trainrec_state.store import pending
 from trainrec_state.triggers import Backlog
 

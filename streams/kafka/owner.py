@@ -14,9 +14,9 @@ from streams.kafka.journal import lane_of
 from streams.kafka.lane import Lane
 from streams.kafka.topics import JOURNAL, Topics
 from streams.live.activity import Activity
-from trainrec_state.advisor import Outgoing
 from trainrec_state.engine import LEARNERS_AT_ONCE, Engine
 from trainrec_state.facts import SECOND, learner_key
+from trainrec_state.outgoing import Outgoing
 from trainrec_state.review import unanswered_erasures
 from trainrec_state.triggers import Trigger
 

@@ -8,9 +8,9 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from trainrec_state.advisor import Outgoing
 from trainrec_state.engine import Engine
 from trainrec_state.messages import DeadLetter
+from trainrec_state.outgoing import Outgoing
 from trainrec_state.store.sent import LISTS, PATHS
 
 _LATENCY_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)

@@ -3,7 +3,6 @@
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Collection, Container, Iterable
 from functools import cached_property
-from itertools import count
 
 from trainrec_state.ability.model import AbilityModel
 from trainrec_state.ability.planning import replanning
@@ -15,7 +14,7 @@ from trainrec_state.arrays import Parameters
 from trainrec_state.knowledge import Knowledge
 from trainrec_state.learner import Learner
 from trainrec_state.paths.assessed import assessed_histories
-from trainrec_state.rules import Standing
+from trainrec_state.rules.standings import Standing
 
 CACHED_LEARNERS = 10_000
 # They are gathered on the stream's thread, the first time that a model needs them.
@@ -23,8 +22,6 @@ _SARLR_PEERS = 5_000
 _PROJECT_SKILLS = 12
 # A skill that was failed but is no part of the goal gets a step back, and little more.
 _SIDE_WEIGHT = 0.3
-# The look-ahead passes over at most this many trainings, so a long list cannot stall it.
-_MAX_PASSED_OVER = 100
 
 
 class Coach:
@@ -110,14 +107,12 @@ class Coach:
 
     def suitability(self, ability: Ability) -> Callable[[int], bool]:
         """For the look-ahead: whether a training is neither mastered nor beyond the learner."""
-        model, ids, passed_over = self.model, self._knowledge.vocabulary.trainings.ids, count()
+        model, ids = self.model, self._knowledge.vocabulary.trainings.ids
 
         def suits(training: int) -> bool:
             item = model.items.training(ids[training])
             unready = item.taught and replanning.is_unready(model, ability, item.id)
-            if unready or is_mastered(model, ability, item.skills[: item.taught]):
-                return next(passed_over) >= _MAX_PASSED_OVER
-            return True
+            return not (unready or is_mastered(model, ability, item.skills[: item.taught]))
 
         return suits
 

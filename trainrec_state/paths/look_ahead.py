@@ -1,70 +1,68 @@
-"""A path that follows the MDPs' optimal policy, within the business rules."""
+"""Paths that follow the MDPs' optimal policy, within the business rules."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Mapping
 
+import numpy as np
+
+from trainrec_state.arrays import Ints
 from trainrec_state.fallback import Fallback
 from trainrec_state.knowledge import Knowledge
 from trainrec_state.mdp import Values
-from trainrec_state.methods.protocol import Evidence
 from trainrec_state.model import Model
-from trainrec_state.rules import Pick, Standing
+from trainrec_state.rules.picks import GROUND, SOURCE, TRAINING, Candidates, Rule
+from trainrec_state.rules.standings import Policy, Standings
 
-# A step in one of the project's groups counts as this many times its worth.
-_PROJECT_PREFERENCE = 3.0
+# A learner whom nothing suits gets the path as it stands after this many tries.
+_MAX_TRIES = 16
 
 
 class LookAhead:
     def __init__(self, knowledge: Knowledge, model: Model) -> None:
-        self._knowledge = knowledge
-        self._values = Values.of(model.parts.get("mdp"), knowledge.vocabulary.trainings)
-        self._successors: dict[int, list[int]] = {}
+        values = Values.of(model.parts.get("mdp"), knowledge.vocabulary.trainings)
+        self._successors = values.successors.astype(np.int64)
+        self._worth = values.worth.astype(np.float32)
 
-    def plan(
+    def extend(
         self,
-        standing: Standing,
-        listed: Sequence[Pick],
+        standings: Standings,
+        heads: Ints,
+        listed: Ints,
         fallback: Fallback,
-        length: int,
-        picks: dict[int, Pick],
-        suits: Callable[[int], bool] | None = None,
-    ) -> list[Pick]:
-        """Extend `picks`. Where the policy has no step, go on from the learner's list."""
-        learner = standing.learner
-        project = learner.project
-        groups = fallback.groups(project)
-        state, last_project = learner.last_step()
-        others: Iterator[Pick] = chain(listed, fallback.candidates(project))
-        if project and project != last_project:
-            # The last training belongs to other work, so start from what this project needs.
-            state, others = 0, fallback.candidates(project)
-        if suits:
-            others = (pick for pick in others if suits(pick[0]))
-        while len(picks) < length:
-            steps = self._next_steps(state, groups)
-            for training in filter(suits, steps) if suits else steps:
-                if training not in standing.done and standing.lead_to(
-                    picks, (training, 0.0, Evidence.NEXT, state, False)
-                ):
-                    break
-            else:
-                training = next((pick[0] for pick in others if standing.lead_to(picks, pick)), 0)
-                if not training:
-                    break
-            state = training
-        return list(picks.values())[:length]
+        suits: Mapping[int, Callable[[int], bool]],
+    ) -> Ints:
+        """Go on from the paths' heads. A learner in `suits` is led only to what suits them."""
+        paths = self._follow(
+            standings, heads, listed, fallback, np.zeros((len(heads), 0), np.int64)
+        )
+        passed_over: dict[int, list[int]] = {line: [] for line in suits}
+        for _ in range(_MAX_TRIES):
+            lines = np.array(list(passed_over), np.int64)
+            added = paths[lines] * (heads[lines, :, :1] == 0)
+            is_on_the_way = added[..., GROUND] == Rule.PREREQUISITE
+            aims = np.where(is_on_the_way, added[..., SOURCE], added[..., TRAINING])
+            for line, own in zip(lines.tolist(), aims.tolist(), strict=True):
+                if unsuited := [aim for aim in set(own) if aim and not suits[line](aim)]:
+                    passed_over[line] += unsuited
+                else:
+                    del passed_over[line]
+            if not passed_over:
+                break
+            lines = np.array(list(passed_over), np.int64)
+            width = max(map(len, passed_over.values()))
+            skipped = np.array([own + [0] * (width - len(own)) for own in passed_over.values()])
+            chosen = standings.select(lines)
+            paths[lines] = self._follow(chosen, heads[lines], listed[lines], fallback, skipped)
+        return paths
 
-    def _next_steps(self, state: int, groups: set[int]) -> list[int]:
-        successors = self._successors.get(state)
-        if successors is None:
-            known = self._values.successors[state : state + 1].ravel().tolist()
-            successors = self._successors[state] = [training for training in known if training]
-        if not groups or not successors:
-            return successors
-        group_of = self._knowledge.traits.group[successors].tolist()
-        worth = self._values.worth[state][self._values.successors[state] != 0].tolist()
-        preferred = [
-            -value * _PROJECT_PREFERENCE if group in groups else -value
-            for value, group in zip(worth, group_of, strict=True)
-        ]
-        return [successors[place] for place in sorted(range(len(worth)), key=preferred.__getitem__)]
+    def _follow(
+        self, standings: Standings, heads: Ints, listed: Ints, fallback: Fallback, passed_over: Ints
+    ) -> Ints:
+        """Where the policy has no step, a path goes on from the learner's list."""
+        # After a move, the last training belongs to other work: start from the project's needs.
+        stayed = ~standings.histories.changed_project()
+        states = (standings.histories.last() * stayed).astype(np.int64)
+        policy = Policy(self._successors, self._worth, states, passed_over)
+        paths = heads.copy()
+        standings.extend(paths, Candidates.of_lines(listed * stayed[:, None, None]), True, policy)
+        fallback.fill(standings, paths, True, policy)
+        return paths

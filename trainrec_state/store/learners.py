@@ -10,6 +10,7 @@ from trainrec_state.facts import Fact
 from trainrec_state.learner import Learner
 from trainrec_state.store.database import EVENT_IDS, FACTS, LEARNERS, Batch, Database
 
+_MAX_RECENT = 20_000
 _encode = msgspec.msgpack.Encoder().encode
 _decode_learner = msgspec.msgpack.Decoder(Learner).decode
 _decode_facts = msgspec.msgpack.Decoder(list[Fact]).decode
@@ -20,10 +21,19 @@ class LearnerStore:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._recent: dict[bytes, Learner] = {}
 
     def get_many(self, keys: Iterable[bytes]) -> list[Learner | None]:
         values = self._database.get_many([LEARNERS + key for key in keys])
         return [None if value is None else _decode_learner(value) for value in values]
+
+    def get_recent(self, keys: list[bytes]) -> list[Learner | None]:
+        """Like `get_many`, but the learners who were just written are shared, not copied."""
+        found = list(map(self._recent.get, keys))
+        missing = [place for place, learner in enumerate(found) if learner is None]
+        for place, learner in zip(missing, self.get_many(keys[at] for at in missing), strict=True):
+            found[place] = learner
+        return found
 
     def scan(self, start: bytes = b"") -> Iterator[tuple[bytes, Learner]]:
         """All learners in the order of their keys, which is fixed and as good as random."""
@@ -56,12 +66,16 @@ class LearnerStore:
         learner.chunks += 1
         learner.latest = facts[-1]
         batch.put(LEARNERS + key, _encode(learner))
+        if len(self._recent) >= _MAX_RECENT:
+            self._recent.clear()
+        self._recent[key] = learner
         for fact in facts:
             if fact.event_id:
                 batch.put(_event_prefix(fact.event_id) + key, b"")
 
     def remove(self, batch: Batch, key: bytes, learner: Learner, facts: list[Fact]) -> None:
         batch.delete(LEARNERS + key)
+        self._recent.pop(key, None)
         for chunk_key in _chunk_keys(key, 0, learner.chunks):
             batch.delete(chunk_key)
         for fact in facts:

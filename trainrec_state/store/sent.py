@@ -1,6 +1,6 @@
 """What was last sent to each learner, kept as the very bytes of the message."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -57,6 +57,43 @@ class SentPath(Header):
     steps: list[Step]
 
 
+# Of the last messages, the stream reads only what it compares.
+class LastEntry(msgspec.Struct, gc=False):
+    training_id: str
+    mandatory: bool
+
+
+class LastList(msgspec.Struct, gc=False):
+    sequence: int
+    at: datetime
+    trainings: list[LastEntry]
+
+
+class LastStep(msgspec.Struct, gc=False, eq=False):
+    kind: Literal["training", "question"]
+    id: str
+    mandatory: bool
+
+
+class LastPath(msgspec.Struct, gc=False):
+    sequence: int
+    goal: Aim
+    steps: list[LastStep]
+    message: bytes = b""
+
+    def as_json(self, kept: Sequence[LastStep]) -> bytes:
+        """Some of the steps, word for word."""
+        steps = zip(self.steps, _decode_raw_steps(self.message).steps, strict=True)
+        return b"[%s]" % b",".join([raw for step, raw in steps if step in kept])
+
+
+class _RawSteps(msgspec.Struct, gc=False):
+    steps: list[msgspec.Raw]
+
+
+_decode_raw_steps = msgspec.json.Decoder(_RawSteps).decode
+_decode_last_list = msgspec.json.Decoder(LastList).decode
+_decode_last_path = msgspec.json.Decoder(LastPath).decode
 _decode_header = msgspec.json.Decoder(Header).decode
 _decode_list = msgspec.json.Decoder(SentList).decode
 _decode_path = msgspec.json.Decoder(SentPath).decode
@@ -68,6 +105,19 @@ def sent_lists(database: Database, keys: Iterable[bytes]) -> list[SentList | Non
 
 def sent_paths(database: Database, keys: Iterable[bytes]) -> list[SentPath | None]:
     return [_decode_path(value) if value else None for value in _values(database, PATHS, keys)]
+
+
+def last_lists(database: Database, keys: Iterable[bytes]) -> list[LastList | None]:
+    return [_decode_last_list(value) if value else None for value in _values(database, LISTS, keys)]
+
+
+def last_paths(database: Database, keys: Iterable[bytes]) -> list[LastPath | None]:
+    paths: list[LastPath | None] = []
+    for value in _values(database, PATHS, keys):
+        paths.append(path := _decode_last_path(value) if value else None)
+        if path and value:
+            path.message = value
+    return paths
 
 
 def scan_sent(database: Database, topic: str) -> Iterator[bytes]:

@@ -16,6 +16,7 @@ from trainrec_state.histories import Histories
 from trainrec_state.learner import Learner
 from trainrec_state.lists import pick_lists
 from trainrec_state.methods.replaceable import Replacements
+from trainrec_state.rules.picks import TRAINING
 from trainrec_state.vocabulary import Names
 
 # Told what is about to be done.
@@ -60,7 +61,8 @@ class Scoreboard:
         self._learner_of += [self._learners.add(question.learner.id) for question in questions]
         self._short += (histories.lengths <= SHORT_HISTORY).tolist()
         self._moved += (histories.changed_project() & (histories.lengths > 0)).tolist()
-        standings = [advisor.standings([asked.learner], asked.at)[0] for asked in questions]
+        times = np.array([question.at for question in questions], np.int64)
+        standings = advisor.standings([question.learner for question in questions], times)
         replacements = Replacements(engine.model)
         self.replaceable_pairs = len(replacements)
         hidden = [question.hidden for question in questions]
@@ -81,11 +83,9 @@ class Scoreboard:
                 Fallback(knowledge),
             )
             for start in range(0, len(questions), LEARNERS_AT_ONCE):
-                batch = standings[start : start + LEARNERS_AT_ONCE]
-                for line, picks in enumerate(
-                    pick_lists(method, fallback, batch, self._length), start
-                ):
-                    lists[line, : len(picks)] = [pick[0] for pick in picks]
+                lines = np.arange(start, min(start + LEARNERS_AT_ONCE, len(questions)))
+                picks = pick_lists(method, fallback, standings.select(lines), self._length)
+                lists[lines] = picks[..., TRAINING]
             answers.fit_seconds += fitted - started
             answers.list_seconds += process_time() - fitted
             found, replaced = _held(lists, wanted), _held(lists, accepted)

@@ -12,7 +12,7 @@ from streams.web.replies import Refusal, Shape, reply
 from streams.web.views import Views
 from trainrec_state.counts.definitions import TEAM_SIZE
 from trainrec_state.knowledge import Knowledge
-from trainrec_state.rules import Standing
+from trainrec_state.rules.standings import Standing
 
 MOST_NAMED = 500
 _TAKEN_SHOWN = 10
@@ -66,7 +66,8 @@ async def get_project(views: Views, request: web.Request) -> web.Response:
         trainings = standing.learner.trainings()
         taken.update(trainings)
         covered.update({names[group] for group in knowledge.traits.group[trainings].tolist()})
-        owed = [one for one in lacking if numbers[one] not in standing.done]
+        done = standing.done()
+        owed = [one for one in lacking if numbers[one] not in done]
         compliant += all(knowledge.catalog.training(one).retired for one in owed)
         for training_id in owed:
             lacking[training_id].append(standing)
@@ -99,15 +100,16 @@ async def team_of(views: Views, project_id: str) -> list[Standing]:
         raise Refusal(404, f"there is no project {project_id!r}")
     for patience in (AT_ONCE, CURRENT):
         await views.roster.update(patience)
-        team, now = [], views.now()
+        members = []
         async for learner_id in paced(sorted(views.roster.members(project))):
             learner = views.knowledge.learner(learner_id)
             if learner and learner.project == project:
-                team += views.engine.advisor.standings([learner], now)
+                members.append(learner)
         # The count is never behind, so it tells whether the roster lacks a newcomer.
-        if len(team) >= views.knowledge.counts[TEAM_SIZE].get(np.array([project]))[0, 0]:
+        if len(members) >= views.knowledge.counts[TEAM_SIZE].get(np.array([project]))[0, 0]:
             break
-    return [standing for standing in team if standing.learner.active]
+    team = views.engine.advisor.standings([one for one in members if one.active], views.now())
+    return [team[line] for line in range(len(team))]
 
 
 def _requirement(knowledge: Knowledge, training_id: str, lacking: list[Standing]) -> Requirement:
@@ -118,7 +120,7 @@ def _requirement(knowledge: Knowledge, training_id: str, lacking: list[Standing]
         retired=knowledge.catalog.training(training_id).retired,
         lacking=len(lacking),
         learners=[
-            Debtor(learner_id=standing.learner.id, lapsed=number in standing.lapsed)
+            Debtor(learner_id=standing.learner.id, lapsed=number in standing.lapsed())
             for standing in lacking[:MOST_NAMED]
         ],
     )

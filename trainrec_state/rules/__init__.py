@@ -1,0 +1,1 @@
+"""The business rules. They come last, after every method, fallback and planner."""
