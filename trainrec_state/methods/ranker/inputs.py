@@ -32,7 +32,8 @@ _GROUP_VOTES = 0.05
 _MANDATORY_VOTES = 0.2
 _LEAST_BLEND = 0.01
 
-_Tables = tuple[tuple[Ints, ...], tuple[Ints, ...]]
+# Where each learner's rows lie, and the arena of each table.
+_Rows = tuple[Ints, tuple[Ints, ...]]
 
 
 @dataclass(frozen=True)
@@ -69,14 +70,17 @@ class InputReader:
         if len(self._votes) != len(self._shelves.by_id):
             self._votes = np.zeros(len(self._shelves.by_id))
         counted = [self._knowledge.counts[definition] for definition in self._plan.tables]
-        arrays = tuple(table.rows for table in counted), tuple(table.arena for table in counted)
+        all_rows, arenas = tuple(t.rows for t in counted), tuple(t.arena for t in counted)
         for batch in learners.batches(_LEARNERS_AT_ONCE):
             situation = Situation(self._knowledge, self._shelves, batch)
+            located = np.zeros((len(batch), len(self._plan.probes), all_rows[0].shape[1]), np.int32)
+            kernels.locate(all_rows, self._plan.probes, situation.context, located)
+            arrays = located, arenas
             open_totals = self._shortlist(situation, arrays)
             each, cited = self._describe_candidates(situation, arrays, open_totals)
             yield Inputs(situation, each, self._describe_learners(situation, open_totals), cited)
 
-    def _shortlist(self, situation: Situation, arrays: _Tables) -> Floats:
+    def _shortlist(self, situation: Situation, arrays: _Rows) -> Floats:
         plan, learners, traits = self._plan, situation.learners, situation.traits
         keys = np.full((len(learners), CANDIDATES), -1, np.int64)
         open_totals = np.zeros((len(learners), len(plan.probes)), np.float32)
@@ -87,7 +91,6 @@ class InputReader:
             self._leaders,
             plan.probes,
             plan.votes,
-            situation.context,
             situation.just_joined,
             *self._listed(situation),
             (learners.starts, learners.ends, learners.training),
@@ -115,7 +118,7 @@ class InputReader:
         return trainings, votes
 
     def _describe_candidates(
-        self, situation: Situation, arrays: _Tables, open_totals: Floats
+        self, situation: Situation, arrays: _Rows, open_totals: Floats
     ) -> tuple[Floats, Ints]:
         plan, candidates, size = self._plan, situation.candidates, len(situation.candidates)
         labels = np.empty((size, len(Label), CANDIDATES), np.int32)

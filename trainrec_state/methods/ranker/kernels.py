@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from trainrec_state.arrays import Flags, Floats, Ints
 from trainrec_state.compiled import kernel
-from trainrec_state.counts.kernels import CAPACITY, START, VERSION, _home, find_row
+from trainrec_state.counts.kernels import CAPACITY, FIRST, SECOND, START, VERSION, _home, find_row
 
 Places = NDArray[np.uint32]
 
@@ -58,32 +58,47 @@ def _scan_row(cells: Ints, mix: Ints, id_rank: Ints, keys: Ints, wanted: int) ->
     """Put the keys of a row's best cells first. Returns their number, and the sum of all scores."""
     second, third = min(2, cells.shape[1] - 1), min(3, cells.shape[1] - 1)
     mix_first, mix_second, mix_third = mix[0], mix[1], mix[2]
-    count, total, bar = 0, 0, 1 << 32
+    count, total, bar, least = 0, 0, 1 << 32, 0
     for cell in range(len(cells)):
         score = mix_first * cells[cell, 1] + mix_second * cells[cell, np.uint64(second)]
         score += mix_third * cells[cell, np.uint64(third)]
         total += score
+        if score < least:
+            continue
         key = (score << 32) + LOW - id_rank[np.uint32(cells[cell, 0])]
         keys[np.uint64(count)] = key
         count += key > bar
         if count == _BUFFER:
             _keep_best(keys, count, wanted)
-            count, bar = wanted, keys[wanted - 1]
+            count, bar, least = wanted, keys[wanted - 1], keys[wanted - 1] >> 32
     if count > wanted:
         _keep_best(keys, count, wanted)
     return min(count, wanted), total
 
 
 @kernel
+def locate(all_rows: tuple[Ints, ...], probes: Ints, context: Ints, out: Ints) -> None:
+    """Copy each probe's line of `rows` to `out[learner, probe]`, which starts as zeros."""
+    for probe in range(len(probes)):
+        if probes[probe, TABLE] < 0:
+            continue
+        rows = all_rows[probes[probe, TABLE]]
+        first, second = probes[probe, FIRST_KEY], probes[probe, SECOND_KEY]
+        for learner in range(len(context)):
+            line = find_row(rows, context[learner, first], context[learner, second])
+            for field in range(rows.shape[1]):
+                out[learner, probe, field] = rows[line, field]
+
+
+@kernel
 def nominate(
-    all_rows: tuple[Ints, ...],
+    located: Ints,
     arenas: tuple[Ints, ...],
     ballots: Ints,
     tags: Ints,
     leaders: Ints,
     probes: Ints,
     weights: Floats,
-    context: Ints,
     changed: Flags,
     listed: Ints,
     listed_votes: Floats,
@@ -110,24 +125,19 @@ def nominate(
         count = 0
         for probe in range(len(probes)):
             weight = weights[probe, np.int64(changed[learner])]
-            if weight == 0:
+            capacity = int(located[learner, probe, CAPACITY])
+            if weight == 0 or capacity == 0:
                 continue
-            table = probes[probe, TABLE]
-            first = context[learner, probes[probe, FIRST_KEY]]
-            second = context[learner, probes[probe, SECOND_KEY]]
-            rows = all_rows[table]
-            line = find_row(rows, first, second)
-            if rows[line, CAPACITY] == 0:
-                continue
+            table, start = probes[probe, TABLE], int(located[learner, probe, START])
+            first, second = located[learner, probe, FIRST], located[learner, probe, SECOND]
+            version = located[learner, probe, VERSION]
             # Tiny rows are many and quick to read, so they all share one slot of the cache.
-            slot = line & (tags.shape[1] - 1) if rows[line, CAPACITY] > _TINY_ROW else 0
+            slot = (first + 31 * second) & (tags.shape[1] - 1) if capacity > _TINY_ROW else 0
             tag, led = tags[table, slot], leaders[table, slot]
-            if tag[0] != first or tag[1] != second or tag[2] != rows[line, VERSION]:
-                cells = arenas[table][rows[line, START] : rows[line, START] + rows[line, CAPACITY]]
-                found, total = _scan_row(
-                    cells, ballots[table, 1:], id_rank, keys, ballots[table, 0]
-                )
-                tag[0], tag[1], tag[2] = first, second, rows[line, VERSION]
+            if tag[0] != first or tag[1] != second or tag[2] != version:
+                cells, ballot = arenas[table][start : start + capacity], ballots[table]
+                found, total = _scan_row(cells, ballot[1:], id_rank, keys, ballot[0])
+                tag[0], tag[1], tag[2] = first, second, version
                 tag[3], tag[4] = found, total
                 for place in range(found):
                     led[place, 0] = by_id[LOW - (keys[place] & LOW)]
@@ -179,7 +189,7 @@ def _search_row(arena: Ints, start: int, capacity: int, items: Ints, found: Plac
 
 @kernel
 def add_terms(
-    all_rows: tuple[Ints, ...],
+    located: Ints,
     arenas: tuple[Ints, ...],
     labels: Ints,
     popularity: Floats,
@@ -194,8 +204,8 @@ def add_terms(
 ) -> None:
     """Add up `out[learner, feature, candidate]`.
 
-    Of the terms that cite their first key, `sources[learner, candidate]` keeps the largest's.
-    Both start as zeros.
+    `sources[learner, candidate]` gets the first key of the largest term that cites one. Both
+    start as zeros.
     """
     size = candidates.shape[1]
     counts = np.empty((8, size), np.float32)
@@ -216,11 +226,10 @@ def add_terms(
                 for place in range(size):
                     counts[0, place] = labels[learner, ~table, place] == first
             else:
-                rows = all_rows[table]
-                line = find_row(rows, first, context[learner, probes[probe, SECOND_KEY]])
-                if rows[line, CAPACITY] == 0:
+                capacity = int(located[learner, probe, CAPACITY])
+                if capacity == 0:
                     continue
-                start, capacity = int(rows[line, START]), int(rows[line, CAPACITY])
+                start = int(located[learner, probe, START])
                 arena = arenas[table]
                 if capacity > _SHORT_ROW:
                     _search_row(arena, start, capacity, items, found)

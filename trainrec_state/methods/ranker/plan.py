@@ -59,7 +59,7 @@ _VOTES_OF_A_NEW_PROJECT = 4
 
 
 class Plan:
-    """Line 0 of a candidate's features is kept for the blend."""
+    """Terms that read the same row share one probe. Line 0 of the features is the blend's."""
 
     def __init__(self, features: Sequence[Feature]) -> None:
         each = [feature for feature in features if not feature.shared]
@@ -78,7 +78,8 @@ class Plan:
                 rows[term.table, term.first, term.second].append((term, line, cites))
 
         self.tables = list(dict.fromkeys(t for t, _, _ in rows if isinstance(t, Definition)))
-        probes, terms, weights, votes = [], [], [], []  # type: ignore[var-annotated]
+        terms: list[tuple[int, ...]] = []
+        probes, weights, votes = [], [], []
         for (table, first, second), uses in rows.items():
             number = ~table.value if isinstance(table, Label) else self.tables.index(table)
             counters = 1 + max(term.counter for term, _, _ in uses)
