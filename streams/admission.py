@@ -11,6 +11,8 @@ from trainrec_state.messages import DeadLetter, Source
 
 MAX_EVENT_BYTES = 256 * 1024
 MAX_SECONDS_AHEAD = 24 * 3600
+# The year is quicker to read than the time, and settles most of an import.
+_STARTED_IN = time.gmtime().tm_year
 _OVERSIZED_EXCERPT = 1024
 # JSON can spell one byte as six, and a dead letter must fit Kafka's default limit of 1 MB.
 _MAX_PAYLOAD = 128 * 1024
@@ -24,14 +26,14 @@ def admit(raw: bytes | Mapping[str, Any]) -> Event:
     """Validate one event, given as JSON or as its fields, or raise `Rejected`."""
     try:
         if not isinstance(raw, bytes):
-            event = EVENT.validate_python(raw)
+            event = EVENT.validator.validate_python(raw)
         elif len(raw) > MAX_EVENT_BYTES:
             raise Rejected(f"the event is larger than the limit of {MAX_EVENT_BYTES:,} bytes")
         else:
-            event = EVENT.validate_json(raw)
+            event = EVENT.validator.validate_json(raw)
     except ValidationError as error:
         raise Rejected(_describe(error)) from None
-    if event.at.timestamp() > time.time() + MAX_SECONDS_AHEAD:
+    if event.at.year >= _STARTED_IN and event.at.timestamp() > time.time() + MAX_SECONDS_AHEAD:
         raise Rejected(f"at: {event.at.isoformat()} is more than 24 hours in the future")
     return event
 

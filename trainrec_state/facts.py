@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from enum import IntEnum
+from functools import lru_cache
 from hashlib import blake2b
 
 import msgspec
@@ -64,6 +65,7 @@ class Fact(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
 encode_fact = msgspec.json.Encoder().encode
 
 
+@lru_cache(maxsize=1 << 14)  # An event asks several times on its way through.
 def learner_key(learner_id: str) -> bytes:
     """Stands for a learner in store keys and in the marker that an erasure leaves."""
     return blake2b(learner_id.encode("utf-8", "surrogatepass"), digest_size=12).digest()

@@ -146,7 +146,8 @@ class Fold:
         self._count(counts.whole(affected, definitions))
 
     def _update_learners(self) -> None:
-        keys = list(dict.fromkeys([*self._arrivals, *self._retractions, *self._erasures]))
+        # RocksDB reads and writes keys faster in their order.
+        keys = sorted({*self._arrivals, *self._retractions, *self._erasures})
         before, after = [], []
         for key, stored in zip(keys, self._knowledge.learners.get_recent(keys), strict=True):
             old = stored or Learner("")

@@ -12,6 +12,8 @@ from trainrec_state.vocabulary import Vocabulary
 # A first completion, with the project and role that the learner had at the time.
 STEP = np.dtype([("at", "<i8"), ("training", "<i4"), ("project", "<i4"), ("role", "<i4")])
 _STEP = struct.Struct("<qiii")
+# Looking a member up on its enum costs as much as the rest of a simple step.
+_COMPLETED, _ANSWERED, _UNCOMPLETED = Kind.COMPLETED, Kind.ANSWERED, Kind.UNCOMPLETED
 
 
 class Allocation(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -52,14 +54,14 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         steps = [self.steps]
         for fact in facts:
             kind = fact.kind
-            if kind == Kind.COMPLETED:
+            if kind is _COMPLETED:
                 training = vocabulary.trainings.add(fact.object_id)
                 if training in completed:
                     self.renewed_at[training] = fact.at
                 else:
                     completed.add(training)
                     steps.append(_STEP.pack(fact.at, training, self.project, self.role))
-            elif kind == Kind.ANSWERED:
+            elif kind is _ANSWERED:
                 self.answers += 1
             elif kind == Kind.JOINED:
                 self._join(fact, vocabulary)
@@ -119,7 +121,7 @@ def effective(facts: list[Fact], retracted_ids: Container[str]) -> list[Fact]:
     for fact in without_resends(facts):
         if fact.event_id in retracted_ids:
             continue
-        if fact.kind == Kind.UNCOMPLETED:
+        if fact.kind is _UNCOMPLETED:
             uncompleted_until[fact.object_id] = fact.at
         else:
             kept.append(fact)

@@ -36,6 +36,7 @@ _BITS_OF_KIND = {
     Kind.RETRACTED: BITS[Cause.RETRACTION],
     Kind.ERASED: BITS[Cause.RETRACTION],
 }
+_COMPLETED = Kind.COMPLETED
 # More than any path holds, so whoever is past this many has left theirs.
 _MAX_REMEMBERED = 64
 
@@ -67,7 +68,7 @@ def trigger_of(fact: Fact, position: int) -> Trigger:
     kind = fact.kind
     causes = _BITS_OF_KIND.get(kind) or BITS[Cause.CATALOG_CHANGE]
     trigger = Trigger(fact.learner_id, fact.at, causes, position)
-    if kind == Kind.COMPLETED:
+    if kind is _COMPLETED:
         trigger.completed = (fact.object_id,)
     elif kind == Kind.ANSWERED:
         trigger.answered = (fact.object_id,)

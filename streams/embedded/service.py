@@ -35,7 +35,6 @@ _FACTS_A_PIECE = 500
 # Long enough for a waiting request to pass through the several turns of the loop that it needs.
 _PAUSE_SECONDS = 0.001
 _TICK_SECONDS = 0.25
-_SECONDS_BETWEEN_PURGES = 60
 _OWED = "review_owed"
 
 
@@ -152,18 +151,6 @@ class EmbeddedService:
                 self.activity.reviewing.set(1)
                 await self._review(at)
                 self.activity.reviewing.set(0)
-            await asyncio.sleep(_TICK_SECONDS)
-
-    async def _purge(self) -> None:
-        """Rewriting the files takes seconds. RocksDB allows it beside reads and writes."""
-        database, erased_until = self.engine.database, self.engine.knowledge.erased_until
-        while True:
-            if database.note("holds_erased_bytes"):
-                covered = dict(erased_until)
-                await asyncio.to_thread(database.purge)
-                with database.batch() as batch:
-                    batch.note("holds_erased_bytes", erased_until != covered)
-                await asyncio.sleep(_SECONDS_BETWEEN_PURGES)
             await asyncio.sleep(_TICK_SECONDS)
 
     async def _review(self, at: int) -> None:

@@ -22,6 +22,7 @@ from trainrec_state.triggers import Trigger
 
 # A backlog is folded to its end before anyone is answered, but for no longer than this.
 _MAX_HOLD_SECONDS = 300
+_FILL_SECONDS = 0.02
 _MAX_WAIT_FOR_MODEL_SECONDS = 30
 # A backlog is over when nothing waits, or when little has for this long.
 _SETTLE_SECONDS = 1
@@ -148,9 +149,12 @@ class Owner:
             and waiting > LEARNERS_AT_ONCE
             and self._engine.model_is_stale(growth=1.0)
         )
-        if self.is_catching_up or awaits_model:
+        # A transaction costs as much as many messages, so one waits for what is about to arrive.
+        is_filling = lag > 0 and waiting < self._config.batch_events
+        if self.is_catching_up or awaits_model or is_filling:
             self._held_since = self._held_since or now
-            if now - self._held_since < _MAX_HOLD_SECONDS:
+            patience = _MAX_HOLD_SECONDS if self.is_catching_up or awaits_model else _FILL_SECONDS
+            if now - self._held_since < patience:
                 return True
         self._held_since = None
         return False

@@ -23,6 +23,7 @@ from streams.kafka.session import Session, open_session
 from streams.kafka.topics import MODELS
 from streams.live.activity import Activity
 from streams.live.logs import describe
+from streams.live.purging import keep_purging
 from streams.live.refreshing import Refresher
 from streams.live.warming import warm_up
 from trainrec_state.engine import Engine
@@ -38,8 +39,6 @@ _REFUSED = (
     TransactionalIdAuthorizationFailed,
 )
 _TIDY_SECONDS = 2.0
-# Purging erased bytes holds up the stream, so it gets one part in this many of the time.
-_PURGE_PATIENCE = 500
 _STUCK_SECONDS = 600.0
 
 
@@ -128,6 +127,7 @@ class Worker:
                     intake = start(self._feed(session.fetch_input, agents.intake, session.forward))
                     engine = start(self._feed(session.fetch_journal, agents.engine, session.step))
                     chores = [start(self._tidy(session)), start(self._refresh(session))]
+                    chores.append(start(keep_purging(self.engine.database)))
                     await self._stopping.wait()
                     session.owner.stop_answering()
                     await engine
@@ -146,7 +146,6 @@ class Worker:
             await agent.handle(handle, await fetch())
 
     async def _tidy(self, session: Session) -> None:
-        next_purge = 0.0
         while True:
             await asyncio.sleep(_TIDY_SECONDS)
             await session.tidy()
@@ -158,9 +157,6 @@ class Worker:
                     raise TimeoutError("the consumer group gave us no assignment")
             elif session.owner.assigned is not None:
                 self._served_at = now
-            if now > next_purge and self.engine.database.note("holds_erased_bytes"):
-                self.engine.purge_erased()
-                next_purge = now + _PURGE_PATIENCE * (time.monotonic() - now)
 
     async def _refresh(self, session: Session) -> None:
         """The owner of lane 0 fits. Every worker, itself too, adopts from the topic."""

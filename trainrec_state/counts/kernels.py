@@ -19,7 +19,7 @@ _HALF = np.uint64(32)
 
 
 @kernel
-def _home(key: int, capacity: int) -> int:
+def home(key: int, capacity: int) -> int:
     # Mixing the capacity in keeps a copy from one table to a smaller one from clustering.
     mixed = np.uint64(key) * _GOLDEN
     mixed = (mixed ^ (mixed >> _HALF) ^ np.uint64(capacity)) * _GOLDEN
@@ -29,7 +29,7 @@ def _home(key: int, capacity: int) -> int:
 @kernel
 def find_row(rows: Ints, first: int, second: int) -> int:
     """The line of a context, or the empty line where it would go."""
-    line = _home((np.int64(first) << 32) + second, len(rows))  # type: ignore[arg-type]
+    line = home((np.int64(first) << 32) + second, len(rows))  # type: ignore[arg-type]
     while rows[line, CAPACITY] and (rows[line, FIRST] != first or rows[line, SECOND] != second):
         line = (line + 1) & (len(rows) - 1)
     return line
@@ -37,7 +37,7 @@ def find_row(rows: Ints, first: int, second: int) -> int:
 
 @kernel
 def _probe(arena: Ints, start: int, capacity: int, item: int) -> int:
-    slot = _home(item, capacity)
+    slot = home(item, capacity)
     for _ in range(capacity):
         held = arena[start + slot, 0]
         if held == item or held == 0:
@@ -143,6 +143,7 @@ def top_cells(
     arena: Ints,
     first: Ints,
     second: Ints,
+    order: Ints,
     weights: Floats,
     completed: tuple[Ints, Ints, Ints],
     traits: tuple[Flags, Ints, Ints],
@@ -153,20 +154,32 @@ def top_cells(
     starts, ends, trainings = completed
     available, group, id_rank = traits
     done_by = np.zeros(len(available), np.int32)
-    for query in range(len(first)):
+    # The cells of the row at hand that score at all, which its queries then share.
+    found, found_scores = np.empty(len(available), np.int32), np.empty(len(available))
+    held_line, count = -1, 0
+    for query in order:
+        line = find_row(rows, first[query], second[query])
+        if line != held_line:
+            held_line, count = line, 0
+            for cell in range(rows[line, START], rows[line, START] + rows[line, CAPACITY]):
+                score = 0.0
+                for column in range(len(weights)):
+                    score += weights[column] * arena[np.uint64(cell), np.uint64(1 + column)]
+                found[count], found_scores[count] = arena[np.uint64(cell), 0], score
+                count += score > 0
         for step in range(starts[query], ends[query]):
             done_by[trainings[step]] = query + 1
-        line = find_row(rows, first[query], second[query])
-        best_items, best_scores = items[query], scores[query]
-        bar = 1e-12
-        for cell in range(rows[line, START], rows[line, START] + rows[line, CAPACITY]):
-            score = 0.0
-            for column in range(len(weights)):
-                score += weights[column] * arena[cell, 1 + column]
+        best_items, best_scores, bar = items[query], scores[query], 0.0
+        front = 0
+        for place in range(count):
+            item, score = found[place], found_scores[place]
             if score < bar:
                 continue
-            item = arena[cell, 0]
             in_group = wanted_group[query] < 0 or group[item] == wanted_group[query]
             if in_group and available[item] and done_by[item] != query + 1:
                 offer(best_items, best_scores, id_rank, item, score)
-                bar = max(bar, best_scores[-1])
+                bar = best_scores[-1]
+                # With the leaders in front, the next query's bar rises at once.
+                found[place], found_scores[place] = found[front], found_scores[front]
+                found[front], found_scores[front] = item, score
+                front += 1

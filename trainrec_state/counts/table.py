@@ -73,11 +73,12 @@ class Table:
         """
         size = len(learners)
         items, scores = np.zeros((size, limit), np.int32), np.zeros((size, limit))
+        contexts = _spread(first, size), _spread(second, size)
         kernels.top_cells(
             self.rows,
             self.arena,
-            _spread(first, size),
-            _spread(second, size),
+            *contexts,
+            np.lexsort(contexts),
             np.array(weights, np.float64),
             (learners.starts, learners.ends, learners.training),
             (traits.available, traits.group, traits.id_rank),

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from trainrec_state.arrays import Flags, Floats, Ints
 from trainrec_state.compiled import kernel
-from trainrec_state.counts.kernels import CAPACITY, FIRST, SECOND, START, VERSION, _home, find_row
+from trainrec_state.counts.kernels import CAPACITY, FIRST, SECOND, START, VERSION, find_row, home
 
 Places = NDArray[np.uint32]
 
@@ -175,7 +175,7 @@ def nominate(
 def _search_row(arena: Ints, start: int, capacity: int, items: Ints, found: Places) -> None:
     """Put the cell of `items[place]` in `found[0, place]`, or cell 0 if the row lacks it."""
     for place in range(len(items)):
-        found[0, place] = _home(items[place], capacity)
+        found[0, place] = home(items[place], capacity)
     # A first look at every item's home, with no branch between, lets the cache misses overlap.
     for place in range(len(items)):
         found[1, place] = arena[np.uint64(start + found[0, place]), 0]
