@@ -83,7 +83,8 @@ class EmbeddedService:
         try:
             self._start()
             click.echo(f"The console is at {address_of(runner)} (Ctrl-C stops it)")
-            tasks = [asyncio.create_task(job()) for job in (self._tend, self._purge, self._refresh)]
+            jobs = self._tend(), self._refresh(), keep_purging(self.engine.database)
+            tasks = [asyncio.create_task(job) for job in jobs]
             for task in tasks:
                 task.add_done_callback(self._task_ended)
             await self._stop.wait()

@@ -223,6 +223,10 @@ def _options(*, compress: bool) -> rocksdict.Options:
     codecs = rocksdict.DBCompressionType
     options.set_compression_type(codecs.lz4() if compress else codecs.none())
     options.set_write_buffer_size(32 * _MEBIBYTE)
+    # Most writes replace a record, so merging more files at a time rewrites far less.
+    options.set_level_zero_file_num_compaction_trigger(12)
+    options.set_level_zero_slowdown_writes_trigger(36)
+    options.set_level_zero_stop_writes_trigger(48)
     options.set_memtable_prefix_bloom_ratio(0.02)
     options.set_memtable_whole_key_filtering(True)
     options.set_max_total_wal_size(128 * _MEBIBYTE)
