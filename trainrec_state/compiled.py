@@ -14,6 +14,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def inner(function: Function) -> Function:
+    """A kernel that allocates nothing, and so need not count references to its arrays."""
+    options = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+    return cast(Function, numba.njit(**options)(function))
+
+
 def is_cached(compiled: Callable[..., object]) -> bool:
     """Whether an earlier process has left a kernel's machine code on disk."""
     folder = Path(compiled.stats.cache_path)  # type: ignore[attr-defined]

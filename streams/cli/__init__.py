@@ -1,5 +1,6 @@
 """The `trainrec` command. Each subcommand is a module here that exports `command`."""
 
+import atexit
 import gc
 import os
 from importlib import import_module
@@ -36,9 +37,10 @@ class _Commands(click.Group):
 @click.version_option(package_name="trainrec")
 def main() -> None:
     """Next trainings and learning paths from an LMS's events."""
-    # Batches make many short-lived objects and next to no cycles; the default spends 20% looking.
-    gc.set_threshold(100_000, 20, 100)
 
 
 # The matrices here are small: more BLAS threads only spin, and make sums depend on the machine.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Imports and batches make many objects and next to no cycles; the default spends 20% looking.
+gc.set_threshold(100_000, 20, 100)
+atexit.register(gc.freeze)

@@ -16,6 +16,7 @@ from streams.config import Config
 from streams.embedded.output import OutputFiles
 from streams.live.activity import Activity
 from streams.live.logs import describe, start_logging
+from streams.live.purging import keep_purging
 from streams.live.refreshing import Refresher
 from streams.live.warming import warm_up
 from streams.web import address_of, check_exposure, start_web

@@ -9,24 +9,25 @@ missing cell reads as zero counts without a branch.
 import numpy as np
 
 from trainrec_state.arrays import Flags, Floats, Ints
-from trainrec_state.compiled import kernel
+from trainrec_state.compiled import inner, kernel
 
 FIRST, SECOND, START, CAPACITY, USED, VERSION = range(6)
 # `space` holds the end of the arena, the number of rows, and a free list per power of two.
 END, ROW_COUNT, FREE = range(3)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_SALT = np.uint64(0xBF58476D1CE4E5B9)
 _HALF = np.uint64(32)
 
 
-@kernel
+@inner
 def home(key: int, capacity: int) -> int:
     # Mixing the capacity in keeps a copy from one table to a smaller one from clustering.
-    mixed = np.uint64(key) * _GOLDEN
-    mixed = (mixed ^ (mixed >> _HALF) ^ np.uint64(capacity)) * _GOLDEN
+    mixed = (np.uint64(key) + np.uint64(capacity) * _SALT) * _GOLDEN
+    mixed = (mixed ^ (mixed >> _HALF)) * _GOLDEN
     return np.int64(mixed >> _HALF) & (capacity - 1)  # type: ignore[return-value]
 
 
-@kernel
+@inner
 def find_row(rows: Ints, first: int, second: int) -> int:
     """The line of a context, or the empty line where it would go."""
     line = home((np.int64(first) << 32) + second, len(rows))  # type: ignore[arg-type]
@@ -35,7 +36,7 @@ def find_row(rows: Ints, first: int, second: int) -> int:
     return line
 
 
-@kernel
+@inner
 def _probe(arena: Ints, start: int, capacity: int, item: int) -> int:
     slot = home(item, capacity)
     for _ in range(capacity):
@@ -46,13 +47,13 @@ def _probe(arena: Ints, start: int, capacity: int, item: int) -> int:
     return 0
 
 
-@kernel
+@inner
 def find_cell(rows: Ints, arena: Ints, line: int, item: int) -> int:
     """The arena line of an item in a row. Its counts are zero if the row lacks the item."""
     return _probe(arena, int(rows[line, START]), int(rows[line, CAPACITY]), int(item))
 
 
-@kernel
+@inner
 def add_cells(rows: Ints, arena: Ints, space: Ints, cells: Ints, begin: int) -> int:
     """Add cells from `begin` on. Returns where it stopped, early if the table needs more room."""
     width = arena.shape[1]
@@ -105,7 +106,7 @@ def add_cells(rows: Ints, arena: Ints, space: Ints, cells: Ints, begin: int) -> 
     return len(cells)
 
 
-@kernel
+@inner
 def move_rows(old: Ints, new: Ints) -> None:
     for line in range(len(old)):
         if old[line, CAPACITY]:
@@ -114,7 +115,7 @@ def move_rows(old: Ints, new: Ints) -> None:
                 new[moved, field] = old[line, field]
 
 
-@kernel
+@inner
 def find_cells(rows: Ints, arena: Ints, first: Ints, second: Ints, items: Ints, out: Ints) -> None:
     for query in range(len(first)):
         line = find_row(rows, first[query], second[query])
@@ -122,7 +123,7 @@ def find_cells(rows: Ints, arena: Ints, first: Ints, second: Ints, items: Ints, 
             out[query, place] = find_cell(rows, arena, line, items[query, place])
 
 
-@kernel
+@inner
 def offer(items: Ints, scores: Floats, id_rank: Ints, item: int, score: float) -> None:
     """Insert into a best-first list whose empty places have score 0, if the item belongs there."""
     place = len(items)

@@ -1,6 +1,7 @@
 """What the catalogue asks: retirements, validity, prerequisites and mandatory trainings."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from itertools import chain
 from typing import NamedTuple
 
@@ -55,7 +56,7 @@ class Rules:
             vocabulary.projects.numbers[project_id]: knowledge.traits.groups.find(project.groups)
             for project_id, project in catalog.projects.items()
         }
-        self._cycles = self._cut_cycles() if self.prerequisites else []
+        self._cycles = self._cut_cycles() if _has_cycle(self.prerequisites) else []
         self._arrays: RuleArrays | None = None
 
     @property
@@ -98,7 +99,7 @@ class Rules:
 
     def _cut_cycles(self) -> list[list[int]]:
         """Drop the prerequisites that lie on a cycle, and return the trainings of each."""
-        # SciPy is slow to import, and a catalogue without prerequisites does not need it.
+        # SciPy is slow to import, and a sound catalogue does not need it.
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
@@ -113,6 +114,14 @@ class Rules:
             needed = self.prerequisites[training]
             self.prerequisites[training] = [other for other in needed if component[other] != own]
         return list(cycles.values())
+
+
+def _has_cycle(prerequisites: Mapping[int, Sequence[int]]) -> bool:
+    try:
+        TopologicalSorter(prerequisites).prepare()
+    except CycleError:
+        return True
+    return False
 
 
 def _packed(lists: Mapping[int, Sequence[int]], keys: int) -> Packed:

@@ -7,7 +7,7 @@ and the bits that it loses and gains. `status` has those bits for one learner at
 import numpy as np
 
 from trainrec_state.arrays import Floats, Ints
-from trainrec_state.compiled import kernel
+from trainrec_state.compiled import inner
 from trainrec_state.methods.protocol import Evidence
 from trainrec_state.rules.picks import GROUND, SCORE, SOURCE, TRAINING, Rule
 
@@ -22,7 +22,7 @@ _PROJECT_PREFERENCE = 3.0
 StandingArrays = tuple[Ints, Ints, Ints, Ints, Ints, Ints]
 
 
-@kernel
+@inner
 def _mark(standing: StandingArrays, learner: int, status: Ints, keep: np.int64) -> None:
     """Set a learner's bits in `status`, or clear them, by which bits are to be kept."""
     starts, ends, trainings, first_exception, end_exception, exceptions = standing
@@ -33,7 +33,7 @@ def _mark(standing: StandingArrays, learner: int, status: Ints, keep: np.int64) 
         status[training] = (status[training] & ~exceptions[line, 1] | exceptions[line, 2]) & keep
 
 
-@kernel
+@inner
 def _route(offsets: Ints, needs: Ints, status: Ints, work: Ints, training: int) -> int:
     """Put the missing prerequisites in a workable order, then the training, in `work[ROUTE]`.
 
@@ -62,7 +62,7 @@ def _route(offsets: Ints, needs: Ints, status: Ints, work: Ints, training: int) 
     return 0 if is_barred else length
 
 
-@kernel
+@inner
 def route(
     standing: StandingArrays,
     prerequisites: tuple[Ints, Ints],
@@ -77,7 +77,7 @@ def route(
     return length
 
 
-@kernel
+@inner
 def _holds(trainings: Ints, training: int) -> bool:
     for place in range(len(trainings)):  # noqa: SIM110
         if trainings[place] == training:
@@ -85,7 +85,7 @@ def _holds(trainings: Ints, training: int) -> bool:
     return False
 
 
-@kernel
+@inner
 def _best_untried(successors: Ints, worth: Floats, group: Ints, wanted: Ints, tried: int) -> int:
     best, most = -1, -1.0
     for place in range(len(successors)):
@@ -97,7 +97,7 @@ def _best_untried(successors: Ints, worth: Floats, group: Ints, wanted: Ints, tr
     return best
 
 
-@kernel
+@inner
 def extend(
     standing: StandingArrays,
     prerequisites: tuple[Ints, Ints],

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trainrec_state.arrays import Flags, Floats, Ints
-from trainrec_state.compiled import kernel
+from trainrec_state.compiled import inner, kernel
 from trainrec_state.counts.kernels import CAPACITY, FIRST, SECOND, START, VERSION, find_row, home
 
 Places = NDArray[np.uint32]
@@ -30,7 +30,7 @@ _SHORT_ROW = 256
 _VOTE_STEPS = float(1 << 26)
 
 
-@kernel
+@inner
 def _keep_best(keys: Ints, count: int, wanted: int) -> None:
     """Move the largest of `count` distinct keys to the front, the least of them last."""
     low, high = 0, count - 1
@@ -53,7 +53,7 @@ def _keep_best(keys: Ints, count: int, wanted: int) -> None:
             low = split + 1
 
 
-@kernel
+@inner
 def _scan_row(cells: Ints, mix: Ints, id_rank: Ints, keys: Ints, wanted: int) -> tuple[int, int]:
     """Put the keys of a row's best cells first. Returns their number, and the sum of all scores."""
     second, third = min(2, cells.shape[1] - 1), min(3, cells.shape[1] - 1)
@@ -171,7 +171,7 @@ def nominate(
             votes[trainings[step]] = 0
 
 
-@kernel
+@inner
 def _search_row(arena: Ints, start: int, capacity: int, items: Ints, found: Places) -> None:
     """Put the cell of `items[place]` in `found[0, place]`, or cell 0 if the row lacks it."""
     for place in range(len(items)):
@@ -258,7 +258,7 @@ def add_terms(
             place_of[items[place]] = 0
 
 
-@kernel
+@inner
 def read_popularity(
     cells: Ints, group: Ints, id_rank: Ints, popularity: Floats, leaders: Ints
 ) -> None:
