@@ -16,13 +16,13 @@ from pathlib import Path
 
 from benchmarks.cluster import TRAINREC, Cluster, wait_until
 from benchmarks.throughput import any_broker
-from streams.simulation.organisation import write_organisation
 
 _LATER = "2026-06-01T00:00:00Z"
 
 
 def timed(label: str, *arguments: object) -> None:
     began = time.monotonic()
+    # A child's peak memory starts at its parent's, so this process keeps no data of its own.
     process = subprocess.Popen([*TRAINREC, *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = status
@@ -37,13 +37,15 @@ def events_file(folder: Path, events: list[dict]) -> Path:
     return path
 
 
+def most_frequent(table: Path, column: int) -> str:
+    with table.open(newline="") as lines:
+        return Counter(row[column] for row in csv.reader(lines)).most_common(1)[0][0]
+
+
 def time_everything(folder: Path, files: list[Path]) -> None:
     state = ["--state", folder / "state"]
     (completions,) = (path for path in files if "completions" in path.name)
-    with completions.open(newline="") as lines:
-        rows = [row[:2] for row in csv.reader(lines)][1:]
-    (learner, _), *_ = Counter(row[0] for row in rows).most_common(1)
-    (popular, _), *_ = Counter(row[1] for row in rows).most_common(1)
+    learner, popular = (most_frequent(completions, column) for column in (0, 1))
     timed("recommend, longest history", "recommend", learner, *state)
     timed("path, longest history", "path", learner, *state)
     timed("recommend --all", "recommend", "--all", "--json", *state)
@@ -72,6 +74,12 @@ def time_restart(folder: Path) -> None:
         wait_until(worker.start().is_ready, "the worker")
         memory = int(worker.metric("process_resident_memory_bytes")) >> 20
         print(f"  {'worker, restart to ready':34} {time.monotonic() - began:7.2f} s {memory:20} MB")
+
+
+def simulate(folder: Path, learners: int) -> list[Path]:
+    timed("simulate", "simulate", "--learners", learners, "--seed", 5, "--out", folder)
+    names = "trainings.csv", "allocations.csv", "completions.csv", "answers.csv", "events.jsonl"
+    return [folder / name for name in names]
 
 
 def write_extremes(folder: Path) -> list[Path]:
@@ -103,13 +111,13 @@ def main() -> None:
     for shape in [*shapes, *["mooccubex"] * bool(arguments.data)]:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
+            print(shape)
             if shape == "mooccubex":
                 files = sorted((arguments.data / shape).glob("*.csv.gz"))
             elif shape == "extremes":
                 files = write_extremes(folder / "input")
             else:
-                files = write_organisation(folder / "input", shape, seed=5)
-            print(shape)
+                files = simulate(folder / "input", shape)
             timed("run", "run", *files, "--state", folder / "state", "--out", folder / "out")
             if not arguments.only and shape != "mooccubex":
                 time_everything(folder, files)

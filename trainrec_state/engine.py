@@ -132,6 +132,7 @@ class Engine:
         """Fit a model from the state and put it in service. That alone sends nothing."""
         from trainrec_state.refresh import fit_model  # Queries need not wait for SciPy to load.
 
+        self.database.flush()  # The fit can then have the write buffers' memory.
         self.adopt(fit_model(self.knowledge, self.model, self.settings), self.knowledge.changes)
 
     def digest(self) -> str:

@@ -14,10 +14,11 @@ from trainrec_state.settings import Settings
 def fit_model(knowledge: Knowledge, in_service: Model, settings: Settings) -> Model:
     # With one thread a fit leaves the stream a core, and its sums are the same on every machine.
     with threadpool_limits(1):
-        parts = {"mdp": solve(knowledge, settings.discount)}
+        # Ability comes first, so that its memory is free again before the count tables load.
+        ability = fit_ability(knowledge)
+        parts = {"ability": ability} if ability else {}
+        parts["mdp"] = solve(knowledge, settings.discount)
         parts["replaceable"] = find_replaceable(knowledge)
-        if ability := fit_ability(knowledge):
-            parts["ability"] = ability
         if fitted := make_method(settings.method, knowledge, in_service).fit():
             parts[settings.method] = fitted
     return Model(parts)

@@ -20,7 +20,7 @@ from trainrec_state.messages import DeadLetter
 from trainrec_state.outgoing import Outgoing
 from trainrec_state.store.database import Batch
 
-BATCH_EVENTS = 20_000
+BATCH_EVENTS = 10_000
 # A run that adds less than this share to the facts keeps the model that it finds.
 _REFIT_GROWTH = 0.01
 _REJECTS_SHOWN = 5

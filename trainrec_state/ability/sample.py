@@ -34,6 +34,7 @@ class Sample:
             for start in range(0, len(history), 100):
                 if tape.link_count < limit:
                     tape.record(ability, history[start : start + 100], self.row_count)
+            tape.facts.clear()  # Only a timeline needs them.
             if role:
                 self.holders.append((role, self.row_count, ability.rows))
             self.row_count += len(ability.rows) + 1
@@ -53,6 +54,7 @@ class Sample:
         self.item_of_step = np.array([numbers.setdefault(k, len(numbers)) for k in keys], np.int64)
         firsts = np.unique(self.item_of_step, return_index=True)[1]
         self.items: list[Item] = [tape.items[first] for first in firsts.tolist()]
+        del tape
         # A slot is one link of one item. The slots of an item are consecutive.
         widths = np.array([len(item.gains) for item in self.items], np.int64)
         self.item_of_slot = np.repeat(np.arange(len(widths)), widths)

@@ -222,7 +222,7 @@ def _options(*, compress: bool) -> rocksdict.Options:
     options.set_block_based_table_factory(table)
     codecs = rocksdict.DBCompressionType
     options.set_compression_type(codecs.lz4() if compress else codecs.none())
-    options.set_write_buffer_size(32 * _MEBIBYTE)
+    options.set_write_buffer_size((32 if compress else 16) * _MEBIBYTE)
     # Most writes replace a record, so merging more files at a time rewrites far less.
     options.set_level_zero_file_num_compaction_trigger(12)
     options.set_level_zero_slowdown_writes_trigger(36)
