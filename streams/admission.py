@@ -24,6 +24,7 @@ class Rejected(ValueError):
 
 def admit(raw: bytes | Mapping[str, Any]) -> Event:
     """Validate one event, given as JSON or as its fields, or raise `Rejected`."""
+    event: Event
     try:
         if not isinstance(raw, bytes):
             event = EVENT.validator.validate_python(raw)

@@ -50,12 +50,13 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
 
     def advance(self, facts: Iterable[Fact], vocabulary: Vocabulary) -> None:
         """Take in effective facts that follow all earlier ones."""
-        completed = set(self.trainings())
+        completed: set[int] | None = None
         steps = [self.steps]
         for fact in facts:
             kind = fact.kind
             if kind is _COMPLETED:
                 training = vocabulary.trainings.add(fact.object_id)
+                completed = completed or set(self.trainings())
                 if training in completed:
                     self.renewed_at[training] = fact.at
                 else:

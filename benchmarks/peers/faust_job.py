@@ -16,7 +16,7 @@ app = faust.App(
     datadir=folder,
     web_enabled=False,
     web_bind="127.0.0.1",
-    topic_partitions=6,
+    topic_partitions=4,
 )
 events = app.topic(f"{prefix}.events")
 requests = app.topic(f"{prefix}.requests", internal=True, key_type=str)

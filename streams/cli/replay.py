@@ -1,4 +1,3 @@
-import time
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
@@ -96,8 +95,6 @@ def command(
         inputs = chain(markers, _read(config, topics, files, source, reading, progress))
         kept = sources.up_to(inputs, to_micros(until), to_micros(imported_at)) if until else inputs
         summary = run(engine, kept, out, progress, until)
-        with engine.database.batch() as batch:
-            batch.note("fitted_at", time.time())
         if target_topics:
             complete(target, copying.copy(target, target_topics, engine.knowledge, with_journal))
         differences = {

@@ -1,5 +1,6 @@
 """A run treats its input as one backlog: fold it all, fit the model, then answer each learner."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -103,6 +104,8 @@ def run(
     if engine.model_is_stale(_REFIT_GROWTH):
         task = progress.add_task("Fitting the model", total=None)
         engine.refresh()
+        with engine.database.batch() as fitted:
+            fitted.note("fitted_at", time.time())
         progress.update(task, total=1, completed=1)
 
     def deliver(outgoing: list[Outgoing], batch: Batch) -> None:

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _BACKLOG_BATCH = 20_000
 _POLL_MS = 100
+_LINGER_MS = 3
 
 
 class Session(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -105,6 +106,11 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _fetch(self, consumer: Any, timeout_ms: int) -> Fetched:
         most = _BACKLOG_BATCH if self.owner.is_catching_up else self._config.batch_events
         fetched: Fetched = await consumer.getmany(timeout_ms=timeout_ms, max_records=most)
+        if 0 < (room := most - sum(map(len, fetched.values()))) < most:
+            # A fetch returns with the first partition that has anything; the rest are close behind.
+            more = await consumer.getmany(timeout_ms=_LINGER_MS, max_records=room)
+            for partition, records in more.items():
+                fetched.setdefault(partition, []).extend(records)
         return fetched
 
 

@@ -22,7 +22,7 @@ from trainrec_state.store.database import check_format
 
 log = logging.getLogger(__name__)
 
-DEFAULT_PARTITIONS = 6
+DEFAULT_PARTITIONS = 4
 INPUTS = (*dict.fromkeys(event.topic for event in EVENT_TYPES), "xapi")
 OUTPUTS = (NextTrainings.topic, LearningPath.topic)
 JOURNAL = "journal"

@@ -67,7 +67,7 @@ class Activity(Collector):
         self.messages.labels(PATHS).inc(len(outgoing) - lists)
 
     def model_age(self) -> float | None:
-        """Seconds since the model in service was fitted; for one from a run, since the start."""
+        """Seconds since the model in service was fitted, or else since the start."""
         if not self._engine.model.parts:
             return None
         fitted_at: float = self._engine.database.note("fitted_at", self.started_at)

@@ -176,7 +176,9 @@ BASELINES: dict[str, Callable[[Knowledge], Baseline]] = {
 
 def require_libraries() -> None:
     if not all(map(find_spec, ("implicit", "sparse_dot_topn", "tomotopy"))):
-        raise TrainrecError("the baselines are not installed: pip install 'trainrec[baselines]'")
+        raise TrainrecError(
+            "the baselines are missing; in the checkout, pip install '.[baselines]'"
+        )
 
 
 def _each(histories: Histories) -> Iterable[Ints]:
