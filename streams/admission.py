@@ -24,10 +24,9 @@ class Rejected(ValueError):
 
 def admit(raw: bytes | Mapping[str, Any]) -> Event:
     """Validate one event, given as JSON or as its fields, or raise `Rejected`."""
-    event: Event
     try:
         if not isinstance(raw, bytes):
-            event = EVENT.validator.validate_python(raw)
+            event: Event = EVENT.validator.validate_python(raw)
         elif len(raw) > MAX_EVENT_BYTES:
             raise Rejected(f"the event is larger than the limit of {MAX_EVENT_BYTES:,} bytes")
         else:

@@ -50,6 +50,7 @@ class Owner:
         self.assigned: set[int] | None = None
         self.is_catching_up = False
         self.expects_model = True
+        self.has_answered = False
         self._knows_lag = False
         self._is_stopping = False
         self._held_since: float | None = None
@@ -83,6 +84,7 @@ class Owner:
                 self._published_at = None
             if self._is_stopping:
                 return
+        self.has_answered |= self.is_serving
 
     def stop_answering(self) -> None:
         """End a long round of answers after the transaction that is under way."""

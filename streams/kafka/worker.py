@@ -51,7 +51,7 @@ class Worker:
         self._session: Session | None = None
         self._stopping = asyncio.Event()
         self._refresh_is_due = asyncio.Event()
-        self._served_at: float | None = None
+        self._failing_since: float | None = None
 
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
@@ -99,7 +99,6 @@ class Worker:
 
     async def _keep_session(self, agents: Agents) -> None:
         """A fenced producer, a lost broker or a timeout all end in joining the group again."""
-        began = time.monotonic()
         while not self._stopping.is_set():
             try:
                 await self._run_session(agents)
@@ -110,7 +109,8 @@ class Worker:
                 if not isinstance(error, clients.TRANSIENT):
                     raise error from None
                 patience = self.config.broker_timeout_seconds
-                if time.monotonic() - (self._served_at or began) > patience:
+                self._failing_since = self._failing_since or time.monotonic()
+                if time.monotonic() - self._failing_since >= patience:
                     raise TrainrecError(
                         f"could not work with Kafka at {self.config.broker} for {patience:g} "
                         f"seconds: {describe(error)}"
@@ -138,6 +138,9 @@ class Worker:
                 await session.intake.commit()
             finally:
                 self._session = None
+                # Joining alone is no success: a send that always fails must end the worker.
+                if session.owner.has_answered:
+                    self._failing_since = None
 
     async def _feed(
         self, fetch: Callable[[], Awaitable[Fetched]], agent: Agent, handle: Handler
@@ -149,14 +152,12 @@ class Worker:
         while True:
             await asyncio.sleep(_TIDY_SECONDS)
             await session.tidy()
-            now = time.monotonic()
             if reason := self.not_alive():
                 raise TrainrecError(reason)
-            if now - session.assigned_at > 4 * self.config.session_timeout_seconds + 20:
-                if session.owner.assigned is None:
-                    raise TimeoutError("the consumer group gave us no assignment")
-            elif session.owner.assigned is not None:
-                self._served_at = now
+            unassigned_for = time.monotonic() - session.assigned_at
+            patience = 4 * self.config.session_timeout_seconds + 20
+            if session.owner.assigned is None and unassigned_for > patience:
+                raise TimeoutError("the consumer group gave us no assignment")
 
     async def _refresh(self, session: Session) -> None:
         """The owner of lane 0 fits. Every worker, itself too, adopts from the topic."""

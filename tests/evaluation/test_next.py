@@ -187,7 +187,7 @@ def test_missing_baselines_get_one_line(tmp_path, monkeypatch):
     result = evaluate(tmp_path, company(["a b"]), "--baselines")
     assert result.exit_code == 1
     assert result.stderr.splitlines() == [
-        "Error: the baselines are not installed: pip install '.[baselines]'"
+        "Error: the baselines are missing; in the checkout, pip install '.[baselines]'"
     ]
 
 

@@ -96,6 +96,15 @@ def test_a_worker_without_a_broker_exits_with_the_reason(tmp_path):
     assert not any("Traceback" in line for line in worker.log)
 
 
+def test_a_worker_whose_sends_always_fail_exits_with_the_reason(cluster):
+    # With a hundred titles this long, a list is larger than any message that Kafka takes.
+    catalog = [training(f"t{n}", title="\x01" * 2000) for n in range(101)]
+    cluster.publish([*catalog, completed("L1", "t0", 1)])
+    worker = cluster.worker(broker_timeout_seconds=2, list_length=100).start()
+    assert worker.wait() == 1
+    assert "MessageSizeTooLarge" in worker.log[-1]
+
+
 def test_a_worker_runs_over_tls_with_sasl(own_broker, tmp_path):
     security = {"security_protocol": "SASL_SSL", "tls_ca_file": own_broker.certificate}
     security |= {"sasl_username": SASL_USER, "sasl_password": SASL_PASSWORD}
