@@ -13,6 +13,8 @@ from streams.readers.aliases import Aliases
 from trainrec_state.errors import TrainrecError
 from trainrec_state.settings import Settings
 
+_TOPIC_NAME = "may hold only letters, digits, dots, hyphens and underscores"
+
 
 class Config(BaseSettings, Settings):
     """docs/settings.md describes each field."""
@@ -80,13 +82,20 @@ def load_config(file: Path | None = None, **flags: Any) -> Config:
     except ValidationError as error:
         # The values stay out of the message, since some are secrets.
         problems = [
-            " ".join([*map(str, problem["loc"]), _explain(problem["type"], problem["msg"])])
+            " ".join(
+                [
+                    *map(str, problem["loc"]),
+                    _explain(problem["loc"], problem["type"], problem["msg"]),
+                ]
+            )
             for problem in error.errors()
         ]
         raise TrainrecError(f"bad settings: {'; '.join(problems)}") from None
 
 
-def _explain(kind: str, message: str) -> str:
+def _explain(field: object, kind: str, message: str) -> str:
     if kind == "extra_forbidden":
         return "is not a setting"
+    if kind == "string_pattern_mismatch":
+        return "should look like kafka.example.com:9092" if field == ("broker",) else _TOPIC_NAME
     return message.removeprefix("Value error, ").removeprefix("Input ").removeprefix("String ")

@@ -47,7 +47,8 @@ def describe(error: BaseException) -> str:
     if isinstance(error, TrainrecError):
         return str(error)
     if isinstance(error, OSError | MemoryError) or from_kafka:
-        return f"{type(error).__name__}: {error}"
+        name = type(error).__name__
+        return f"{name}: {str(error).removeprefix(f'{name}: ')}"
     frames = traceback.extract_tb(error.__traceback__)[-6:]
     places = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
     return f"{type(error).__name__} at {places}"
