@@ -1,11 +1,12 @@
 """A run treats its input as one backlog: fold it all, fit the model, then answer each learner."""
 
+import heapq
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,6 +27,9 @@ BATCH_EVENTS = 10_000
 _REFIT_GROWTH = 0.01
 _REJECTS_SHOWN = 5
 _EVENT_TYPES = frozenset(EVENT_TYPES)
+_LEARNER_EVENT_TYPES = frozenset(kind for kind in EVENT_TYPES if kind.topic != "catalog")
+# Each holds a file handle, and a workbook or a JSON document also its whole content.
+_FILES_AT_ONCE = 8
 
 Item = TypeVar("Item")
 Refused = DeadLetter | Skipped | TrainrecError
@@ -64,19 +68,39 @@ class Summary:
 def read_files(
     files: Sequence[Path], reading: ReadOptions, progress: Progress, trainings: Iterable[str] = ()
 ) -> Iterator[Event | Refused]:
-    """What files hold, in order. One that cannot be read gives its error, and the rest go on."""
+    """What files hold. One that cannot be read gives its error, and the rest go on.
+
+    Files are read side by side, in time order, since an event that extends a history is several
+    times cheaper than one that falls into it. The catalogue at the top of each comes first.
+    """
     listed = set(trainings)
     reading = replace(reading, is_training=listed.__contains__)
     size = sum(path.stat().st_size for path in files if path.is_file())
     task = progress.add_task("Reading", total=size or None)
-    for path in files:
+
+    def read(path: Path) -> Iterator[Event | Refused]:
         try:
-            for outcome in read_events(path, reading, lambda read: progress.advance(task, read)):
+            for outcome in read_events(path, reading, lambda done: progress.advance(task, done)):
                 if type(outcome) is TrainingUpserted:
                     listed.add(outcome.training_id)
                 yield outcome
         except TrainrecError as error:
             yield error
+
+    for start in range(0, len(files), _FILES_AT_ONCE):
+        begun = []
+        for items in map(read, files[start : start + _FILES_AT_ONCE]):
+            for item in items:
+                if _learner_time(item):
+                    begun.append(chain([item], items))
+                    break
+                yield item
+        yield from heapq.merge(*begun, key=_learner_time)
+
+
+def _learner_time(item: Event | Refused) -> float:
+    """0 for what is no learner's event, which need not wait its turn."""
+    return item.at.timestamp() if type(item) in _LEARNER_EVENT_TYPES else 0  # type: ignore[union-attr]
 
 
 def as_facts(inputs: Iterable[Event | Refused]) -> Iterator[Fact | Refused]:
