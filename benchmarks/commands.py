@@ -12,12 +12,11 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.cluster import TRAINREC, Cluster, wait_until
 from benchmarks.throughput import any_broker
-
-_LATER = "2026-06-01T00:00:00Z"
 
 
 def timed(label: str, *arguments: object) -> None:
@@ -32,8 +31,8 @@ def timed(label: str, *arguments: object) -> None:
 
 
 def events_file(folder: Path, events: list[dict]) -> Path:
-    path = folder / "more.jsonl"
-    path.write_text("".join(json.dumps({"at": _LATER} | event) + "\n" for event in events))
+    path, now = folder / "more.jsonl", datetime.now(UTC).isoformat()
+    path.write_text("".join(json.dumps({"at": now} | event) + "\n" for event in events))
     return path
 
 

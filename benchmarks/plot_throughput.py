@@ -29,6 +29,7 @@ def main(results: str, picture: str) -> None:
         bars = panel.barh(list(JOBS.values()), rates, color=colours)
         panel.bar_label(bars, [f"{rate:,}" for rate in rates], padding=3)
         panel.set(title=TITLES.get(name, name), xlabel="Events per CPU-second")
+        panel.locator_params(axis="x", nbins=4)
         panel.margins(x=0.18)
         panel.spines[["top", "right"]].set_visible(False)
     figure.savefig(picture, dpi=110)

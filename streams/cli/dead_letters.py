@@ -9,7 +9,8 @@ from streams.cli import _options as options
 from streams.cli._display import printable, progress_bars
 from streams.cli._summary import report, report_run
 from streams.config import Config, load_config
-from streams.embedded.runner import as_facts, run
+from streams.embedded.inputs import as_facts
+from streams.embedded.runner import run
 from streams.kafka.publishing import publish
 from streams.kafka.reading import complete, read_partitions
 from streams.kafka.topics import DEAD_LETTERS, find_topics

@@ -73,7 +73,8 @@ def _command(words: str, state: Path) -> str:
 
 
 def _load_company(console: Console, engine: "Engine") -> None:
-    from streams.embedded.runner import as_facts, read_files, run
+    from streams.embedded.inputs import as_facts, read_files
+    from streams.embedded.runner import run
     from streams.readers import ReadOptions
     from streams.simulation.organisation import write_organisation
     from trainrec_state.compiled import is_cached

@@ -12,7 +12,8 @@ from streams.cli._display import progress_bars
 from streams.cli._reading import reading_options
 from streams.cli._summary import report_run
 from streams.config import Config, load_config
-from streams.embedded.runner import Refused, as_facts, read_files, run
+from streams.embedded.inputs import Refused, as_facts, read_files
+from streams.embedded.runner import run
 from streams.kafka.reading import complete
 from streams.kafka.topics import OUTPUTS, Topics, find_topics
 from streams.readers import ReadOptions

@@ -8,7 +8,8 @@ from streams.cli._display import progress_bars
 from streams.cli._reading import reading_options
 from streams.cli._summary import report_run
 from streams.config import load_config
-from streams.embedded.runner import as_facts, read_files, run
+from streams.embedded.inputs import as_facts, read_files
+from streams.embedded.runner import run
 from streams.readers import ReadOptions
 from trainrec_state.engine import Engine
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
-from streams.embedded.runner import Summary, as_facts
+from streams.embedded.inputs import as_facts
+from streams.embedded.runner import Summary
 from streams.kafka import clients
 from streams.kafka.journal import write_facts
 from streams.kafka.topics import DEAD_LETTERS, JOURNAL, Topics

@@ -7,7 +7,8 @@ from itertools import islice
 
 from streams.admission import MAX_EVENT_BYTES, dead_letter
 from streams.config import Config
-from streams.embedded.runner import BATCH_EVENTS, Refused, Summary
+from streams.embedded.inputs import Refused
+from streams.embedded.runner import BATCH_EVENTS, Summary
 from streams.kafka import clients
 from streams.kafka.intake import send_dead_letters
 from streams.kafka.topics import ensure_topics

@@ -6,7 +6,7 @@ from dataclasses import replace
 from rich.progress import Progress
 
 from streams.config import Config
-from streams.embedded.runner import Refused, as_facts
+from streams.embedded.inputs import Refused, as_facts
 from streams.kafka.intake import read_records
 from streams.kafka.journal import read_facts
 from streams.kafka.reading import read_partitions
