@@ -20,17 +20,17 @@ from streams.evaluation.next.trial import is_test_learner
 from streams.readers import ReadOptions
 from streams.simulation.organisation import write_organisation
 from trainrec_state import Engine, Settings
-from trainrec_state.facts import Fact, Kind
-from trainrec_state.histories import Histories
-from trainrec_state.learner import Learner
-from trainrec_state.mdp import Values
-from trainrec_state.mdp.solving import solve
+from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.histories import Histories
+from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.tagging import Tagger
 from trainrec_state.methods import DEFAULT_METHOD, METHODS
 from trainrec_state.methods.ranker.features import FEATURES
+from trainrec_state.methods.ranker.layout import Feature
 from trainrec_state.methods.ranker.method import Ranker
-from trainrec_state.methods.ranker.plan import Feature
-from trainrec_state.model import Model
-from trainrec_state.tagging import Tagger
+from trainrec_state.models.mdp import Values
+from trainrec_state.models.mdp.solving import solve
+from trainrec_state.models.model import Model
 
 # The ranker is not defined without these.
 ESSENTIAL = "popularity", "pairs", "history"
@@ -67,8 +67,8 @@ def knowing(log: Log, hidden: dict[str, int], ignored: Sequence[Kind] = ()) -> I
 
 
 def variants(engine: Engine) -> dict[str, Sequence[Feature]]:
-    knowledge = engine.knowledge
-    values = Values.of(solve(knowledge, Settings().discount), knowledge.vocabulary.trainings)
+    state = engine.state
+    values = Values.of(solve(state, Settings().discount), state.vocabulary.trainings)
     mdp = [
         Feature("mdp", str(line), lambda s, line=line: values.value(line, s.candidates))  # type: ignore[misc]
         for line in range(len(values.values))
@@ -91,20 +91,20 @@ def ablate(log: Log) -> dict[str, str]:
     }
     asked = [key for key in hidden if not is_test_learner(key)]
     with knowing(log, hidden) as engine:
-        knowledge = engine.knowledge
+        state = engine.state
         learners = Histories.of([engine.learner(key) for key in asked])
         ids = (log.learners[key][hidden[key]].object_id for key in asked)
-        answers = knowledge.vocabulary.trainings.find(ids)[:, None]
+        answers = state.vocabulary.trainings.find(ids)[:, None]
 
         def hit_rate(model: Model, features: Sequence[Feature]) -> str:
-            lists = Ranker("ranker", knowledge, model, features).rank(learners, LIST_LENGTH)
+            lists = Ranker("ranker", state, model, features).rank(learners, LIST_LENGTH)
             return rate(((lists.trainings == answers) & (answers != 0)).any(axis=1).mean())
 
         lacking = {
-            "Without project": len(knowledge.vocabulary.projects) == 1,
-            "Without role": len(knowledge.vocabulary.roles) == 1,
-            "Without groups": not knowledge.traits.group.any(),
-            "Without channels": not knowledge.traits.channel.any(),
+            "Without project": len(state.vocabulary.projects) == 1,
+            "Without role": len(state.vocabulary.roles) == 1,
+            "Without groups": not state.columns.group.any(),
+            "Without channels": not state.columns.channel.any(),
             "Without prerequisites": not any(
                 training.prerequisites for training in log.catalog.trainings.values()
             ),
@@ -113,7 +113,7 @@ def ablate(log: Log) -> dict[str, str]:
         for name, features in features_of.items():
             if not lacking.get(name):
                 started = process_time()
-                fitted = Ranker("ranker", knowledge, Model(), features).fit()
+                fitted = Ranker("ranker", state, Model(), features).fit()
                 seconds = process_time() - started
                 column[name] = hit_rate(Model({"ranker": fitted} if fitted else {}), features)
                 click.echo(f"{name}: {column[name]}, fitted in {seconds:.1f} CPU s", err=True)
@@ -149,13 +149,13 @@ def timings(log: Log) -> list[str]:
     hidden = {key: len(facts) - 1 for key, facts in log.learners.items() if len(facts) > 1}
     waiting = iter(sorted(log.learners[key][-1] for key in list(hidden)[:_STREAMED]))
     with knowing(log, dict(islice(hidden.items(), _STREAMED))) as engine:
-        Ranker("ranker", engine.knowledge, Model()).rank(Histories.of([Learner("")]), 1)
+        Ranker("ranker", engine.state, Model()).rank(Histories.of([Learner("")]), 1)
         started = process_time()
         engine.refresh()
         refreshed = process_time()
-        Ranker("ranker", engine.knowledge, Model()).fit()
+        Ranker("ranker", engine.state, Model()).fit()
         figures = [f"{refreshed - started:.1f}", f"{process_time() - refreshed:.1f}"]
-        ranker = engine.advisor.method()
+        ranker = engine.recommender.method()
         for size, batches in BATCH_SIZES.items():
             each = []
             for _ in range(batches):

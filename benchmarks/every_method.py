@@ -13,9 +13,9 @@ from streams.evaluation.next.results import MethodResult
 from streams.evaluation.next.trial import Trial
 from streams.readers import ReadOptions
 from streams.simulation.organisation import write_organisation
+from trainrec_state.facts.tagging import Tagger
 from trainrec_state.methods import METHODS
 from trainrec_state.settings import Settings
-from trainrec_state.tagging import Tagger
 
 NAMES = [*METHODS, *BASELINES]
 

@@ -25,14 +25,14 @@ from streams.readers import read_events
 from streams.simulation.organisation import write_organisation
 from trainrec_state import Engine, Settings
 from trainrec_state.events import EVENT
-from trainrec_state.facts import to_fact
+from trainrec_state.facts.fact import to_fact
 
 CLOSING_PROJECTS = 7
 SESSION_SECONDS = 4
 # Loaded into every worker's processes: while the flag file exists, a refresh throws.
 _BREAK_REFRESH = """
 import os, sys
-if "streams.live.fit" in sys.orig_argv and os.path.exists({flag!r}):
+if "streams.service.fit" in sys.orig_argv and os.path.exists({flag!r}):
     sys.modules["trainrec_state.refresh"] = None
 """
 
@@ -266,7 +266,7 @@ def run(broker: Broker, folder: Path, faults: int, learners: int, seed: int, rat
                 [to_fact(EVENT.validate_python(e)) for e in events[start : start + 20_000]]
             )
         wrong_digests = len(digests - {engine.digest()})
-        retired = {name for name, one in engine.knowledge.catalog.trainings.items() if one.retired}
+        retired = {name for name, one in engine.state.catalog.trainings.items() if one.retired}
     last = {
         (topic, learner): (notifier.last.get((topic, learner)) or (0, [None]))[1]
         for topic in OUTPUTS

@@ -140,14 +140,14 @@ def time_writes(client: Client, learner: Pick, training: Pick, requests: int) ->
     report("Post an event, while the files are purged", posts)
 
 
-def time_pages(client: Client, picks: dict[str, Pick]) -> None:
+def time_pages(client: Client, entries: dict[str, Pick]) -> None:
     """From opening the address in a new tab until every part is drawn."""
     from playwright.sync_api import sync_playwright
 
     drawn = "() => document.querySelector('h2') && !document.querySelector('[aria-busy]')"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for section, pick in picks.items():
+        for section, pick in entries.items():
             timings = []
             for _ in range(5):
                 page = browser.new_page()
@@ -176,8 +176,8 @@ def main(state: Path, requests: int, pages: bool) -> None:
             now = engine.now(datetime.now(UTC))
             with engine.database.batch() as batch:
                 batch.note("reviewed_at", now)
-            learners = [one.id for _, one in islice(engine.knowledge.learners.scan(), 200_000)]
-            vocabulary = engine.knowledge.vocabulary
+            learners = [one.id for _, one in islice(engine.state.learners.scan(), 200_000)]
+            vocabulary = engine.state.vocabulary
         ids = learners, vocabulary.trainings.ids[1:], vocabulary.projects.ids[1:]
         learner, training, project = (lambda own=own: random.choice(own) for own in ids)
         with serving(copy) as client:
@@ -187,8 +187,8 @@ def main(state: Path, requests: int, pages: bool) -> None:
             )
             time_reads(client, learner, training, project, requests)
             if pages:
-                picks: dict[str, Pick] = {"learners": learner, "trainings": training}
-                time_pages(client, picks | {"projects": project, "": lambda: ""})
+                entries: dict[str, Pick] = {"learners": learner, "trainings": training}
+                time_pages(client, entries | {"projects": project, "": lambda: ""})
             time_writes(client, learner, training, requests)
 
 

@@ -15,10 +15,10 @@ from streams.evaluation.next.log import read_log
 from streams.evaluation.next.trial import is_test_learner
 from streams.readers import ReadOptions
 from trainrec_state.engine import Engine
-from trainrec_state.histories import Histories
+from trainrec_state.facts.histories import Histories
+from trainrec_state.facts.tagging import Tagger
 from trainrec_state.methods.replaceable import Replacements
 from trainrec_state.settings import Settings
-from trainrec_state.tagging import Tagger
 
 LENGTH = 5
 
@@ -38,18 +38,18 @@ def main(files: tuple[Path, ...], method: str) -> None:
     log, _ = read_log(files, ReadOptions(), Tagger.load())
     learners = [key for key in log.learners if not is_test_learner(key)]
     validation = {key for key in learners if zlib.crc32(key.encode()) % 5 == 1}
-    with TemporaryDirectory() as state, Engine(state, Settings(method=method)) as engine:
-        knowledge = engine.knowledge
+    with TemporaryDirectory() as folder, Engine(folder, Settings(method=method)) as engine:
+        state = engine.state
         engine.ingest(log.records)
         engine.ingest([f for key in learners if key not in validation for f in log.learners[key]])
         engine.refresh()
         engine.ingest([fact for key in sorted(validation) for fact in log.learners[key]])
         fold = Histories.of([engine.learner(key) for key in sorted(validation)])
         owners, steps = fold.steps(skip=1)
-        with knowledge.counts.without(fold):
-            ranking = engine.advisor.method().rank(fold.before(owners, steps), 2 * LENGTH)
-        replacements, ids = Replacements(engine.model), knowledge.vocabulary.trainings.ids
-        mandatory = engine.advisor.rules.mandatory
+        with state.counts.without(fold):
+            ranking = engine.recommender.method().rank(fold.before(owners, steps), 2 * LENGTH)
+        replacements, ids = Replacements(engine.model), state.vocabulary.trainings.ids
+        mandatory = engine.recommender.rules.mandatory
     touched, gains = 0, np.zeros(len(steps))
     for line, (numbers, step) in enumerate(zip(ranking.trainings.tolist(), steps, strict=True)):
         if fold.training[step] in mandatory.get(fold.project[step], ()):

@@ -30,7 +30,7 @@ from streams.kafka import clients
 from streams.kafka.topics import DEFAULT_PARTITIONS, JOURNAL
 from trainrec_state import Settings
 from trainrec_state.events import Event
-from trainrec_state.facts import to_event
+from trainrec_state.facts.fact import to_event
 
 PEERS = Path(__file__).parent / "peers"
 WAVE = 2000

@@ -13,7 +13,7 @@ from streams.readers import read_events
 from streams.simulation.organisation import write_organisation
 from trainrec_state import Engine, Settings
 from trainrec_state.events import Event
-from trainrec_state.facts import Fact, to_event, to_fact
+from trainrec_state.facts.fact import Fact, to_event, to_fact
 
 PAPER_LEARNERS = 118_587
 
@@ -37,7 +37,7 @@ class Workload:
         with Engine(folder, settings) as engine:
             run(
                 engine,
-                () if engine.knowledge.changes else self.history,
+                () if engine.state.changes else self.history,
                 None,
                 Progress(disable=True),
             )

@@ -16,7 +16,7 @@ from typing import Any
 
 from streams.admission import Rejected
 from streams.readers import ReadOptions, Skipped
-from streams.xapi import read_statement
+from streams.readers.xapi import read_statement
 
 # Any other kind, such as an enrolment, must give no event.
 EVENT_OF_KIND = {

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from trainrec_state import Engine, Settings
 
@@ -10,6 +11,13 @@ def _no_settings_from_the_shell(monkeypatch):
     for name in list(os.environ):
         if name.startswith("TRAINREC_") and not name.startswith("TRAINREC_TEST_"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _one_thread():
+    """As in a refresh. On matrices this small, more threads only wait for one another."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture

@@ -10,27 +10,27 @@ from typing import Any, Self
 
 import msgspec
 
-from trainrec_state.advisor import Advisor, Tally
 from trainrec_state.counts.definitions import STORED
-from trainrec_state.digest import digest
 from trainrec_state.errors import UnknownLearner
 from trainrec_state.events import EVENT, Event
-from trainrec_state.facts import DAY, Fact, Kind, learner_key, to_fact, to_micros
-from trainrec_state.fold import Fold, Folded
-from trainrec_state.knowledge import Knowledge
-from trainrec_state.learner import Learner
+from trainrec_state.facts.fact import DAY, Fact, Kind, learner_key, to_fact, to_micros
+from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.tagging import Tagger
+from trainrec_state.facts.triggers import Backlog, Trigger, trigger_of
 from trainrec_state.messages import LearningPath, NextTrainings
-from trainrec_state.model import Model
-from trainrec_state.outgoing import Outgoing
-from trainrec_state.paths.skills import SkillHistory, Skills, skills_now, skills_over_time
-from trainrec_state.review import review
+from trainrec_state.models.model import Model
+from trainrec_state.outbox.outgoing import Outgoing
+from trainrec_state.outbox.recommender import Recommender, Tally
+from trainrec_state.outbox.review import review
+from trainrec_state.reports.skills import SkillHistory, Skills, skills_now, skills_over_time
 from trainrec_state.settings import Settings
 from trainrec_state.store import pending
 from trainrec_state.store.database import Batch, Database
+from trainrec_state.store.digest import digest
+from trainrec_state.store.fold import Fold, Folded
 from trainrec_state.store.pending import LOCAL_LANE
 from trainrec_state.store.sent import record_sent
-from trainrec_state.tagging import Tagger
-from trainrec_state.triggers import Backlog, Trigger, trigger_of
+from trainrec_state.store.state import State
 
 LEARNERS_AT_ONCE = 2000
 # Takes messages, and the batch that will record them as sent once it returns.
@@ -61,7 +61,7 @@ class Engine:
         database = self.database
         stored = database.note("settings", {}) if database.read_only else {}
         self.settings = settings or Settings(**stored)
-        self.knowledge = Knowledge(database)
+        self.state = State(database)
         self.tally = Tally()
         model = database.note("model")
         self._serve(Model.from_bytes(model) if model else Model())
@@ -70,8 +70,8 @@ class Engine:
             with database.batch() as batch:
                 own = self.settings.model_dump(mode="json", include=set(Settings.model_fields))
                 batch.note("settings", own)
-                if tagger.keyphrases != self.knowledge.catalog.tagger.keyphrases:
-                    Fold(self.knowledge, batch).retag(tagger)
+                if tagger.keyphrases != self.state.catalog.tagger.keyphrases:
+                    Fold(self.state, batch).retag(tagger)
 
     def __enter__(self) -> Self:
         return self
@@ -114,45 +114,45 @@ class Engine:
     ) -> NextTrainings:
         if k is not None or method is not None:
             Settings(list_length=1 if k is None else k, method=method or self.settings.method)
-        (found,) = self.advisor.lists([self.learner(learner_id)], self.now(now), k, method)
+        (found,) = self.recommender.lists([self.learner(learner_id)], self.now(now), k, method)
         return NextTrainings.model_validate(msgspec.to_builtins(found))
 
     def path(self, learner_id: str, now: datetime | None = None) -> LearningPath:
-        found = self.advisor.path(self.learner(learner_id), self.now(now))
+        found = self.recommender.path(self.learner(learner_id), self.now(now))
         return LearningPath.model_validate(msgspec.to_builtins(found))
 
     def skills(self, learner_id: str, now: datetime | None = None) -> Skills:
         """A learner's skills now, and the gap to their goal or to their project's needs."""
-        return skills_now(self.advisor.planner, self.learner(learner_id), self.now(now))
+        return skills_now(self.recommender.planner, self.learner(learner_id), self.now(now))
 
     def skill_history(self, learner_id: str) -> list[SkillHistory]:
-        return skills_over_time(self.advisor.planner, self.knowledge, self.learner(learner_id))
+        return skills_over_time(self.recommender.planner, self.state, self.learner(learner_id))
 
     def refresh(self) -> None:
         """Fit a model from the state and put it in service. That alone sends nothing."""
         from trainrec_state.refresh import fit_model  # Queries need not wait for SciPy to load.
 
         self.database.flush()  # The fit can then have the write buffers' memory.
-        self.adopt(fit_model(self.knowledge, self.model, self.settings), self.knowledge.changes)
+        self.adopt(fit_model(self.state, self.model, self.settings), self.state.changes)
 
     def digest(self) -> str:
-        return digest(self.knowledge)
+        return digest(self.state)
 
     # What follows is for runners.
 
     @property
     def model(self) -> Model:
-        return self.advisor.model
+        return self.recommender.model
 
     def now(self, given: datetime | None = None) -> int:
-        return self.knowledge.clock if given is None else to_micros(given)
+        return self.state.clock if given is None else to_micros(given)
 
     def history_until(self, time: int) -> int:
         """Seen from a time, the events up to this one are history and send `backfill`."""
         return time - int(self.settings.backfill_days * DAY)
 
     def learner(self, learner_id: str) -> Learner:
-        learner = self.knowledge.learner(learner_id)
+        learner = self.state.learner(learner_id)
         if learner is None:
             raise UnknownLearner(f"there are no events for learner {learner_id!r}")
         return learner
@@ -164,13 +164,13 @@ class Engine:
         """Fold facts, and commit them with whatever the caller adds to the batch."""
         try:
             with self.database.batch(sync=sync) as batch:
-                folded = Fold(self.knowledge, batch).apply(facts)
+                folded = Fold(self.state, batch).apply(facts)
                 if folded.erasures:
-                    self.advisor.planner.forget_learners()
+                    self.recommender.planner.forget_learners()
                 yield folded, batch
         except BaseException:
             # Memory has taken in part of a batch that the disk has not.
-            self.knowledge = Knowledge(self.database)
+            self.state = State(self.database)
             self._serve(self.model)
             raise
         self._shorten_logs(3.0)
@@ -214,7 +214,9 @@ class Engine:
             batch.note("review_at", review_at)
         for position, start in enumerate(starts, first):
             piece = triggers[start : start + LEARNERS_AT_ONCE]
-            with self._sending(deliver, self.advisor.respond(piece, now, history_until)) as batch:
+            with self._sending(
+                deliver, self.recommender.respond(piece, now, history_until)
+            ) as batch:
                 pending.drop_pending(batch, LOCAL_LANE, position)
                 if any(trigger.erased for trigger in piece):  # Such a trigger holds the id.
                     batch.note("holds_erased_bytes", True)
@@ -223,11 +225,11 @@ class Engine:
         if reviewed:
             for found in self.review(now, review_at or now, backlog.learners.__contains__):
                 if found:
-                    with self._sending(deliver, self.advisor.respond(found, now, 0)):
+                    with self._sending(deliver, self.recommender.respond(found, now, 0)):
                         pass
         with database.batch() as batch:
             batch.note("review_at", 0)
-            batch.note("answered_until", self.knowledge.clock)
+            batch.note("answered_until", self.state.clock)
             if reviewed:
                 batch.note("reviewed_at", now)
 
@@ -236,14 +238,14 @@ class Engine:
     ) -> Iterator[list[Trigger]]:
         """Piece by piece, the learners whose last messages break the rules as they now stand."""
         start = b""
-        while learners := list(islice(self.knowledge.learners.scan(start), size)):
+        while learners := list(islice(self.state.learners.scan(start), size)):
             start = learners[-1][0] + b"\0"
             wanted = [(key, learner) for key, learner in learners if not skip(learner.id)]
-            yield review(self.knowledge, self.advisor, wanted, now, at, self.settings.list_length)
+            yield review(self.state, self.recommender, wanted, now, at, self.settings.list_length)
 
     def expiry_review_is_due(self, now: int) -> bool:
         since: int = now - self.database.note("reviewed_at", 0)
-        return bool(self.advisor.rules.validity) and abs(since) >= DAY // 24
+        return bool(self.recommender.rules.validity) and abs(since) >= DAY // 24
 
     def confirm(self, batch: Batch, outgoing: Iterable[Outgoing]) -> None:
         """Record messages as sent."""
@@ -253,7 +255,7 @@ class Engine:
     def model_is_stale(self, growth: float) -> bool:
         """Whether the settings have changed, or the facts by more than a share, since the fit."""
         changes, settings = self.database.note("fitted", (0, None))
-        grown: bool = self.knowledge.changes > changes * (1 + growth)
+        grown: bool = self.state.changes > changes * (1 + growth)
         return grown or (changes > 0 and settings != self._fit_settings())
 
     def adopt(self, model: Model, changes: int) -> None:
@@ -278,11 +280,11 @@ class Engine:
             yield batch
 
     def _serve(self, model: Model) -> None:
-        self.advisor = Advisor(self.knowledge, model, self.settings, self.tally)
+        self.recommender = Recommender(self.state, model, self.settings, self.tally)
 
     def _fit_settings(self) -> list[object]:
         return [self.settings.method, self.settings.discount]
 
     def _shorten_logs(self, slack: float) -> None:
         for definition in STORED:
-            self.knowledge.count_log.shorten(definition, self.knowledge.counts, slack)
+            self.state.count_log.shorten(definition, self.state.counts, slack)

@@ -2,23 +2,23 @@
 
 from threadpoolctl import threadpool_limits
 
-from trainrec_state.knowledge import Knowledge
-from trainrec_state.mdp.solving import solve
 from trainrec_state.methods import make_method
 from trainrec_state.methods.replaceable import find_replaceable
-from trainrec_state.model import Model
-from trainrec_state.paths.assessed import fit_ability
+from trainrec_state.models.assessed import fit_ability
+from trainrec_state.models.mdp.solving import solve
+from trainrec_state.models.model import Model
 from trainrec_state.settings import Settings
+from trainrec_state.store.state import State
 
 
-def fit_model(knowledge: Knowledge, in_service: Model, settings: Settings) -> Model:
+def fit_model(state: State, in_service: Model, settings: Settings) -> Model:
     # With one thread a fit leaves the stream a core, and its sums are the same on every machine.
     with threadpool_limits(1):
         # Ability comes first, so that its memory is free again before the count tables load.
-        ability = fit_ability(knowledge)
+        ability = fit_ability(state)
         parts = {"ability": ability} if ability else {}
-        parts["mdp"] = solve(knowledge, settings.discount)
-        parts["replaceable"] = find_replaceable(knowledge)
-        if fitted := make_method(settings.method, knowledge, in_service).fit():
+        parts["mdp"] = solve(state, settings.discount)
+        parts["replaceable"] = find_replaceable(state)
+        if fitted := make_method(settings.method, state, in_service).fit():
             parts[settings.method] = fitted
     return Model(parts)

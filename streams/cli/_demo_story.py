@@ -7,7 +7,7 @@ import numpy as np
 
 from trainrec_state.counts.definitions import TEAM_SIZE
 from trainrec_state.engine import Engine
-from trainrec_state.learner import Learner
+from trainrec_state.facts.learner import Learner
 
 _CANDIDATES = 100
 
@@ -21,19 +21,19 @@ class Scene(NamedTuple):
 
 def choose_learner(engine: Engine) -> Learner:
     """Someone a few trainings into a project, whose list is not just what the rules demand."""
-    everyone = (learner for batch in engine.knowledge.learner_batches() for learner in batch)
+    everyone = (learner for batch in engine.state.learner_batches() for learner in batch)
     settled = [
         learner
         for learner in everyone
         if learner.project and learner.goal is None and 3 <= len(learner.trainings()) <= 8
     ][:_CANDIDATES]
-    lists = engine.advisor.lists(settled, engine.now(), None, None)
+    lists = engine.recommender.lists(settled, engine.now(), None, None)
     figures = [sum("took this next" in entry.reason for entry in one.trainings) for one in lists]
     return settled[figures.index(max(figures))]
 
 
 def introduce(engine: Engine, learner: Learner) -> str:
-    vocabulary, catalog = engine.knowledge.vocabulary, engine.knowledge.catalog
+    vocabulary, catalog = engine.state.vocabulary, engine.state.catalog
     trainings = learner.trainings()
     latest = catalog.title(vocabulary.trainings.ids[trainings[-1]])
     return (
@@ -45,7 +45,7 @@ def introduce(engine: Engine, learner: Learner) -> str:
 
 def scenes(engine: Engine, learner_id: str) -> Iterator[Scene]:
     """Each scene is made from the state that the one before it left."""
-    catalog = engine.knowledge.catalog
+    catalog = engine.state.catalog
     step = next(step for step in engine.path(learner_id).steps if step.kind == "training")
     finish: dict[str, object] = {"type": "training.completed", "training_id": step.id}
     yield Scene(f"They finish “{step.title}”", finish)
@@ -69,18 +69,16 @@ def scenes(engine: Engine, learner_id: str) -> Iterator[Scene]:
 
 
 def _describe(engine: Engine, project_id: str) -> str:
-    return (
-        f"project {project_id} ({', '.join(engine.knowledge.catalog.project(project_id).groups)})"
-    )
+    return f"project {project_id} ({', '.join(engine.state.catalog.project(project_id).groups)})"
 
 
 def _projects(engine: Engine, learner: Learner) -> tuple[str, str]:
     """The learner's project, and the largest with other groups and a mandatory training."""
-    knowledge = engine.knowledge
-    names, catalog = knowledge.vocabulary.projects.ids, knowledge.catalog
+    state = engine.state
+    names, catalog = state.vocabulary.projects.ids, state.catalog
     own = catalog.project(names[learner.project])
-    done = {knowledge.vocabulary.trainings.ids[number] for number in learner.trainings()}
-    sizes = knowledge.counts[TEAM_SIZE].get(np.arange(len(names)))[:, 0].tolist()
+    done = {state.vocabulary.trainings.ids[number] for number in learner.trainings()}
+    sizes = state.counts[TEAM_SIZE].get(np.arange(len(names)))[:, 0].tolist()
 
     def appeal(number: int) -> tuple[bool, bool, int]:
         other = catalog.project(names[number])
@@ -92,7 +90,7 @@ def _projects(engine: Engine, learner: Learner) -> tuple[str, str]:
 
 def _new_skill(engine: Engine, learner: Learner, project_id: str) -> str:
     """The skill with most trainings, of those that neither the learner nor their project has."""
-    catalog, ids = engine.knowledge.catalog, engine.knowledge.vocabulary.trainings.ids
+    catalog, ids = engine.state.catalog, engine.state.vocabulary.trainings.ids
     familiar = {catalog.training(ids[number]).group for number in learner.trainings()}
     familiar.update(catalog.project(project_id).groups)
     skills = [one.skills[0] for one in catalog.trainings.values() if one.group not in familiar]

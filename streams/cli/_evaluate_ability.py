@@ -10,9 +10,9 @@ import msgspec
 
 from streams.cli._reading import reading_options
 from streams.readers import ReadOptions
-from trainrec_state.ability.variants import DEFAULT, VARIANTS
 from trainrec_state.errors import TrainrecError
-from trainrec_state.facts import Fact, to_datetime
+from trainrec_state.facts.fact import Fact, to_datetime
+from trainrec_state.models.ability.variants import DEFAULT, VARIANTS
 
 if TYPE_CHECKING:
     from streams.evaluation.ability import Scores

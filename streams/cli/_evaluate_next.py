@@ -78,7 +78,7 @@ def command(
     from streams.evaluation.next import page, terminal
     from streams.evaluation.next.log import read_log
     from streams.evaluation.next.trial import Trial
-    from trainrec_state.tagging import Tagger
+    from trainrec_state.facts.tagging import Tagger
 
     names = _chosen(methods, baselines)
     if html and not html.parent.is_dir():

@@ -3,7 +3,7 @@
 import click
 
 from streams.cli._display import printable
-from trainrec_state.paths.skills import Skill, Skills, as_chance
+from trainrec_state.reports.skills import Skill, Skills, as_chance
 
 _SHOWN = 15
 _BAR = 20

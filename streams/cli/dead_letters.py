@@ -9,12 +9,12 @@ from streams.cli import _options as options
 from streams.cli._display import printable, progress_bars
 from streams.cli._summary import report, report_run
 from streams.config import Config, load_config
-from streams.embedded.inputs import as_facts
 from streams.embedded.runner import run
 from streams.kafka.publishing import publish
 from streams.kafka.reading import complete, read_partitions
 from streams.kafka.topics import DEAD_LETTERS, find_topics
 from streams.readers import Outcome
+from streams.readers.merging import as_facts
 from streams.readers.payloads import read_payload
 from trainrec_state.engine import Engine
 from trainrec_state.errors import TrainrecError

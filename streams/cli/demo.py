@@ -73,12 +73,12 @@ def _command(words: str, state: Path) -> str:
 
 
 def _load_company(console: Console, engine: "Engine") -> None:
-    from streams.embedded.inputs import as_facts, read_files
     from streams.embedded.runner import run
     from streams.readers import ReadOptions
+    from streams.readers.merging import as_facts, read_files
     from streams.simulation.organisation import write_organisation
-    from trainrec_state.compiled import is_cached
     from trainrec_state.counts.kernels import add_cells
+    from trainrec_state.numeric.compiled import is_cached
 
     if not is_cached(add_cells):
         notice = "This first run is compiling the numeric kernels. Later runs take seconds."
@@ -86,7 +86,7 @@ def _load_company(console: Console, engine: "Engine") -> None:
     with tempfile.TemporaryDirectory() as folder, progress_bars() as progress:
         files = write_organisation(Path(folder), _LEARNERS, _SEED)
         summary = run(engine, as_facts(read_files(files, ReadOptions(), progress)), None, progress)
-    catalog = engine.knowledge.catalog
+    catalog = engine.state.catalog
     console.print(
         f"{summary.applied:,} events gave a list and a path to each of {_LEARNERS:,} learners, "
         f"from {len(catalog.trainings):,} trainings. Here is one of them. A + marks what is new, "
@@ -96,7 +96,7 @@ def _load_company(console: Console, engine: "Engine") -> None:
 
 def _tell_story(console: Console, engine: "Engine") -> str:
     from streams.cli._demo_story import choose_learner, introduce, scenes
-    from trainrec_state.facts import to_datetime
+    from trainrec_state.facts.fact import to_datetime
 
     learner = choose_learner(engine)
     shown = _show(console, engine, learner.id, introduce(engine, learner), None)

@@ -5,9 +5,9 @@ import click
 import msgspec
 
 from streams.cli import _options as options
-from trainrec_state.export import export_learner
-from trainrec_state.knowledge import Knowledge
 from trainrec_state.store.database import Database
+from trainrec_state.store.export import export_learner
+from trainrec_state.store.state import State
 
 
 @click.command()
@@ -17,5 +17,5 @@ from trainrec_state.store.database import Database
 def command(learner: str, state: Path, one_line: bool) -> None:
     """Print everything that is held on a learner, as JSON."""
     with closing(Database(state, read_only=True)) as database:
-        held = msgspec.json.encode(export_learner(Knowledge(database), learner))
+        held = msgspec.json.encode(export_learner(State(database), learner))
     click.echo(held if one_line else msgspec.json.format(held))

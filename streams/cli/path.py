@@ -8,7 +8,7 @@ from streams.cli import _options as options
 from streams.cli._querying import query_time, show_path
 from streams.cli._skills import show_skills
 from trainrec_state.engine import Engine
-from trainrec_state.facts import to_datetime
+from trainrec_state.facts.fact import to_datetime
 
 
 @click.command()
@@ -20,7 +20,7 @@ def command(learner: str, state: Path, as_of: datetime | None, as_json: bool) ->
     """Print a learner's learning path, their skills and the gap to their goal."""
     with Engine(state, read_only=True) as engine:
         now = query_time(engine, as_of)
-        found = engine.advisor.path(engine.learner(learner), now)
+        found = engine.recommender.path(engine.learner(learner), now)
         skills = None if as_json else engine.skills(learner, to_datetime(now))
     if skills is None:
         click.echo(msgspec.json.encode(found))

@@ -7,10 +7,10 @@ from streams.cli._display import progress_bars
 from streams.cli._reading import reading_options
 from streams.cli._summary import report
 from streams.config import load_config
-from streams.embedded.inputs import read_files
 from streams.kafka.publishing import publish
 from streams.kafka.reading import complete
 from streams.readers import ReadOptions
+from streams.readers.merging import read_files
 
 
 @click.command()

@@ -8,7 +8,7 @@ import msgspec
 from streams.cli import _options as options
 from streams.cli._querying import query_time, show_list
 from trainrec_state.engine import Engine
-from trainrec_state.learner import Learner
+from trainrec_state.facts.learner import Learner
 from trainrec_state.settings import MAX_LIST_LENGTH
 
 
@@ -38,12 +38,12 @@ def command(
         batches: Iterable[list[Learner]]
         if learner is None:
             batches = (
-                [one for one in batch if one.active] for batch in engine.knowledge.learner_batches()
+                [one for one in batch if one.active] for batch in engine.state.learner_batches()
             )
         else:
             batches = [[engine.learner(learner)]]
         for learners in filter(None, batches):
-            lists = engine.advisor.lists(learners, now, length, method)
+            lists = engine.recommender.lists(learners, now, length, method)
             if as_json:
                 output.write(msgspec.json.Encoder().encode_lines(lists))
             else:

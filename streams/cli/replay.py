@@ -12,15 +12,15 @@ from streams.cli._display import progress_bars
 from streams.cli._reading import reading_options
 from streams.cli._summary import report_run
 from streams.config import Config, load_config
-from streams.embedded.inputs import Refused, as_facts, read_files
 from streams.embedded.runner import run
 from streams.kafka.reading import complete
+from streams.kafka.replay import comparison, copying, sources
 from streams.kafka.topics import OUTPUTS, Topics, find_topics
 from streams.readers import ReadOptions
-from streams.replay import comparison, copying, sources
+from streams.readers.merging import Refused, as_facts, read_files
 from trainrec_state.engine import Engine
 from trainrec_state.errors import TrainrecError
-from trainrec_state.facts import Fact, to_micros
+from trainrec_state.facts.fact import Fact, to_micros
 from trainrec_state.store.database import holds_state
 from trainrec_state.store.sent import scan_sent
 
@@ -91,13 +91,13 @@ def command(
     markers = []
     if production:
         with Engine(production, read_only=True) as live:
-            markers = copying.erasure_markers(live.knowledge)
+            markers = copying.erasure_markers(live.state)
     with Engine(state, config) as engine, progress_bars() as progress:
         inputs = chain(markers, _read(config, topics, files, source, reading, progress))
         kept = sources.up_to(inputs, to_micros(until), to_micros(imported_at)) if until else inputs
         summary = run(engine, kept, out, progress, until)
         if target_topics:
-            complete(target, copying.copy(target, target_topics, engine.knowledge, with_journal))
+            complete(target, copying.copy(target, target_topics, engine.state, with_journal))
         differences = {
             name: comparison.compare(
                 comparison.last_of(name, scan_sent(engine.database, name)),

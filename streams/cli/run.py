@@ -8,9 +8,9 @@ from streams.cli._display import progress_bars
 from streams.cli._reading import reading_options
 from streams.cli._summary import report_run
 from streams.config import load_config
-from streams.embedded.inputs import as_facts, read_files
 from streams.embedded.runner import run
 from streams.readers import ReadOptions
+from streams.readers.merging import as_facts, read_files
 from trainrec_state.engine import Engine
 
 
@@ -40,6 +40,6 @@ def command(
     config = load_config(config_file, method=method)
     reading = config.reading(reading)
     with Engine(state, config) as engine, progress_bars() as progress:
-        inputs = read_files(files, reading, progress, engine.knowledge.catalog.trainings)
+        inputs = read_files(files, reading, progress, engine.state.catalog.trainings)
         summary = run(engine, as_facts(inputs), out, progress, as_of)
     report_run(summary, as_json, wrote_files=out is not None)

@@ -9,9 +9,9 @@ import msgspec
 from streams.cli import _options as options
 from streams.cli._display import printable, progress_bars
 from trainrec_state.errors import TrainrecError
-from trainrec_state.knowledge import Knowledge
 from trainrec_state.store import backup as backups
 from trainrec_state.store.database import Database
+from trainrec_state.store.state import State
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -26,10 +26,10 @@ def command() -> None:
 @options.as_json
 def digest(state: Path, as_json: bool) -> None:
     """Print one hash of the facts and counts."""
-    from trainrec_state.digest import digest
+    from trainrec_state.store.digest import digest
 
-    with _knowledge(state) as knowledge, _progress("Hashing"):
-        found = digest(knowledge)
+    with _state(state) as opened, _progress("Hashing"):
+        found = digest(opened)
     click.echo(json.dumps({"digest": found}) if as_json else found)
 
 
@@ -38,10 +38,10 @@ def digest(state: Path, as_json: bool) -> None:
 @options.as_json
 def verify(state: Path, as_json: bool) -> None:
     """Recount everything from the facts. Print each difference, and exit with 1 if there is any."""
-    from trainrec_state.verify import verify
+    from trainrec_state.store.verify import verify
 
-    with _knowledge(state) as knowledge, _progress("Recounting") as on_progress:
-        differences = list(verify(knowledge, on_progress))
+    with _state(state) as opened, _progress("Recounting") as on_progress:
+        differences = list(verify(opened, on_progress))
     if as_json:
         found = [difference._asdict() for difference in differences]
         click.echo(json.dumps({"ok": not found, "differences": found}))
@@ -96,10 +96,10 @@ def _one_of(argument: Path | None, option: Path | None, name: str) -> Path:
 
 
 @contextmanager
-def _knowledge(state: Path) -> Iterator[Knowledge]:
+def _state(state: Path) -> Iterator[State]:
     with closing(Database(state, read_only=True)) as database:
         try:
-            yield Knowledge(database)
+            yield State(database)
         except msgspec.DecodeError as error:
             raise TrainrecError(f"{state} is damaged: a record cannot be read: {error}") from None
 

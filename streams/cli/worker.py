@@ -8,7 +8,7 @@ from streams.cli import _options as options
 from streams.config import load_config
 from streams.kafka.clients import connection
 from streams.kafka.worker import Worker
-from streams.live.logs import describe, start_logging
+from streams.service.logs import describe, start_logging
 from trainrec_state.engine import Engine
 from trainrec_state.errors import TrainrecError
 

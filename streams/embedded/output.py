@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from trainrec_state.messages import DeadLetter
-from trainrec_state.outgoing import Outgoing
+from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.store.database import Batch, Database
 from trainrec_state.store.sent import LISTS, PATHS
 

@@ -11,14 +11,14 @@ from typing import TypeVar
 
 from rich.progress import Progress
 
-from streams.embedded.inputs import Refused
 from streams.embedded.output import OutputFiles
 from streams.readers import Skipped
+from streams.readers.merging import Refused
 from trainrec_state.engine import Engine
 from trainrec_state.errors import TrainrecError
-from trainrec_state.facts import Fact
+from trainrec_state.facts.fact import Fact
 from trainrec_state.messages import DeadLetter
-from trainrec_state.outgoing import Outgoing
+from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.store.database import Batch
 
 BATCH_EVENTS = 10_000
@@ -89,7 +89,7 @@ def run(
 
     # All of a first run is history. After that, so is what lies well before the previous run.
     previous = engine.database.note("answered_until")
-    history_until = engine.history_until(previous) if previous else engine.knowledge.clock
+    history_until = engine.history_until(previous) if previous else engine.state.clock
     task = progress.add_task("Recommending", total=None)
     engine.drain(
         deliver,
@@ -98,5 +98,5 @@ def run(
         lambda done, total: progress.update(task, completed=done, total=total),
     )
     output.finish()
-    summary.catalog_problems = engine.advisor.rules.problems()
+    summary.catalog_problems = engine.recommender.rules.problems()
     return summary

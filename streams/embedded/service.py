@@ -14,19 +14,19 @@ import click
 
 from streams.config import Config
 from streams.embedded.output import OutputFiles
-from streams.live.activity import Activity
-from streams.live.logs import describe, start_logging
-from streams.live.purging import keep_purging
-from streams.live.refreshing import Refresher
-from streams.live.warming import warm_up
+from streams.service.activity import Activity
+from streams.service.logs import describe, start_logging
+from streams.service.purging import keep_purging
+from streams.service.refreshing import Refresher
+from streams.service.warming import warm_up
 from streams.web import address_of, check_exposure, start_web
 from trainrec_state.engine import LEARNERS_AT_ONCE, Engine
 from trainrec_state.errors import TrainrecError
-from trainrec_state.facts import Fact, Kind
+from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.triggers import Trigger
 from trainrec_state.messages import DeadLetter
-from trainrec_state.outgoing import Outgoing
+from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.store.database import Batch
-from trainrec_state.triggers import Trigger
 
 log = logging.getLogger(__name__)
 
@@ -159,7 +159,7 @@ class EmbeddedService:
         engine, asked = self._paced, self._paced.reviews_asked
         for found in engine.owed_review(_now(), at):
             if found:
-                outgoing = engine.advisor.respond(found, _now(), 0)
+                outgoing = engine.recommender.respond(found, _now(), 0)
                 with engine.database.batch() as batch:
                     self._deliver(outgoing, batch)
                     engine.confirm(batch, outgoing)

@@ -8,15 +8,15 @@ import numpy as np
 
 from streams.evaluation.next.log import read_log
 from streams.readers import ReadOptions
-from trainrec_state.ability.fitting import fit
-from trainrec_state.ability.model import AbilityModel
-from trainrec_state.ability.tape import Ability
-from trainrec_state.ability.variants import DEFAULT, VARIANTS
-from trainrec_state.arrays import Flags, Floats
-from trainrec_state.catalog import Catalog
 from trainrec_state.errors import TrainrecError
-from trainrec_state.facts import Fact, Kind, learner_key
-from trainrec_state.tagging import Tagger
+from trainrec_state.facts.catalog import Catalog
+from trainrec_state.facts.fact import Fact, Kind, learner_key
+from trainrec_state.facts.tagging import Tagger
+from trainrec_state.models.ability.filter_input import Ability
+from trainrec_state.models.ability.fitting import fit
+from trainrec_state.models.ability.model import AbilityModel
+from trainrec_state.models.ability.variants import DEFAULT, VARIANTS
+from trainrec_state.numeric.arrays import Flags, Floats
 
 FREQUENCY = "frequency"
 _BINS = 10

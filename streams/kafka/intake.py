@@ -9,15 +9,15 @@ from typing import Any
 
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
-from streams.embedded.inputs import as_facts
 from streams.embedded.runner import Summary
 from streams.kafka import clients
 from streams.kafka.journal import write_facts
 from streams.kafka.topics import DEAD_LETTERS, JOURNAL, Topics
-from streams.live.activity import Activity
 from streams.readers import Outcome, ReadOptions
+from streams.readers.merging import as_facts
 from streams.readers.payloads import read_json
-from trainrec_state.facts import Fact
+from streams.service.activity import Activity
+from trainrec_state.facts.fact import Fact
 from trainrec_state.messages import DeadLetter, Source
 
 _COMMIT_SECONDS = 1.0
@@ -69,7 +69,9 @@ class Intake:
         self, facts: Sequence[Fact], letters: Sequence[DeadLetter], timestamp: int | None = None
     ) -> dict[int, int]:
         topics = self._topics
-        ends = await write_facts(self._producer, topics[JOURNAL], topics.lanes, facts, timestamp)
+        ends = await write_facts(
+            self._producer, topics[JOURNAL], topics.partition_count, facts, timestamp
+        )
         self.written |= ends
         if letters:
             await send_dead_letters(self._producer, topics, letters)

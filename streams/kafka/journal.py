@@ -8,7 +8,7 @@ import msgspec
 
 from streams.kafka import clients
 from trainrec_state.errors import TrainrecError
-from trainrec_state.facts import Fact, Kind, encode_fact, hash_encoded, learner_key
+from trainrec_state.facts.fact import Fact, Kind, encode_fact, hash_encoded, learner_key
 
 JOURNAL_FORMAT = 1
 IDENTITY_KEY = b"identity/"
@@ -21,7 +21,7 @@ class Identity(msgspec.Struct):
     id: str
 
 
-def lane_of(key: bytes, lanes: int) -> int:
+def partition_of(key: bytes, lanes: int) -> int:
     return int.from_bytes(key[:4]) % lanes
 
 
@@ -34,9 +34,9 @@ async def write_facts(
         value = encode_fact(fact)
         record = hash_encoded(value), value
         if fact.learner_id:
-            records[lane_of(learner_key(fact.learner_id), lanes)].append(record)
+            records[partition_of(learner_key(fact.learner_id), lanes)].append(record)
         elif fact.kind == Kind.ERASED:
-            records[lane_of(bytes.fromhex(fact.object_id), lanes)].append(record)
+            records[partition_of(bytes.fromhex(fact.object_id), lanes)].append(record)
         elif fact.kind == Kind.RETRACTED:
             # It names no learner, so every owner gets a copy to answer for.
             for lane in records:

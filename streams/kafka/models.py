@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from streams.kafka import clients
-from streams.live.refreshing import Fit
+from streams.service.refreshing import Fit
 
 _PIECE_BYTES = 800_000
 

@@ -8,17 +8,17 @@ from itertools import islice
 from typing import Any
 
 from streams.config import Config
-from streams.kafka.follower import Follower
 from streams.kafka.intake import Fetched
-from streams.kafka.journal import lane_of
-from streams.kafka.lane import Lane
+from streams.kafka.journal import partition_of
+from streams.kafka.partition import Lane
+from streams.kafka.replica import Replica
 from streams.kafka.topics import JOURNAL, Topics
-from streams.live.activity import Activity
+from streams.service.activity import Activity
 from trainrec_state.engine import LEARNERS_AT_ONCE, Engine
-from trainrec_state.facts import SECOND, learner_key
-from trainrec_state.outgoing import Outgoing
-from trainrec_state.review import unanswered_erasures
-from trainrec_state.triggers import Trigger
+from trainrec_state.facts.fact import SECOND, learner_key
+from trainrec_state.facts.triggers import Trigger
+from trainrec_state.outbox.outgoing import Outgoing
+from trainrec_state.outbox.review import unanswered_erasures
 
 # A backlog is folded to its end before anyone is answered, but for no longer than this.
 _MAX_HOLD_SECONDS = 300
@@ -34,14 +34,14 @@ class Owner:
         self,
         config: Config,
         engine: Engine,
-        follower: Follower,
+        replica: Replica,
         topics: Topics,
         group: Any,
         activity: Activity,
     ) -> None:
         self._config = config
         self._engine = engine
-        self._follower = follower
+        self._replica = replica
         self._topics = topics
         self._group = group
         self._activity = activity
@@ -94,7 +94,7 @@ class Owner:
         await asyncio.gather(*(lane.close() for lane in self.lanes.values()))
 
     def _fold(self, fetched: Fetched) -> None:
-        for number, triggers in self._follower.take(fetched).items():
+        for number, triggers in self._replica.take(fetched).items():
             if (lane := self.lanes.get(number)) and lane.active:
                 lane.backlog.add(triggers)
             if number == 0:  # The catalogue's lane. A change of rules concerns every owner.
@@ -114,7 +114,7 @@ class Owner:
         for lane in lost:
             lane.follow_again()
         gained = [
-            Lane(number, self._engine, self._follower, self._topics, self._group)
+            Lane(number, self._engine, self._replica, self._topics, self._group)
             for number in assigned - self.lanes.keys()
         ]
         self.lanes |= {lane.number: lane for lane in gained}
@@ -132,7 +132,7 @@ class Owner:
         if ready:
             # The last owner may have died before it answered for a change of rules.
             self._review_at = self._review_at or int(time.time() * SECOND)
-            self._enqueue(unanswered_erasures(self._engine.knowledge))
+            self._enqueue(unanswered_erasures(self._engine.state))
         self._activity.owned.set(sum(lane.active for lane in self.lanes.values()))
 
     def _holds_back(self, lag: int) -> bool:
@@ -186,7 +186,7 @@ class Owner:
                 lane.backlog.add([trigger])
 
     def _active_lane(self, learner_id: str) -> Lane | None:
-        lane = self.lanes.get(lane_of(learner_key(learner_id), self._topics.lanes))
+        lane = self.lanes.get(partition_of(learner_key(learner_id), self._topics.partition_count))
         return lane if lane and lane.active else None
 
     async def _answer(self, lanes: list[Lane], now: int) -> None:
@@ -200,7 +200,7 @@ class Owner:
             triggers += [waiting.pop(learner_id) for learner_id in chosen]
             outbox |= dict.fromkeys(chosen, outgoing[lane.number])
         engine = self._engine
-        messages = engine.advisor.respond(triggers, now, engine.history_until(now))
+        messages = engine.recommender.respond(triggers, now, engine.history_until(now))
         for message in messages:
             outbox[message.learner_id].append(message)
         async with asyncio.TaskGroup() as tasks:

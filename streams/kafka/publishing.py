@@ -7,11 +7,11 @@ from itertools import islice
 
 from streams.admission import MAX_EVENT_BYTES, dead_letter
 from streams.config import Config
-from streams.embedded.inputs import Refused
 from streams.embedded.runner import BATCH_EVENTS, Summary
 from streams.kafka import clients
 from streams.kafka.intake import send_dead_letters
 from streams.kafka.topics import ensure_topics
+from streams.readers.merging import Refused
 from trainrec_state.events import Event
 from trainrec_state.messages import Source
 

@@ -10,7 +10,7 @@ from rich.progress import Progress
 
 from streams.config import Config
 from streams.kafka import clients
-from streams.live.logs import describe
+from streams.service.logs import describe
 from trainrec_state.errors import TrainrecError
 
 Result = TypeVar("Result")

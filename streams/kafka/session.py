@@ -12,11 +12,11 @@ from aiokafka import ConsumerRebalanceListener
 
 from streams.config import Config
 from streams.kafka import clients
-from streams.kafka.follower import Follower
 from streams.kafka.intake import Fetched, Intake
 from streams.kafka.owner import Owner
+from streams.kafka.replica import Replica
 from streams.kafka.topics import INPUTS, JOURNAL, Topics, ensure_topics
-from streams.live.activity import Activity
+from streams.service.activity import Activity
 from trainrec_state.engine import Engine
 
 log = logging.getLogger(__name__)
@@ -44,11 +44,11 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         self._group = group
         self.topics = topics
         self.producer = producer
-        listed = engine.knowledge.catalog.trainings
+        listed = engine.state.catalog.trainings
         reading = replace(config.reading(), is_training=listed.__contains__)
         self.intake = Intake(group, producer, topics, reading, activity)
-        self.follower = Follower(reader, engine, topics, activity)
-        self.owner = Owner(config, engine, self.follower, topics, group, activity)
+        self.replica = Replica(reader, engine, topics, activity)
+        self.owner = Owner(config, engine, self.replica, topics, group, activity)
         self._answering = asyncio.Lock()
         self._forwarding = asyncio.Lock()
         self._intake_lag: int | None = None
@@ -73,7 +73,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def fetch_journal(self) -> Fetched:
         has_work = self.owner.is_reviewing and self.owner.is_serving
-        return await self._fetch(self.follower.consumer, 1 if has_work else _POLL_MS)
+        return await self._fetch(self.replica.consumer, 1 if has_work else _POLL_MS)
 
     async def forward(self, fetched: Fetched) -> None:
         async with self._forwarding:
@@ -87,7 +87,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def step(self, fetched: Fetched) -> None:
         async with self._answering:
-            lag = await _lag(self.follower.consumer, self.follower.journal, self.intake.written)
+            lag = await _lag(self.replica.consumer, self.replica.journal, self.intake.written)
             self._activity.lag.labels("journal").set(lag or 0)
             known = lag is not None and self._intake_lag is not None
             await self.owner.step(fetched, (lag or 0) + (self._intake_lag or 0) if known else None)
@@ -99,9 +99,9 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     async def tidy(self) -> None:
         """Also shows that the broker answers: a consumer that has lost it merely gets nothing."""
         async with asyncio.timeout(self._config.session_timeout_seconds + 5):
-            for partition in self.follower.journal:
+            for partition in self.replica.journal:
                 committed = await self._group.committed(partition) or 0
-                await self.follower.tidy(self.producer, partition.partition, committed)
+                await self.replica.tidy(self.producer, partition.partition, committed)
 
     async def _fetch(self, consumer: Any, timeout_ms: int) -> Fetched:
         most = _BACKLOG_BATCH if self.owner.is_catching_up else self._config.batch_events
@@ -126,7 +126,7 @@ async def open_session(
         session = Session(config, engine, activity, topics, group, reader, producer)
         resources.push_async_callback(session.owner.close)
         async with asyncio.timeout(clients.PATIENCE_SECONDS):
-            await session.follower.start()
+            await session.replica.start()
         group.subscribe([topics[name] for name in (*INPUTS, JOURNAL)], listener=session)
         yield session
 

@@ -61,7 +61,7 @@ class Topics:
         return self["workers"]
 
     @property
-    def lanes(self) -> int:
+    def partition_count(self) -> int:
         """The journal's partitions. A learner has the same number in each output topic."""
         return self.counts[JOURNAL]
 
@@ -83,8 +83,8 @@ async def ensure_topics(config: Config) -> Topics:
         brokers = len((await admin.describe_cluster())["brokers"])
         replicas = config.replication_factor or min(3, brokers)
         counts = await _partition_counts(admin, config.prefix)
-        lanes = counts.get(JOURNAL) or config.partitions or DEFAULT_PARTITIONS
-        await _create(admin, config.prefix, _SETTINGS.keys() - counts.keys(), lanes, replicas)
+        partitions = counts.get(JOURNAL) or config.partitions or DEFAULT_PARTITIONS
+        await _create(admin, config.prefix, _SETTINGS.keys() - counts.keys(), partitions, replicas)
         while len(counts) < len(_SETTINGS):
             await asyncio.sleep(0.05)
             counts = await _partition_counts(admin, config.prefix)
@@ -93,22 +93,22 @@ async def ensure_topics(config: Config) -> Topics:
             await _check_settings(admin, reader, topics, replicas)
             identity = await _identify(config, reader, topics)
     check_format(f"the journal {topics[JOURNAL]}", identity.format, JOURNAL_FORMAT)
-    if identity.partitions != topics.lanes:
+    if identity.partitions != topics.partition_count:
         raise TrainrecError(
             f"{topics[JOURNAL]} was written with {identity.partitions} partitions and now has "
-            f"{topics.lanes}, which would split learners between workers; move "
+            f"{topics.partition_count}, which would split learners between workers; move "
             "with `trainrec replay --to-prefix NEW --with-journal`"
         )
-    if config.partitions not in (None, topics.lanes):
+    if config.partitions not in (None, topics.partition_count):
         raise TrainrecError(
-            f"{topics[JOURNAL]} has {topics.lanes} partitions, not {config.partitions}; remove the "
+            f"{topics[JOURNAL]} has {topics.partition_count} partitions, not {config.partitions}; remove the "
             "partitions setting, or move with `trainrec replay --to-prefix NEW --with-journal`"
         )
     for name in OUTPUTS:
-        if counts[name] < topics.lanes:
+        if counts[name] < topics.partition_count:
             raise TrainrecError(
                 f"{topics[name]} needs as many partitions as the journal; run `kafka-topics.sh "
-                f"--alter --topic {topics[name]} --partitions {topics.lanes}`"
+                f"--alter --topic {topics[name]} --partitions {topics.partition_count}`"
             )
     return Topics(config.prefix, counts, identity.id)
 
@@ -129,13 +129,13 @@ async def _partition_counts(admin: Any, prefix: str) -> dict[str, int]:
     return {name: counts[f"{prefix}.{name}"] for name in _SETTINGS if f"{prefix}.{name}" in counts}
 
 
-async def _create(admin: Any, prefix: str, names: set[str], lanes: int, replicas: int) -> None:
+async def _create(admin: Any, prefix: str, names: set[str], partitions: int, replicas: int) -> None:
     if not names:
         return
     wanted = [
         NewTopic(
             f"{prefix}.{name}",
-            1 if name in (MODELS, DEAD_LETTERS, "catalog") else lanes,
+            1 if name in (MODELS, DEAD_LETTERS, "catalog") else partitions,
             replicas,
             topic_configs=topic_settings(name, replicas),
         )
@@ -188,12 +188,12 @@ async def _take_over(admin: Any, topics: Topics, name: str, replicas: int) -> No
     topic = topics[name]
     (described,) = await admin.describe_topics([topic])
     replicas = min(replicas, len(described["partitions"][0]["replicas"]))
-    if topics.counts[name] < topics.lanes:
-        await admin.create_partitions({topic: NewPartitions(topics.lanes)})
+    if topics.counts[name] < topics.partition_count:
+        await admin.create_partitions({topic: NewPartitions(topics.partition_count)})
     settings = topic_settings(name, replicas)
     await admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, topic, settings)])
     log.info("set up %s, which the broker had created", topic)
-    topics.counts[name] = max(topics.counts[name], topics.lanes)
+    topics.counts[name] = max(topics.counts[name], topics.partition_count)
     while (await _partition_counts(admin, topics.prefix)).get(name) != topics.counts[name]:
         await asyncio.sleep(0.05)
 
@@ -202,7 +202,7 @@ async def _identify(config: Config, reader: Any, topics: Topics) -> Identity:
     """The journal's first record says what it is. If two workers write one, the first counts."""
     first = TopicPartition(topics[JOURNAL], 0)
     if not (await reader.end_offsets([first]))[first]:
-        identity = Identity(JOURNAL_FORMAT, topics.lanes, uuid.uuid4().hex)
+        identity = Identity(JOURNAL_FORMAT, topics.partition_count, uuid.uuid4().hex)
         record = IDENTITY_KEY + identity.id.encode(), msgspec.json.encode(identity)
         async with clients.producer(config) as writer:
             await clients.send(writer, topics[JOURNAL], 0, [record])

@@ -16,19 +16,19 @@ from aiokafka.errors import (
 
 from streams.config import Config
 from streams.kafka import clients
-from streams.kafka.app import Agent, Agents, Handler, running_app
+from streams.kafka.agents import Agent, Agents, Handler, running_app
 from streams.kafka.intake import Fetched
 from streams.kafka.models import publish_model
 from streams.kafka.session import Session, open_session
 from streams.kafka.topics import MODELS
-from streams.live.activity import Activity
-from streams.live.logs import describe
-from streams.live.purging import keep_purging
-from streams.live.refreshing import Refresher
-from streams.live.warming import warm_up
+from streams.service.activity import Activity
+from streams.service.logs import describe
+from streams.service.purging import keep_purging
+from streams.service.refreshing import Refresher
+from streams.service.warming import warm_up
 from trainrec_state.engine import Engine
 from trainrec_state.errors import TrainrecError
-from trainrec_state.facts import SECOND, Fact
+from trainrec_state.facts.fact import SECOND, Fact
 from trainrec_state.messages import DeadLetter
 
 log = logging.getLogger(__name__)
@@ -78,9 +78,9 @@ class Worker:
             ends = await session.intake.write(facts, rejected)
         except clients.TRANSIENT as error:
             raise TrainrecError(f"Kafka did not take the events: {describe(error)}") from None
-        follower = session.follower
+        replica = session.replica
         for _ in range(400):
-            if all(follower.position(follower.journal[lane]) >= end for lane, end in ends.items()):
+            if all(replica.position(replica.journal[lane]) >= end for lane, end in ends.items()):
                 return
             await asyncio.sleep(0.005)
 

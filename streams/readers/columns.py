@@ -9,22 +9,24 @@ from trainrec_state.errors import TrainrecError
 
 
 @dataclass(frozen=True)
-class Shape:
+class TableKind:
     name: str
     required: tuple[str, ...]
     optional: tuple[str, ...]
 
 
-ANSWERS = Shape(
+ANSWERS = TableKind(
     "answers", ("learner_id", "question_id", "score", "at"), ("skills", "passed", "event_id")
 )
-COMPLETIONS = Shape(
+COMPLETIONS = TableKind(
     "completions",
     ("learner_id", "training_id", "completed_at"),
     ("status", "percent_completed", "event_id"),
 )
-ALLOCATIONS = Shape("allocations", ("learner_id", "project_id", "started_at"), ("role", "ended_at"))
-TRAININGS = Shape(
+ALLOCATIONS = TableKind(
+    "allocations", ("learner_id", "project_id", "started_at"), ("role", "ended_at")
+)
+TRAININGS = TableKind(
     "trainings",
     ("training_id",),
     (
@@ -95,7 +97,7 @@ _NAMES["status"].append(_NAMES["status"].pop(0))
 
 @dataclass(frozen=True)
 class Layout:
-    shape: Shape
+    shape: TableKind
     header: Sequence[str]
     columns: Mapping[str, int]
 
@@ -180,8 +182,8 @@ def _find_columns(header: Sequence[str], mapped: Mapping[str, str]) -> dict[str,
 
 def _shape_of(
     found: Mapping[str, list[int]], header: Sequence[str], mapped: Mapping[str, str]
-) -> Shape | None:
-    def fits(shape: Shape) -> bool:
+) -> TableKind | None:
+    def fits(shape: TableKind) -> bool:
         return all(field in found for field in shape.required)
 
     if fits(ANSWERS):

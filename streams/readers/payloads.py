@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import msgspec
 
-from streams import xapi
 from streams.admission import MAX_EVENT_BYTES, Rejected, admit, dead_letter
+from streams.readers import xapi
 from streams.readers.options import ReadOptions
 from streams.readers.outcomes import Outcome, Skipped
 from trainrec_state.messages import Source

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from math import inf
 from typing import Any, Generic, TypeVar
 
-from trainrec_state.knowledge import Knowledge
+from trainrec_state.store.state import State
 
 T = TypeVar("T")
 
@@ -42,8 +42,8 @@ async def _give_way() -> None:
 class Kept(Generic[T]):
     """A view of the facts. A cheap one is always current; a costly one may be seconds behind."""
 
-    def __init__(self, knowledge: Knowledge, make: Callable[[], Coroutine[Any, Any, T]]) -> None:
-        self._knowledge = knowledge
+    def __init__(self, state: State, make: Callable[[], Coroutine[Any, Any, T]]) -> None:
+        self._state = state
         self._make = make
         self._made: asyncio.Task[T] | None = None
         self._making: asyncio.Task[T] | None = None
@@ -53,7 +53,7 @@ class Kept(Generic[T]):
 
     async def get(self, patience: float = 60) -> T:
         """Waits for a new view if the old one has been due for more than `patience` seconds."""
-        is_behind = self._made is None or self._changes != self._knowledge.changes
+        is_behind = self._made is None or self._changes != self._state.changes
         waits = (
             self._seconds < _UNNOTICED_SECONDS or time.monotonic() > self._fresh_until + patience
         )
@@ -69,7 +69,7 @@ class Kept(Generic[T]):
             self._making.cancel()
 
     async def _remake(self) -> T:
-        changes, started = self._knowledge.changes, time.thread_time()
+        changes, started = self._state.changes, time.thread_time()
         try:
             view = await self._make()
             self._made, self._changes = self._making, changes

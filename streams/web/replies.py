@@ -9,13 +9,13 @@ from pydantic import BaseModel, ConfigDict
 _encode = msgspec.json.Encoder().encode
 
 
-class Shape(BaseModel):
+class Reply(BaseModel):
     """What an operation returns. The OpenAPI description is generated from these."""
 
     model_config = ConfigDict(defer_build=True, protected_namespaces=())
 
 
-class Problem(Shape):
+class Problem(Reply):
     """Why a request failed."""
 
     error: str

@@ -9,11 +9,11 @@ from itertools import accumulate, islice, takewhile
 import numpy as np
 
 from streams.web.pacing import Kept, paced
-from trainrec_state.arrays import Ints
-from trainrec_state.knowledge import Knowledge
+from trainrec_state.numeric.arrays import Ints
+from trainrec_state.store.state import State
 
 MOST_FOUND = 100
-_SHELVES = 256
+_BUCKETS = 256
 
 
 def folded(text: str) -> str:
@@ -24,11 +24,11 @@ def folded(text: str) -> str:
     return "".join(char for char in decomposed if not "\u0300" <= char <= "\u036f")
 
 
-class _Shelf:
+class _Bucket:
     """The learners whose keys start with one byte, in order of id."""
 
-    def __init__(self, knowledge: Knowledge, byte: int) -> None:
-        scanned = knowledge.learners.scan(bytes([byte]))
+    def __init__(self, state: State, byte: int) -> None:
+        scanned = state.learners.scan(bytes([byte]))
         rows = sorted(
             (folded(one.id), one.id, one.project, one.active, one.latest.at)
             for _, one in takewhile(lambda item: item[0][0] == byte, scanned)
@@ -52,49 +52,49 @@ class _Shelf:
 class Roster:
     """Call `update` before reading. On a large state it may be some seconds behind the stream."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
-        self._knowledge = knowledge
-        self._shelves: dict[int, _Shelf] = {}
-        self._scan = Kept(knowledge, self._shelve)
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._buckets: dict[int, _Bucket] = {}
+        self._scan = Kept(state, self._fill)
 
     async def update(self, patience: float = 60) -> None:
         await self._scan.get(patience)
-        while len(self._shelves) < _SHELVES:
-            await self._shelve(set(range(_SHELVES)) - self._shelves.keys())
+        while len(self._buckets) < _BUCKETS:
+            await self._fill(set(range(_BUCKETS)) - self._buckets.keys())
 
     def close(self) -> None:
         self._scan.close()
 
     def forget(self, key: bytes) -> None:
-        self._shelves.pop(key[0], None)
+        self._buckets.pop(key[0], None)
 
     def find(self, text: str, limit: int) -> list[str]:
         """Ids that start with the text, then those that hold it."""
         found: dict[str, None] = {}
         for needle in (f"\n{folded(text)}", folded(text)):
             if len(found) < limit:
-                merged = heapq.merge(*(shelf.matches(needle) for shelf in self._shelves.values()))
+                merged = heapq.merge(*(bucket.matches(needle) for bucket in self._buckets.values()))
                 found |= {learner_id: None for _, learner_id in islice(merged, limit)}
         return list(found)[:limit]
 
     def latest(self, limit: int) -> list[str]:
         """The learners with the latest events."""
-        merged = heapq.merge(*(shelf.latest for shelf in self._shelves.values()))
+        merged = heapq.merge(*(bucket.latest for bucket in self._buckets.values()))
         return [learner_id for _, learner_id in islice(merged, limit)]
 
     def members(self, project: int) -> list[str]:
         """Leavers included."""
         return [
-            shelf.ids[place]
-            for shelf in self._shelves.values()
-            for place in (shelf.projects == project).nonzero()[0].tolist()
+            bucket.ids[place]
+            for bucket in self._buckets.values()
+            for place in (bucket.projects == project).nonzero()[0].tolist()
         ]
 
     def headcounts(self) -> Ints:
         """The active learners on each project, by its number; at 0, those on none."""
-        projects = np.concatenate([shelf.active_projects for shelf in self._shelves.values()])
-        return np.bincount(projects, minlength=len(self._knowledge.vocabulary.projects))
+        projects = np.concatenate([bucket.active_projects for bucket in self._buckets.values()])
+        return np.bincount(projects, minlength=len(self._state.vocabulary.projects))
 
-    async def _shelve(self, first_bytes: Iterable[int] = range(_SHELVES)) -> None:
+    async def _fill(self, first_bytes: Iterable[int] = range(_BUCKETS)) -> None:
         async for byte in paced(first_bytes):
-            self._shelves[byte] = _Shelf(self._knowledge, byte)
+            self._buckets[byte] = _Bucket(self._state, byte)

@@ -21,7 +21,7 @@ from streams.web.inputs import JSON, Input
 from streams.web.views import Views
 from trainrec_state.events import Event
 from trainrec_state.messages import LearningPath, NextTrainings
-from trainrec_state.paths.skills import Skills
+from trainrec_state.reports.skills import Skills
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
-from streams.live import Service
+from streams.service import Service
 from streams.web import guards
 from streams.web.api.search import searchable_names
 from streams.web.api.statements import VERSION_HEADER, answering_version

@@ -25,7 +25,7 @@ from tests.sample_events import (
     training,
 )
 from trainrec_state.counts.definitions import STORED
-from trainrec_state.facts import learner_key, to_micros
+from trainrec_state.facts.fact import learner_key, to_micros
 from trainrec_state.store import backup
 from trainrec_state.store.database import (
     ERASED,
@@ -178,8 +178,8 @@ def test_verify_finds_one_wrong_count_in_each_table(live, trainrec):
     with live.database.batch() as batch:
         for definition in STORED:
             cell = np.array([[0, 0, 1] + [0] * (definition.width - 1) + [-2]], np.int32)
-            live.knowledge.count_log.load(definition)
-            live.knowledge.count_log.append(batch, definition, cell)
+            live.state.count_log.load(definition)
+            live.state.count_log.append(batch, definition, cell)
     report = json.loads(trainrec("state", "verify", "--state", "state", "--json", exits=1).stdout)
     found = [(one["where"].split()[1], one["problem"][-2:]) for one in report["differences"]]
     assert found == [(definition.name, "-2") for definition in STORED]

@@ -25,9 +25,9 @@ from tests.methods.company import (
 )
 from trainrec_state import Settings
 from trainrec_state.events import EVENT
-from trainrec_state.facts import to_fact
+from trainrec_state.facts.fact import to_fact
+from trainrec_state.facts.tagging import Tagger
 from trainrec_state.methods import METHODS
-from trainrec_state.tagging import Tagger
 
 TESTED = list(islice(filter(is_test_learner, (f"T{number}" for number in count())), 10))
 OTHERS = [key for key in (f"O{number}" for number in range(400)) if not is_test_learner(key)]

@@ -118,6 +118,6 @@ def test_a_worker_runs_over_tls_with_sasl(own_broker, tmp_path):
 def test_tls_checks_the_brokers_certificate(own_broker):
     settings = {"broker": own_broker.tls_address, "security_protocol": "SSL", "prefix": "tls"}
     trusting = Config(**settings, tls_ca_file=own_broker.certificate, partitions=1)
-    assert complete(trusting, ensure_topics(trusting)).lanes == 1
+    assert complete(trusting, ensure_topics(trusting)).partition_count == 1
     with pytest.raises(TrainrecError, match="Unable to bootstrap"):
         complete(Config(**settings), ensure_topics(Config(**settings)))

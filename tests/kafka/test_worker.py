@@ -51,7 +51,7 @@ def company(broker, tmp_path_factory):
     with Cluster(
         broker, folder, partitions=4, backlog_events=500, session_timeout_seconds=200
     ) as cluster:
-        assert cluster.topics.lanes == 4
+        assert cluster.topics.partition_count == 4
         trainrec("publish", *files, *cluster.options)
         cluster.worker().start()
         cluster.settle()
@@ -227,7 +227,7 @@ def test_a_worker_started_from_a_replay_notifies_nobody_again(company, tmp_path)
 
 def test_a_replay_can_move_a_company_to_a_prefix_with_other_partitions(company, tmp_path):
     with Cluster(company.config.broker, tmp_path, partitions=1) as moved:
-        assert moved.topics.lanes == 1
+        assert moved.topics.partition_count == 1
         target = ["--to-prefix", moved.prefix, "--with-journal"]
         trainrec("replay", "--state", tmp_path / "replayed", *target, *company.options)
         assert last_messages(moved, LISTS).keys() == last_messages(company, LISTS).keys()

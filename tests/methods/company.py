@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 
 from trainrec_state.events import EVENT
-from trainrec_state.facts import to_fact
-from trainrec_state.histories import Histories
+from trainrec_state.facts.fact import to_fact
+from trainrec_state.facts.histories import Histories
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 
@@ -51,9 +51,9 @@ def feed(engine, events):
 def ranked(engine, method, learner_ids, limit=5):
     """Each learner's trainings and scores from the method alone, with no rules or fallback."""
     learners = Histories.of([engine.learner(learner_id) for learner_id in learner_ids])
-    method = engine.advisor.method(method) if isinstance(method, str) else method
+    method = engine.recommender.method(method) if isinstance(method, str) else method
     ranking = method.rank(learners, limit)
-    ids = engine.knowledge.vocabulary.trainings.ids
+    ids = engine.state.vocabulary.trainings.ids
     return [
         {ids[number]: score for number, score in zip(numbers, scores, strict=True) if number}
         for numbers, scores in zip(ranking.trainings.tolist(), ranking.scores.tolist(), strict=True)

@@ -15,10 +15,10 @@ from tests.methods.company import (
     training,
 )
 from trainrec_state import Engine
-from trainrec_state.histories import Histories
+from trainrec_state.facts.histories import Histories
 from trainrec_state.methods import METHODS, make_method
 from trainrec_state.methods.protocol import Evidence
-from trainrec_state.model import Model
+from trainrec_state.models.model import Model
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
 
@@ -45,9 +45,9 @@ def shuffled(tmp_path_factory):
 
 @pytest.mark.parametrize("limit", [1, 5, 40])
 def test_a_line_is_best_first_with_nothing_completed_retired_or_repeated(engine, method, limit):
-    learners = engine.knowledge.histories()
-    ranking = engine.advisor.method(method).rank(learners, limit)
-    retired = engine.knowledge.vocabulary.trainings.numbers["c"]
+    learners = engine.state.histories()
+    ranking = engine.recommender.method(method).rank(learners, limit)
+    retired = engine.state.vocabulary.trainings.numbers["c"]
     assert ranking.trainings.any()
     assert {field.shape for field in vars(ranking).values()} == {ranking.trainings.shape}
     assert ranking.trainings.shape[1] <= limit
@@ -74,20 +74,20 @@ def test_the_order_in_which_events_arrived_changes_no_list(engine, shuffled, met
 
 
 def test_a_model_fitted_on_one_state_serves_another(engine, shuffled, method):
-    model = Model.from_bytes(engine.advisor.method(method).model.to_bytes())
-    moved = ranked(shuffled, make_method(method, shuffled.knowledge, model), LEARNERS)
+    model = Model.from_bytes(engine.recommender.method(method).model.to_bytes())
+    moved = ranked(shuffled, make_method(method, shuffled.state, model), LEARNERS)
     assert list(map(list, moved)) == list(map(list, ranked(engine, method, LEARNERS)))
 
 
 def test_fitting_and_ranking_leave_the_state_as_it_was(engine, method):
     before = engine.digest()
-    make_method(method, engine.knowledge, engine.model).fit()
+    make_method(method, engine.state, engine.model).fit()
     ranked(engine, method, LEARNERS)
     assert engine.digest() == before
 
 
 def test_an_empty_batch_gets_an_empty_ranking(engine, method):
-    assert len(engine.advisor.method(method).rank(Histories.of([]), 5).trainings) == 0
+    assert len(engine.recommender.method(method).rank(Histories.of([]), 5).trainings) == 0
 
 
 def test_with_no_completions_there_is_nothing_to_offer(open_engine, method):

@@ -15,8 +15,8 @@ from tests.methods.company import (
     training,
 )
 from trainrec_state import Engine
-from trainrec_state.mdp import FACTORS, Values
 from trainrec_state.methods import METHODS, mining
+from trainrec_state.models.mdp import FACTORS, Values
 
 LIMIT = 6
 GROUP = dict.fromkeys("mn", "") | {
@@ -138,8 +138,8 @@ class Naive:
             if GROUP[a] == GROUP[last] != "" and GROUP[b]
         )
         groups = sorted(edges, key=lambda group: (-edges[group], group))[: LIMIT // 2]
-        picks = [name for group in groups for name in self.after(person, last, group=group)[:1]]
-        return turns(self.next_frequent(person), picks)
+        entries = [name for group in groups for name in self.after(person, last, group=group)[:1]]
+        return turns(self.next_frequent(person), entries)
 
     def vs_feasible(self, person, strangers=False):
         offers = []
@@ -185,13 +185,13 @@ class Naive:
             self.following(a, sequences=team),
         ]
         scores = Counter()
-        weights = self.engine.advisor.method("vtrain").parameters["weights"]
+        weights = self.engine.recommender.method("vtrain").parameters["weights"]
         for weight, count in zip(weights, counts, strict=True):
             scores.update({name: weight * times for name, times in count.items() if weight})
         return scores
 
     def mdp(self, person, factors, lookback=1):
-        names = self.engine.knowledge.vocabulary.trainings
+        names = self.engine.state.vocabulary.trainings
         values = Values.of(self.engine.model.parts["mdp"], names).values
         scores = Counter()
         for state in person.done[-lookback:]:
@@ -237,7 +237,7 @@ def naive(request, tmp_path_factory):
     with Engine(tmp_path_factory.mktemp("state")) as engine:
         feed(engine, [*events[::2], training("a", day=1, group="Web")])
         for method in PAPERS_METHODS:
-            engine.advisor.method(method).rank(engine.knowledge.histories(), LIMIT)
+            engine.recommender.method(method).rank(engine.state.histories(), LIMIT)
         feed(engine, [*events[1::2], training("a", day=2, group="Java")]).refresh()
         yield Naive(histories, engine)
 

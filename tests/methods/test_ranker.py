@@ -10,14 +10,14 @@ import pytest
 from tests.methods.company import company, feed, history, project, ranked, training
 from trainrec_state import Engine
 from trainrec_state.counts import definitions as tables
-from trainrec_state.histories import Histories
+from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.protocol import Evidence
 from trainrec_state.methods.ranker import fitting, kernels, network
 from trainrec_state.methods.ranker.features import FEATURES
 from trainrec_state.methods.ranker.inputs import InputReader
+from trainrec_state.methods.ranker.layout import FeatureLayout, Label
 from trainrec_state.methods.ranker.method import Ranker
-from trainrec_state.methods.ranker.plan import Label, Plan
-from trainrec_state.model import Model
+from trainrec_state.models.model import Model
 
 NAMES = [f"T{number}" for number in range(240)]
 GROUPS = {f"G{group}": " ".join(NAMES[group::8]) for group in range(8)}
@@ -49,26 +49,26 @@ def engine(tmp_path_factory):
 
 
 def ranker(engine, parameters=None):
-    return Ranker("ranker", engine.knowledge, Model({"ranker": parameters} if parameters else {}))
+    return Ranker("ranker", engine.state, Model({"ranker": parameters} if parameters else {}))
 
 
 def best(engine, learner_id):
     """The first entry's training, evidence and source."""
     ranking = ranker(engine).rank(Histories.of([engine.learner(learner_id)]), 1)
-    ids = engine.knowledge.vocabulary.trainings.ids
+    ids = engine.state.vocabulary.trainings.ids
     evidence = Evidence(ranking.evidence[0, 0])
     return ids[ranking.trainings[0, 0]], evidence, ids[ranking.sources[0, 0]]
 
 
 def strangers(engine, histories):
     """Learners who are in no count, without their last training, and that training."""
-    numbers = engine.knowledge.vocabulary
+    numbers = engine.state.vocabulary
     lines = [text.split() for text in histories]
     lengths = np.array([len(line) - 1 for line in lines])
     projects = numbers.projects.find(line[0][1:] for line in lines)
     trainings = numbers.trainings.find(name for line in lines for name in line[1:])
     ends, in_project = np.cumsum(lengths), np.repeat(projects, lengths)
-    at = np.full(len(trainings), engine.knowledge.clock)
+    at = np.full(len(trainings), engine.state.clock)
     whole = Histories(
         ends - lengths, ends, projects, 0 * projects, trainings, in_project, 0 * in_project, at
     )
@@ -78,7 +78,7 @@ def strangers(engine, histories):
 def test_the_fitted_network_predicts_strangers_better_than_the_fixed_blend(engine):
     learners, answers = strangers(engine, wanderers(seed=2, learners=1000))
     chances = []
-    for method in (ranker(engine), engine.advisor.method("ranker")):
+    for method in (ranker(engine), engine.recommender.method("ranker")):
         ranking = method.rank(learners, 5)
         chances.append((ranking.scores * (ranking.trainings == answers[:, None])).sum(1).mean())
     assert chances[1] > 1.5 * chances[0]
@@ -90,7 +90,7 @@ def test_a_fit_on_noise_does_not_find_the_answers_in_its_own_counts(open_engine)
     engine = feed(open_engine(), company(noise))
     parameters = ranker(engine).fit()
     # Had an example's own steps been counted, any pair seen once would look like a sure thing.
-    scores = ranker(engine, parameters).rank(engine.knowledge.histories(), 1).scores
+    scores = ranker(engine, parameters).rank(engine.state.histories(), 1).scores
     assert parameters is not None
     assert scores.mean() < 0.06
 
@@ -110,7 +110,7 @@ def test_scores_are_the_same_to_the_bit_alone_and_in_a_batch(engine):
 
 
 def test_scores_are_probabilities_over_the_shortlist(engine):
-    scores = engine.advisor.method("ranker").rank(engine.knowledge.histories(), 100).scores
+    scores = engine.recommender.method("ranker").rank(engine.state.histories(), 100).scores
     assert (scores >= 0).all()
     assert scores.sum(axis=1) == pytest.approx(1, abs=1e-5)
 
@@ -132,7 +132,7 @@ def test_a_refit_is_adopted_only_if_it_validates_better(engine, monkeypatch):
 
 
 def test_weights_fitted_for_other_features_are_not_used(engine):
-    other = Ranker("ranker", engine.knowledge, Model(), FEATURES[1:]).fit()
+    other = Ranker("ranker", engine.state, Model(), FEATURES[1:]).fit()
     assert ranked(engine, ranker(engine, other), LEARNERS) == ranked(
         engine, ranker(engine), LEARNERS
     )
@@ -157,10 +157,10 @@ def test_an_erased_learners_own_training_is_not_offered_as_a_neighbour(open_engi
 
 
 def test_each_sum_of_terms_equals_a_plain_reading_of_the_tables(engine):
-    knowledge, plan = engine.knowledge, Plan(FEATURES)
-    (inputs,) = InputReader(knowledge, plan).read(knowledge.histories().select(slice(60)))
+    state, layout = engine.state, FeatureLayout(FEATURES)
+    (inputs,) = InputReader(state, layout).read(state.histories().select(slice(60)))
     context, candidates = inputs.situation.context, inputs.situation.candidates
-    labels = {Label.ITSELF: candidates, Label.GROUP: knowledge.traits.group[candidates]}
+    labels = {Label.ITSELF: candidates, Label.GROUP: state.columns.group[candidates]}
     checked = 0
     for line, feature in enumerate((f for f in FEATURES if not f.shared), 1):
         if callable(feature.value) or feature.value[0].scale == kernels.OF_OPEN:
@@ -171,10 +171,10 @@ def test_each_sum_of_terms_equals_a_plain_reading_of_the_tables(engine):
             if isinstance(term.table, Label):
                 counts = (labels.get(term.table, -1) == first[:, None]) & (first[:, None] != 0)
             else:
-                table = knowledge.counts[term.table]
+                table = state.counts[term.table]
                 counts = table.get(candidates, first, second)[..., term.counter]
             if term.scale == kernels.OF_TAKERS:
-                counts = counts / (knowledge.counts[tables.POPULARITY].get(first) + kernels.DOUBT)
+                counts = counts / (state.counts[tables.POPULARITY].get(first) + kernels.DOUBT)
             expected += term.weight * counts
         found = network.unsquashed(inputs.each[:, line])
         assert np.allclose(found, expected, rtol=1e-4, atol=1e-4), feature.name
@@ -217,14 +217,14 @@ def test_a_newcomer_with_only_a_role_gets_what_that_role_takes(open_engine):
 
 
 def test_every_entry_of_a_fitted_ranker_has_the_evidence_that_it_names(engine):
-    knowledge, learners = engine.knowledge, engine.knowledge.histories()
-    ranking = engine.advisor.method("ranker").rank(learners, 10)
+    state, learners = engine.state, engine.state.histories()
+    ranking = engine.recommender.method("ranker").rank(learners, 10)
     trainings, sources = ranking.trainings.ravel(), ranking.sources.ravel()
-    projects, group = np.repeat(learners.current_project, 10), knowledge.traits.group
+    projects, group = np.repeat(learners.current_project, 10), state.columns.group
     borne_out = {
-        Evidence.NEXT: knowledge.counts[tables.PAIRS].get(trainings, sources)[:, tables.BIGRAM],
-        Evidence.TOGETHER: knowledge.counts[tables.TOGETHER].get(trainings, sources).sum(axis=1),
-        Evidence.TEAM: knowledge.counts[tables.TEAM].get(trainings, projects)[:, 0],
+        Evidence.NEXT: state.counts[tables.PAIRS].get(trainings, sources)[:, tables.BIGRAM],
+        Evidence.TOGETHER: state.counts[tables.TOGETHER].get(trainings, sources).sum(axis=1),
+        Evidence.TEAM: state.counts[tables.TEAM].get(trainings, projects)[:, 0],
         Evidence.SAME_GROUP: group[trainings] == group[sources],
         Evidence.ROLE: np.zeros(len(trainings)),
     }

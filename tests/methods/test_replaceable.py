@@ -10,7 +10,7 @@ from tests.methods.company import company, feed, training
 from trainrec_state.counts.definitions import WINDOW
 from trainrec_state.methods import replaceable
 from trainrec_state.methods.replaceable import Replacements
-from trainrec_state.model import Model
+from trainrec_state.models.model import Model
 
 EITHER = ["start a end"] * 25 + ["start b end"] * 25
 BYSTANDERS = ["x y"] * 200

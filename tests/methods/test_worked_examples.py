@@ -8,7 +8,7 @@ from trainrec_state.methods import make_method
 from trainrec_state.methods.feasible import VeryStrictlyFeasible, as_parameters
 from trainrec_state.methods.project_change import LENIENT_BIGRAMS, LENIENT_TRIGRAMS, ProjectChange
 from trainrec_state.methods.vtrain import COUNTS
-from trainrec_state.model import Model
+from trainrec_state.models.model import Model
 
 # Fifteen histories that have every count which §4 and §6 quote from Table 4. L0 is the query.
 TABLE_4 = [
@@ -36,7 +36,7 @@ def test_lookback_gives_d_and_its_union_gives_d_and_e(table_4):
 )
 def test_vtrain_has_the_papers_counts_of_c_d(table_4, count, expected):
     model = Model({"vtrain": {"weights": np.eye(len(COUNTS))[COUNTS.index(count)]}})
-    method = make_method("vtrain", table_4.knowledge, model)
+    method = make_method("vtrain", table_4.state, model)
     assert ranked(table_4, method, ["L0"])[0]["d"] == expected
 
 
@@ -45,7 +45,7 @@ def test_vtrain_learns_that_the_project_decides(open_engine):
     crowd = [f"s common{number % 5}" for number in range(300)]
     teams = [f";P{number % 10} s own{number % 10}" for number in range(150)]
     engine = feed(open_engine(), company([";P3 s", *crowd, *teams]))
-    unfitted = make_method("vtrain", engine.knowledge, Model())
+    unfitted = make_method("vtrain", engine.state, Model())
     assert "own3" not in ranked(engine, unfitted, ["L0"])[0]
     assert next(iter(ranked(engine, "vtrain", ["L0"])[0])) == "own3"
 
@@ -53,7 +53,7 @@ def test_vtrain_learns_that_the_project_decides(open_engine):
 def from_sequences(open_engine, name, supports):
     engine = feed(open_engine(), company(["a b c d e f g", "h i j p q r s t w x y z"]))
     parameters = as_parameters({tuple(text.split()): count for text, count in supports.items()})
-    method = make_method(name, engine.knowledge, Model({name: parameters}))
+    method = make_method(name, engine.state, Model({name: parameters}))
     return " ".join(ranked(engine, method, ["L0"])[0])
 
 
@@ -83,8 +83,8 @@ def test_feasible_sequences_are_those_of_section_5(open_engine, sequence, very_s
 
 
 def count(engine, definition, text):
-    *context, last = engine.knowledge.vocabulary.trainings.find(text.split())
-    return engine.knowledge.counts[definition].get(np.array([last]), *map(int, context))[0, 0]
+    *context, last = engine.state.vocabulary.trainings.find(text.split())
+    return engine.state.counts[definition].get(np.array([last]), *map(int, context))[0, 0]
 
 
 def test_a_lenient_bigram_passes_over_its_first_trainings_group_only(open_engine):
@@ -132,6 +132,6 @@ def test_the_project_change_wrapper_takes_any_method(open_engine):
 
     events = [project("P", groups=["WEB"]), *company(["g ;P", *AFTER_G], GROUPS)]
     engine = feed(open_engine(), events)
-    fitted = FeasibleAfterChange("own", engine.knowledge, Model()).fit()
-    method = FeasibleAfterChange("own", engine.knowledge, Model({"own": fitted}))
+    fitted = FeasibleAfterChange("own", engine.state, Model()).fit()
+    method = FeasibleAfterChange("own", engine.state, Model({"own": fitted}))
     assert list(ranked(engine, method, ["L0"], 3)[0]) == ["y", "o", "j1"]

@@ -12,7 +12,7 @@ from streams.readers import ReadOptions, Skipped
 from streams.readers.payloads import read_payload
 from trainrec_state.errors import TrainrecError
 from trainrec_state.events import TrainingCompleted
-from trainrec_state.facts import Kind, to_fact
+from trainrec_state.facts.fact import Kind, to_fact
 from trainrec_state.messages import DeadLetter, Source
 
 HEADER = "learner_id,training_id,completed_at\n"

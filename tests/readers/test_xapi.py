@@ -7,7 +7,7 @@ import pytest
 from streams.admission import Rejected
 from streams.readers import ReadOptions, Skipped
 from streams.readers.aliases import Aliases
-from streams.xapi import read_statement
+from streams.readers.xapi import read_statement
 
 ID = "0b1f6a52-6f0c-4d55-9d0e-3c2a7e1b9a11"
 SESSION = {"https://w3id.org/xapi/cmi5/context/extensions/sessionid": "1"}

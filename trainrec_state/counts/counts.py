@@ -5,11 +5,11 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from trainrec_state.arrays import Ints
 from trainrec_state.counts.definitions import STORED, Definition, Steps
 from trainrec_state.counts.table import Table
-from trainrec_state.histories import Histories, shared_steps
-from trainrec_state.traits import Traits
+from trainrec_state.facts.columns import CatalogColumns
+from trainrec_state.facts.histories import Histories, shared_steps
+from trainrec_state.numeric.arrays import Ints
 
 Changes = Iterator[tuple[Definition, Ints]]
 _LEARNERS_AT_ONCE = 5000
@@ -24,11 +24,11 @@ class Counts:
 
     def __init__(
         self,
-        traits: Traits,
+        columns: CatalogColumns,
         load: Callable[[Definition], Table],
         histories: Callable[[], Histories],
     ) -> None:
-        self._traits = traits
+        self._columns = columns
         self._load = load
         self._histories = histories
         self._tables: dict[Definition, Table] = {}
@@ -66,7 +66,7 @@ class Counts:
     ) -> Changes:
         """The cells of whole histories."""
         for batch in histories.batches(_LEARNERS_AT_ONCE):
-            steps = Steps(batch, np.zeros(len(batch), np.int64), self._traits.group)
+            steps = Steps(batch, np.zeros(len(batch), np.int64), self._columns.group)
             for definition in definitions:
                 yield definition, _signed(definition.count(steps), sign)
 
@@ -80,7 +80,7 @@ class Counts:
             for histories, sign in ((old, -1), (new, 1)):
                 if current is None and (skip == histories.lengths).all():
                     continue
-                steps = Steps(histories, skip, self._traits.group)
+                steps = Steps(histories, skip, self._columns.group)
                 for definition in self.kept():
                     if definition.current == current and len(cells := definition.count(steps)):
                         yield definition, _signed(cells, sign)

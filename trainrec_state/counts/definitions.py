@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from trainrec_state.arrays import Ints
-from trainrec_state.facts import DAY
-from trainrec_state.histories import Histories, expand
+from trainrec_state.facts.fact import DAY
+from trainrec_state.facts.histories import Histories, expand
+from trainrec_state.numeric.arrays import Ints
 
 # Co-occurrence is quadratic in the length of a history, so it looks back this many trainings.
 WINDOW = 20

@@ -8,8 +8,8 @@ missing cell reads as zero counts without a branch.
 
 import numpy as np
 
-from trainrec_state.arrays import Flags, Floats, Ints
-from trainrec_state.compiled import inner, kernel
+from trainrec_state.numeric.arrays import Flags, Floats, Ints
+from trainrec_state.numeric.compiled import inner, kernel
 
 FIRST, SECOND, START, CAPACITY, USED, VERSION = range(6)
 # `space` holds the end of the arena, the number of rows, and a free list per power of two.
@@ -147,13 +147,13 @@ def top_cells(
     order: Ints,
     weights: Floats,
     completed: tuple[Ints, Ints, Ints],
-    traits: tuple[Flags, Ints, Ints],
+    columns: tuple[Flags, Ints, Ints],
     wanted_group: Ints,
     items: Ints,
     scores: Floats,
 ) -> None:
     starts, ends, trainings = completed
-    available, group, id_rank = traits
+    available, group, id_rank = columns
     done_by = np.zeros(len(available), np.int32)
     # The cells of the row at hand that score at all, which its queries then share.
     found, found_scores = np.empty(len(available), np.int32), np.empty(len(available))

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from trainrec_state.arrays import Floats, Ints
 from trainrec_state.counts import kernels
 from trainrec_state.counts.kernels import CAPACITY, END, FIRST, FREE, ROW_COUNT, SECOND, START
-from trainrec_state.histories import Histories, expand
-from trainrec_state.traits import Traits
+from trainrec_state.facts.columns import CatalogColumns
+from trainrec_state.facts.histories import Histories, expand
+from trainrec_state.numeric.arrays import Floats, Ints
 
 _EXPORT_CELLS = 1 << 18
 
@@ -60,7 +60,7 @@ class Table:
     def top(
         self,
         learners: Histories,
-        traits: Traits,
+        columns: CatalogColumns,
         limit: int,
         first: Ints | int = 0,
         second: Ints | int = 0,
@@ -81,7 +81,7 @@ class Table:
             np.lexsort(contexts),
             np.array(weights, np.float64),
             (learners.starts, learners.ends, learners.training),
-            (traits.available, traits.group, traits.id_rank),
+            (columns.available, columns.group, columns.id_rank),
             _spread(group, size),
             items,
             scores,

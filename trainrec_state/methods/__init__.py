@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from trainrec_state.knowledge import Knowledge
     from trainrec_state.methods.protocol import Method
-    from trainrec_state.model import Model
+    from trainrec_state.models.model import Model
+    from trainrec_state.store.state import State
 
 DEFAULT_METHOD = "ranker"
 METHODS = {
@@ -31,7 +31,7 @@ METHODS = {
 }
 
 
-def make_method(name: str, knowledge: "Knowledge", model: "Model") -> "Method":
+def make_method(name: str, state: "State", model: "Model") -> "Method":
     module, _, class_name = METHODS[name].rpartition(".")
     method_class: type[Method] = getattr(import_module(f"{__name__}.{module}"), class_name)
-    return method_class(name, knowledge, model)
+    return method_class(name, state, model)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trainrec_state.arrays import Flags, Floats, Ints
-from trainrec_state.compiled import kernel
 from trainrec_state.counts.kernels import CAPACITY, START, find_row, offer
 from trainrec_state.counts.table import Table
-from trainrec_state.histories import Histories
-from trainrec_state.traits import Traits
+from trainrec_state.facts.columns import CatalogColumns
+from trainrec_state.facts.histories import Histories
+from trainrec_state.numeric.arrays import Flags, Floats, Ints
+from trainrec_state.numeric.compiled import kernel
 
 # Terms are padded to this many, so that the kernel has one signature.
 _MAX_TERMS = 6
@@ -18,7 +18,7 @@ _NO_VALUES = np.zeros(0)
 
 
 @dataclass(frozen=True)
-class Term:
+class WeightedCount:
     """One row of a table for each learner. A training scores the weighted sum of its counters.
 
     With `values`, it scores its share of the row's total, times its value.
@@ -32,7 +32,7 @@ class Term:
 
 
 def blend(
-    terms: Sequence[Term], learners: Histories, traits: Traits, limit: int
+    terms: Sequence[WeightedCount], learners: Histories, columns: CatalogColumns, limit: int
 ) -> tuple[Ints, Floats]:
     """As `Table.top`, for the sum of the terms."""
     size = len(learners)
@@ -52,7 +52,7 @@ def blend(
         # Learners who read the same rows come one after another, and share the sum.
         np.lexsort(contexts.reshape(2 * len(terms), size)[::-1]),
         (learners.starts, learners.ends, learners.training),
-        (traits.available, traits.id_rank),
+        (columns.available, columns.id_rank),
         items,
         scores,
     )
@@ -68,12 +68,12 @@ def _blend(
     weights: Floats,
     order: Ints,
     completed: tuple[Ints, Ints, Ints],
-    traits: tuple[Flags, Ints],
+    columns: tuple[Flags, Ints],
     items: Ints,
     scores: Floats,
 ) -> None:
     starts, ends, trainings = completed
-    available, id_rank = traits
+    available, id_rank = columns
     sums = np.zeros(len(available), np.float64)
     done_by = np.zeros(len(available), np.int32)
     touched = np.zeros(len(available), np.int32)

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from trainrec_state.arrays import Flags, Ints, Parameters
-from trainrec_state.compiled import kernel
-from trainrec_state.histories import Histories
-from trainrec_state.knowledge import Knowledge
+from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.mining import maximal_sequences
 from trainrec_state.methods.protocol import Evidence, Method, Ranking
-from trainrec_state.model import Model
+from trainrec_state.models.model import Model
+from trainrec_state.numeric.arrays import Flags, Ints, Parameters
+from trainrec_state.numeric.compiled import kernel
+from trainrec_state.store.state import State
 
 
 class VeryStrictlyFeasible(Method):
@@ -22,14 +22,14 @@ class VeryStrictlyFeasible(Method):
 
     allows_strangers = False
 
-    def __init__(self, name: str, knowledge: Knowledge, model: Model) -> None:
-        super().__init__(name, knowledge, model)
+    def __init__(self, name: str, state: State, model: Model) -> None:
+        super().__init__(name, state, model)
         self._numbers: Ints | None = None
         self._offers: tuple[Ints, Ints, Ints]
 
     def fit(self) -> Parameters | None:
-        ids = self.knowledge.vocabulary.trainings.ids
-        mined = maximal_sequences(self.knowledge.histories())
+        ids = self.state.vocabulary.trainings.ids
+        mined = maximal_sequences(self.state.histories())
         return as_parameters({tuple(ids[n] for n in found): mined[found] for found in mined})
 
     def rank(self, learners: Histories, limit: int) -> Ranking:
@@ -43,7 +43,7 @@ class VeryStrictlyFeasible(Method):
                 offered,
                 self.allows_strangers,
                 (learners.starts, learners.ends, learners.training),
-                self.knowledge.traits.available,
+                self.state.columns.available,
                 trainings,
             )
         scores = (trainings != 0) / np.arange(1, limit + 1)
@@ -54,7 +54,7 @@ class VeryStrictlyFeasible(Method):
         # A model from another worker may name trainings that this one has yet to meet.
         if self._numbers is not None and self._numbers[1:].all():
             return self._offers
-        self._numbers = self.knowledge.vocabulary.trainings.find(parameters["ids"].tolist())
+        self._numbers = self.state.vocabulary.trainings.find(parameters["ids"].tolist())
         sequences, support = parameters["sequences"], parameters["support"]
         longest = sequences.shape[1]
         readings = []

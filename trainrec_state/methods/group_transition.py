@@ -1,11 +1,11 @@
 import numpy as np
 
-from trainrec_state.arrays import Ints
 from trainrec_state.counts.definitions import PAIRS, Definition, Steps, cells
-from trainrec_state.histories import Histories
+from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.merging import in_turn, one_after_another
 from trainrec_state.methods.next_frequent import NextFrequent
 from trainrec_state.methods.protocol import Evidence, Ranking
+from trainrec_state.numeric.arrays import Ints
 
 
 def _group_transitions(steps: Steps) -> Ints:
@@ -26,23 +26,23 @@ class GroupTransition(NextFrequent):
 
     def rank(self, learners: Histories, limit: int) -> Ranking:
         lists = [super().rank(learners, limit)]
-        traits, pairs, last = self.knowledge.traits, self.knowledge.counts[PAIRS], learners.last()
-        picks = [
+        columns, pairs, last = self.state.columns, self.state.counts[PAIRS], learners.last()
+        entries = [
             Ranking.of(
-                *pairs.top(learners, traits, 1, np.where(group != 0, last, 0), group=group),
+                *pairs.top(learners, columns, 1, np.where(group != 0, last, 0), group=group),
                 Evidence.NEXT,
                 last,
             )
-            for group in self._likely_groups(traits.group[last], limit // 2).T
+            for group in self._likely_groups(columns.group[last], limit // 2).T
             if group.any()
         ]
-        if picks:
-            lists.append(one_after_another(picks, len(picks)))
+        if entries:
+            lists.append(one_after_another(entries, len(entries)))
         return in_turn(lists, limit)
 
     def _likely_groups(self, groups: Ints, limit: int) -> Ints:
         """A line for each group: those that most often follow it, padded with 0."""
-        table, names = self.knowledge.counts[GROUP_TRANSITIONS], self.knowledge.traits.groups.ids
+        table, names = self.state.counts[GROUP_TRANSITIONS], self.state.columns.groups.ids
         distinct, line_of = np.unique(groups, return_inverse=True)
         likely = np.zeros((len(distinct), limit), np.int32)
         for line, group in zip(likely, distinct, strict=True):

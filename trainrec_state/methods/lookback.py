@@ -6,11 +6,11 @@ Next-Frequent.
 
 import numpy as np
 
-from trainrec_state.arrays import Ints
 from trainrec_state.counts.definitions import BIGRAM, PAIRS, TRIGRAMS
-from trainrec_state.histories import Histories, expand
+from trainrec_state.facts.histories import Histories, expand
 from trainrec_state.methods.merging import in_turn, one_after_another
 from trainrec_state.methods.protocol import Evidence, Method, Ranking
+from trainrec_state.numeric.arrays import Ints
 
 
 class Lookback(Method):
@@ -29,16 +29,14 @@ class Lookback(Method):
     def _trigrams(
         self, learners: Histories, limit: int, earlier: Ints, last: Ints, group: Ints | int = -1
     ) -> Ranking:
-        table, traits = self.knowledge.counts[TRIGRAMS], self.knowledge.traits
-        top = table.top(learners, traits, limit, earlier, last, group=group)
+        table, columns = self.state.counts[TRIGRAMS], self.state.columns
+        top = table.top(learners, columns, limit, earlier, last, group=group)
         return Ranking.of(*top, Evidence.NEXT, last)
 
     def _bigrams(
         self, learners: Histories, limit: int, last: Ints, group: Ints | int = -1
     ) -> Ranking:
-        top = self.knowledge.counts[PAIRS].top(
-            learners, self.knowledge.traits, limit, last, group=group
-        )
+        top = self.state.counts[PAIRS].top(learners, self.state.columns, limit, last, group=group)
         return Ranking.of(*top, Evidence.NEXT, last)
 
     def _earlier(self, learners: Histories, back: int, *, same_group: bool) -> tuple[Ints, Ints]:
@@ -46,7 +44,7 @@ class Lookback(Method):
 
         Trainings with no group count as one group.
         """
-        group = self.knowledge.traits.group
+        group = self.state.columns.group
         owners, steps = expand(learners.starts, np.maximum(learners.lengths - back, 0))
         trainings = learners.training[steps]
         wanted = (group[trainings] == group[learners.last(back)][owners]) == same_group
@@ -79,7 +77,7 @@ class MatchGroup(LookbackUnion):
     def _matches(self, learners: Histories, limit: int) -> Ranking:
         earlier = _last_of_each(len(learners), *self._earlier(learners, 1, same_group=True))
         last = learners.last()
-        return self._trigrams(learners, limit, earlier, last, self.knowledge.traits.group[last])
+        return self._trigrams(learners, limit, earlier, last, self.state.columns.group[last])
 
 
 class BiMax(Lookback):
@@ -94,8 +92,8 @@ class BiMax(Lookback):
     def _from(self, learners: Histories, limit: int, back: int) -> Ranking:
         anchor = learners.last(back)
         owners, trainings = self._earlier(learners, back, same_group=True)
-        bigrams = self.knowledge.counts[PAIRS].get(anchor[owners], trainings)[:, BIGRAM]
-        order = np.lexsort((-self.knowledge.traits.id_rank[trainings], bigrams, owners))
+        bigrams = self.state.counts[PAIRS].get(anchor[owners], trainings)[:, BIGRAM]
+        order = np.lexsort((-self.state.columns.id_rank[trainings], bigrams, owners))
         earlier = _last_of_each(len(learners), owners[order], trainings[order])
         return self._backing_off(learners, limit, earlier, anchor)
 

@@ -5,12 +5,12 @@ from typing import ClassVar
 import numpy as np
 
 from trainrec_state.counts.definitions import BIGRAM, PAIRS
-from trainrec_state.histories import Histories
-from trainrec_state.knowledge import Knowledge
-from trainrec_state.mdp import FACTORS, Values
-from trainrec_state.methods.blend import Term, blend
+from trainrec_state.facts.histories import Histories
+from trainrec_state.methods.blend import WeightedCount, blend
 from trainrec_state.methods.protocol import Evidence, Method, Ranking
-from trainrec_state.model import Model
+from trainrec_state.models.mdp import FACTORS, Values
+from trainrec_state.models.model import Model
+from trainrec_state.store.state import State
 
 
 class GeneralMdp(Method):
@@ -23,26 +23,26 @@ class GeneralMdp(Method):
     factors: ClassVar[tuple[str, ...]] = ("general",)
     lookback: ClassVar[int] = 1
 
-    def __init__(self, name: str, knowledge: Knowledge, model: Model) -> None:
-        super().__init__(name, knowledge, model)
+    def __init__(self, name: str, state: State, model: Model) -> None:
+        super().__init__(name, state, model)
         self._values = np.zeros((len(FACTORS), 0))
 
     def rank(self, learners: Histories, limit: int) -> Ranking:
-        pairs, traits = self.knowledge.counts[PAIRS], self.knowledge.traits
-        if self._values.shape[1] != len(traits.group):
-            known = Values.of(self.model.parts.get("mdp"), self.knowledge.vocabulary.trainings)
-            everything = np.arange(len(traits.group))
+        pairs, columns = self.state.counts[PAIRS], self.state.columns
+        if self._values.shape[1] != len(columns.group):
+            known = Values.of(self.model.parts.get("mdp"), self.state.vocabulary.trainings)
+            everything = np.arange(len(columns.group))
             self._values = np.array(
                 [known.value(factor, everything) for factor in range(len(FACTORS))], np.float64
             )
         recent = [learners.last(back) for back in range(1, self.lookback + 1)]
         terms = [
-            Term(pairs, np.eye(pairs.width)[column].tolist(), state, values=values)
+            WeightedCount(pairs, np.eye(pairs.width)[column].tolist(), state, values=values)
             for state in recent
             for (factor, column), values in zip(FACTORS.items(), self._values, strict=True)
             if factor in self.factors
         ]
-        trainings, scores = blend(terms, learners, traits, limit)
+        trainings, scores = blend(terms, learners, columns, limit)
         # The source is the recent training that led here most often.
         counts = np.array([pairs.get(trainings, state) for state in recent])
         led = counts[..., [FACTORS[factor] for factor in self.factors]].sum(axis=3).argmax(axis=0)

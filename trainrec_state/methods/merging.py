@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trainrec_state.arrays import Ints
 from trainrec_state.methods.protocol import Ranking
+from trainrec_state.numeric.arrays import Ints
 
 
 def one_after_another(rankings: Sequence[Ranking], limit: int) -> Ranking:

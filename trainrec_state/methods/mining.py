@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from trainrec_state.arrays import Ints
-from trainrec_state.histories import Histories, expand
+from trainrec_state.facts.histories import Histories, expand
+from trainrec_state.numeric.arrays import Ints
 
 LONGEST = 4
 # Each training of a sequence comes at most this many places after the one before.

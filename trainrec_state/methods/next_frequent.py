@@ -1,5 +1,5 @@
 from trainrec_state.counts.definitions import PAIRS
-from trainrec_state.histories import Histories
+from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.protocol import Evidence, Method, Ranking
 
 
@@ -12,6 +12,6 @@ class NextFrequent(Method):
 
     def rank(self, learners: Histories, limit: int) -> Ranking:
         last = learners.last()
-        pairs = self.knowledge.counts[PAIRS]
-        trainings, scores = pairs.top(learners, self.knowledge.traits, limit, first=last)
+        pairs = self.state.counts[PAIRS]
+        trainings, scores = pairs.top(learners, self.state.columns, limit, first=last)
         return Ranking.of(trainings, scores, Evidence.NEXT, last)

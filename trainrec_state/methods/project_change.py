@@ -4,15 +4,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from trainrec_state.arrays import Ints, Parameters
 from trainrec_state.counts.definitions import IN_PROJECT, Definition, Steps, cells
-from trainrec_state.histories import Histories
-from trainrec_state.knowledge import Knowledge
+from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.lookback import Lookback
 from trainrec_state.methods.merging import in_turn, one_after_another
 from trainrec_state.methods.next_frequent import NextFrequent
 from trainrec_state.methods.protocol import Evidence, Method, Ranking
-from trainrec_state.model import Model
+from trainrec_state.models.model import Model
+from trainrec_state.numeric.arrays import Ints, Parameters
+from trainrec_state.store.state import State
 
 # Lenient trigrams are quadratic in the length of a run, so both kinds look back this far.
 REACH = 10
@@ -68,9 +68,9 @@ class ProjectChange(Method):
     base: ClassVar[type[Method]]
     lookback: ClassVar[int] = 1
 
-    def __init__(self, name: str, knowledge: Knowledge, model: Model) -> None:
-        super().__init__(name, knowledge, model)
-        self._base = self.base(name, knowledge, model)
+    def __init__(self, name: str, state: State, model: Model) -> None:
+        super().__init__(name, state, model)
+        self._base = self.base(name, state, model)
 
     def fit(self) -> Parameters | None:
         return self._base.fit()
@@ -93,13 +93,13 @@ class ProjectChange(Method):
         return Ranking(*fields)
 
     def _in_group(self, learners: Histories, limit: int, group: Ints) -> Ranking:
-        counts, traits = self.knowledge.counts, self.knowledge.traits
+        counts, columns = self.state.counts, self.state.columns
         last = np.where(group != 0, learners.last(), 0)
-        tops = [counts[LENIENT_BIGRAMS].top(learners, traits, limit, last, group=group)]
+        tops = [counts[LENIENT_BIGRAMS].top(learners, columns, limit, last, group=group)]
         if self.lookback == 2:
             trigrams = counts[LENIENT_TRIGRAMS]
             tops.insert(
-                0, trigrams.top(learners, traits, limit, learners.last(2), last, group=group)
+                0, trigrams.top(learners, columns, limit, learners.last(2), last, group=group)
             )
         lists = [Ranking.of(*top, Evidence.PROJECT_GROUP, last) for top in tops]
         return one_after_another(lists, limit)
@@ -115,12 +115,12 @@ class ProjectChange(Method):
 
     def _groups_of(self, project: int) -> list[int]:
         """The catalogue's groups for a project, or else those most studied during it."""
-        knowledge, names = self.knowledge, self.knowledge.traits.groups
-        listed = knowledge.catalog.project(knowledge.vocabulary.projects.ids[project]).groups
+        state, names = self.state, self.state.columns.groups
+        listed = state.catalog.project(state.vocabulary.projects.ids[project]).groups
         if listed:
             return [group for group in names.find(listed).tolist() if group]
-        _, _, trainings, taken = knowledge.counts[IN_PROJECT].row(project).T
-        totals = np.bincount(knowledge.traits.group[trainings], taken)
+        _, _, trainings, taken = state.counts[IN_PROJECT].row(project).T
+        totals = np.bincount(state.columns.group[trainings], taken)
         studied = [group for group in np.flatnonzero(totals).tolist() if group]
         studied.sort(key=lambda group: (-totals[group], names.ids[group]))
         return studied[:_INFERRED_GROUPS]

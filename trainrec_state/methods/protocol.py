@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from trainrec_state.arrays import Floats, Ints, Parameters
-from trainrec_state.histories import Histories
-from trainrec_state.knowledge import Knowledge
-from trainrec_state.model import Model
+from trainrec_state.facts.histories import Histories
+from trainrec_state.models.model import Model
+from trainrec_state.numeric.arrays import Floats, Ints, Parameters
+from trainrec_state.store.state import State
 
 
 class Evidence(IntEnum):
@@ -54,8 +54,8 @@ class Method(ABC):
     An instance lives as long as its model, while the counts and the vocabulary keep changing.
     """
 
-    def __init__(self, name: str, knowledge: Knowledge, model: Model) -> None:
-        self.knowledge = knowledge
+    def __init__(self, name: str, state: State, model: Model) -> None:
+        self.state = state
         self.model = model
         self.parameters = model.parts.get(name)
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from trainrec_state.arrays import Flags, Floats, Ints, Parameters
 from trainrec_state.counts.definitions import AFTER, BEFORE, POPULARITY, TOGETHER
-from trainrec_state.histories import Histories
-from trainrec_state.knowledge import Knowledge
-from trainrec_state.model import Model
+from trainrec_state.facts.histories import Histories
+from trainrec_state.models.model import Model
+from trainrec_state.numeric.arrays import Flags, Floats, Ints, Parameters
+from trainrec_state.store.state import State
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -50,22 +50,22 @@ class Replacements:
         return dict(self._by_training.get(training_id, {}))
 
 
-def find_replaceable(knowledge: Knowledge) -> Parameters:
+def find_replaceable(state: State) -> Parameters:
     """The model's part, from the most completed trainings."""
-    traits = knowledge.traits
-    _, _, trainings, completions = knowledge.counts[POPULARITY].row().T
-    chosen = np.lexsort((traits.id_rank[trainings], -completions))[:_MOST_TRAININGS]
+    columns = state.columns
+    _, _, trainings, completions = state.counts[POPULARITY].row().T
+    chosen = np.lexsort((columns.id_rank[trainings], -completions))[:_MOST_TRAININGS]
     trainings = trainings[chosen[completions[chosen] >= MIN_COMPLETIONS]]
     pairs, divergence = np.zeros((0, 2), np.int32), np.zeros(0)
     if len(trainings) > 1:
-        contexts, together = _contexts(knowledge, trainings)
+        contexts, together = _contexts(state, trainings)
         taken = completions[chosen[: len(trainings)]].astype(np.float64)
-        histories = knowledge.histories()
+        histories = state.histories()
         learners = int(np.count_nonzero(histories.lengths))
-        lines = _shortlist(contexts, traits.group[trainings])
+        lines = _shortlist(contexts, columns.group[trainings])
         # `together` sees only a window of each history, so it rules pairs out but never in.
         lines = lines[~_attract(together[*lines.T], taken[lines], learners)][:_MOST_PAIRS]
-        limits = np.array([_limit(knowledge, *pair) for pair in trainings[lines].tolist()])
+        limits = np.array([_limit(state, *pair) for pair in trainings[lines].tolist()])
         lines, limits = lines[limits > 0], limits[limits > 0]
         sides = [_divergence(rows[lines[:, 0]], rows[lines[:, 1]]) for rows in contexts]
         divergence = np.mean(sides, axis=0).round(6)
@@ -73,30 +73,29 @@ def find_replaceable(knowledge: Knowledge) -> Parameters:
         apart = ~_attract(_took_both(histories, trainings[lines]), taken[lines], learners)
         pairs, divergence = trainings[lines[apart]], divergence[apart]
     order = np.argsort(divergence, kind="stable")
-    ids = knowledge.vocabulary.trainings.ids
+    ids = state.vocabulary.trainings.ids
     named = np.array([ids[number] for number in pairs[order].ravel()], np.str_)
     return {"pairs": named.reshape(-1, 2), "divergence": divergence[order]}
 
 
-def _limit(knowledge: Knowledge, a: int, b: int) -> float:
+def _limit(state: State, a: int, b: int) -> float:
     """The divergence below which two trainings of one group, or of none, are alike."""
-    if knowledge.traits.group[a]:
+    if state.columns.group[a]:
         return MAX_DIVERGENCE
-    ids = knowledge.vocabulary.trainings.ids
+    ids = state.vocabulary.trainings.ids
     first, second = (
-        knowledge.catalog.training(ids[number]).title[:_TITLE_LENGTH].casefold()
-        for number in (a, b)
+        state.catalog.training(ids[number]).title[:_TITLE_LENGTH].casefold() for number in (a, b)
     )
     if not first or not second:
         return MAX_DIVERGENCE / 2
     return MAX_DIVERGENCE if SequenceMatcher(None, first, second).ratio() >= 0.5 else 0.0
 
 
-def _contexts(knowledge: Knowledge, trainings: Ints) -> tuple[list["csr_array"], Ints]:
+def _contexts(state: State, trainings: Ints) -> tuple[list["csr_array"], Ints]:
     """The distributions of what is taken before and after each, and how often two meet."""
     from scipy.sparse import csr_array
 
-    id_rank, table = knowledge.traits.id_rank, knowledge.counts[TOGETHER]
+    id_rank, table = state.columns.id_rank, state.counts[TOGETHER]
     rows = [table.row(training)[:, 2:] for training in trainings]
     lines = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
     cells = np.concatenate(rows)

@@ -1,6 +1,5 @@
 import numpy as np
 
-from trainrec_state.arrays import Floats, Ints, Parameters
 from trainrec_state.counts.definitions import (
     BIGRAM,
     IN_GROUP,
@@ -10,9 +9,10 @@ from trainrec_state.counts.definitions import (
     SKIPPED,
     TOGETHER,
 )
-from trainrec_state.histories import Histories
-from trainrec_state.methods.blend import Term, blend
+from trainrec_state.facts.histories import Histories
+from trainrec_state.methods.blend import WeightedCount, blend
 from trainrec_state.methods.protocol import Evidence, Method, Ranking
+from trainrec_state.numeric.arrays import Floats, Ints, Parameters
 
 COUNTS = ("bigram", "skipped", "inverse", "in-group", "co-occurrence", "in-project")
 _EVIDENCE = np.array(
@@ -45,7 +45,7 @@ class VTrain(Method):
 
     def fit(self) -> Parameters | None:
         """Search a grid, one weight at a time, for the best ranks of held-out completions."""
-        everyone = self.knowledge.histories()
+        everyone = self.state.histories()
         eligible = np.flatnonzero(everyone.lengths >= 2)
         fold_size = max(1, min(-(-len(eligible) // _FOLDS), _VALIDATION_LEARNERS))
         folds = [
@@ -64,16 +64,16 @@ class VTrain(Method):
         return {"weights": weights / weights.sum()}
 
     def _top(self, learners: Histories, limit: int, weights: Floats) -> tuple[Ints, Floats]:
-        counts, last = self.knowledge.counts, learners.last()
+        counts, last = self.state.counts, learners.last()
         terms = [
-            Term(counts[PAIRS], weights[:4].tolist(), last),
-            Term(counts[TOGETHER], [weights[4]] * 2, last),
-            Term(counts[PROJECT_PAIRS], [weights[5]], learners.current_project, last),
+            WeightedCount(counts[PAIRS], weights[:4].tolist(), last),
+            WeightedCount(counts[TOGETHER], [weights[4]] * 2, last),
+            WeightedCount(counts[PROJECT_PAIRS], [weights[5]], learners.current_project, last),
         ]
-        return blend(terms, learners, self.knowledge.traits, limit)
+        return blend(terms, learners, self.state.columns, limit)
 
     def _counts(self, learners: Histories, trainings: Ints) -> Ints:
-        counts, last = self.knowledge.counts, learners.last()
+        counts, last = self.state.counts, learners.last()
         parts = (
             counts[PAIRS].get(trainings, last)[..., [BIGRAM, SKIPPED, INVERSE, IN_GROUP]],
             counts[TOGETHER].get(trainings, last).sum(axis=2, keepdims=True),
@@ -85,7 +85,7 @@ class VTrain(Method):
         """For the fold's last completions: how far each rival's counts exceed the answer's."""
         owners, steps = fold.steps(np.maximum(1, fold.lengths - _QUESTIONS_EACH))
         asked, answers = fold.before(owners, steps), fold.training[steps, None]
-        with self.knowledge.counts.without(fold):
+        with self.state.counts.without(fold):
             rivals, _ = self._top(asked, _CANDIDATES, _UNFITTED)
             own = self._counts(asked, answers)
             leads = self._counts(asked, rivals) - own

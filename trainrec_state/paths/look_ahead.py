@@ -4,27 +4,27 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from trainrec_state.arrays import Ints
-from trainrec_state.fallback import Fallback
-from trainrec_state.knowledge import Knowledge
-from trainrec_state.mdp import Values
-from trainrec_state.model import Model
-from trainrec_state.rules.picks import GROUND, SOURCE, TRAINING, Candidates, Rule
-from trainrec_state.rules.standings import Policy, Standings
+from trainrec_state.lists.fallback import Fallback
+from trainrec_state.models.mdp import Values
+from trainrec_state.models.model import Model
+from trainrec_state.numeric.arrays import Ints
+from trainrec_state.rules.eligibility import Eligibility, Policy
+from trainrec_state.rules.entries import BASIS, SOURCE, TRAINING, Candidates, RuleBasis
+from trainrec_state.store.state import State
 
 # A learner whom nothing suits gets the path as it stands after this many tries.
 _MAX_TRIES = 16
 
 
 class LookAhead:
-    def __init__(self, knowledge: Knowledge, model: Model) -> None:
-        values = Values.of(model.parts.get("mdp"), knowledge.vocabulary.trainings)
+    def __init__(self, state: State, model: Model) -> None:
+        values = Values.of(model.parts.get("mdp"), state.vocabulary.trainings)
         self._successors = values.successors.astype(np.int64)
         self._worth = values.worth.astype(np.float32)
 
     def extend(
         self,
-        standings: Standings,
+        eligibility: Eligibility,
         heads: Ints,
         listed: Ints,
         fallback: Fallback,
@@ -32,13 +32,13 @@ class LookAhead:
     ) -> Ints:
         """Go on from the paths' heads. A learner in `suits` is led only to what suits them."""
         paths = self._follow(
-            standings, heads, listed, fallback, np.zeros((len(heads), 0), np.int64)
+            eligibility, heads, listed, fallback, np.zeros((len(heads), 0), np.int64)
         )
         passed_over: dict[int, list[int]] = {line: [] for line in suits}
         for _ in range(_MAX_TRIES):
             lines = np.array(list(passed_over), np.int64)
             added = paths[lines] * (heads[lines, :, :1] == 0)
-            is_on_the_way = added[..., GROUND] == Rule.PREREQUISITE
+            is_on_the_way = added[..., BASIS] == RuleBasis.PREREQUISITE
             aims = np.where(is_on_the_way, added[..., SOURCE], added[..., TRAINING])
             for line, own in zip(lines.tolist(), aims.tolist(), strict=True):
                 if unsuited := [aim for aim in set(own) if aim and not suits[line](aim)]:
@@ -50,19 +50,24 @@ class LookAhead:
             lines = np.array(list(passed_over), np.int64)
             width = max(map(len, passed_over.values()))
             skipped = np.array([own + [0] * (width - len(own)) for own in passed_over.values()])
-            chosen = standings.select(lines)
+            chosen = eligibility.select(lines)
             paths[lines] = self._follow(chosen, heads[lines], listed[lines], fallback, skipped)
         return paths
 
     def _follow(
-        self, standings: Standings, heads: Ints, listed: Ints, fallback: Fallback, passed_over: Ints
+        self,
+        eligibility: Eligibility,
+        heads: Ints,
+        listed: Ints,
+        fallback: Fallback,
+        passed_over: Ints,
     ) -> Ints:
         """Where the policy has no step, a path goes on from the learner's list."""
         # After a move, the last training belongs to other work: start from the project's needs.
-        stayed = ~standings.histories.changed_project()
-        states = (standings.histories.last() * stayed).astype(np.int64)
+        stayed = ~eligibility.histories.changed_project()
+        states = (eligibility.histories.last() * stayed).astype(np.int64)
         policy = Policy(self._successors, self._worth, states, passed_over)
         paths = heads.copy()
-        standings.extend(paths, Candidates.of_lines(listed * stayed[:, None, None]), True, policy)
-        fallback.fill(standings, paths, True, policy)
+        eligibility.extend(paths, Candidates.of_lines(listed * stayed[:, None, None]), True, policy)
+        fallback.fill(eligibility, paths, True, policy)
         return paths

@@ -1,31 +1,31 @@
 """The compiled core of the rules. Every training in a list or a path gets there through `extend`.
 
-`standing` holds each learner's completed trainings, and then their exceptions: lines of a training
+`eligible` holds each learner's completed trainings, and then their exceptions: lines of a training
 and the bits that it loses and gains. `status` has those bits for one learner at a time.
 """
 
 import numpy as np
 
-from trainrec_state.arrays import Floats, Ints
-from trainrec_state.compiled import inner
 from trainrec_state.methods.protocol import Evidence
-from trainrec_state.rules.picks import GROUND, SCORE, SOURCE, TRAINING, Rule
+from trainrec_state.numeric.arrays import Floats, Ints
+from trainrec_state.numeric.compiled import inner
+from trainrec_state.rules.entries import BASIS, SCORE, SOURCE, TRAINING, RuleBasis
 
 DONE, DISMISSED, RETIRED, _SEEN = 1, 2, 4, 8
 # Typed, or Numba would compile `_mark` once for each literal.
 _ALL_BITS, _ONLY_RETIRED = np.int64(-1), np.int64(RETIRED)
 _TRAIL, _CURSOR, ROUTE = range(3)
-_NEXT, _PREREQUISITE = int(Evidence.NEXT), int(Rule.PREREQUISITE)
+_NEXT, _PREREQUISITE = int(Evidence.NEXT), int(RuleBasis.PREREQUISITE)
 # A step in one of the project's groups counts as this many times its worth.
 _PROJECT_PREFERENCE = 3.0
 
-StandingArrays = tuple[Ints, Ints, Ints, Ints, Ints, Ints]
+EligibilityArrays = tuple[Ints, Ints, Ints, Ints, Ints, Ints]
 
 
 @inner
-def _mark(standing: StandingArrays, learner: int, status: Ints, keep: np.int64) -> None:
+def _mark(eligible: EligibilityArrays, learner: int, status: Ints, keep: np.int64) -> None:
     """Set a learner's bits in `status`, or clear them, by which bits are to be kept."""
-    starts, ends, trainings, first_exception, end_exception, exceptions = standing
+    starts, ends, trainings, first_exception, end_exception, exceptions = eligible
     for step in range(starts[learner], ends[learner]):
         status[trainings[step]] = (status[trainings[step]] | DONE) & keep
     for line in range(first_exception[learner], end_exception[learner]):
@@ -64,16 +64,16 @@ def _route(offsets: Ints, needs: Ints, status: Ints, work: Ints, training: int) 
 
 @inner
 def route(
-    standing: StandingArrays,
+    eligible: EligibilityArrays,
     prerequisites: tuple[Ints, Ints],
     status: Ints,
     work: Ints,
     learner: int,
     training: int,
 ) -> int:
-    _mark(standing, learner, status, _ALL_BITS)
+    _mark(eligible, learner, status, _ALL_BITS)
     length = _route(prerequisites[0], prerequisites[1], status, work, training)
-    _mark(standing, learner, status, _ONLY_RETIRED)
+    _mark(eligible, learner, status, _ONLY_RETIRED)
     return length
 
 
@@ -99,7 +99,7 @@ def _best_untried(successors: Ints, worth: Floats, group: Ints, wanted: Ints, tr
 
 @inner
 def extend(
-    standing: StandingArrays,
+    eligible: EligibilityArrays,
     prerequisites: tuple[Ints, Ints],
     status: Ints,
     work: Ints,
@@ -108,7 +108,7 @@ def extend(
     states: Ints,
     passed_over: Ints,
     is_path: bool,
-    picks: Ints,
+    entries: Ints,
 ) -> None:
     """Fill each learner's free places.
 
@@ -118,13 +118,13 @@ def extend(
     """
     first_candidate, end_candidate, offered = candidates
     successors, worth, group, first_wanted, end_wanted, wanted = policy
-    for learner in range(len(picks)):
-        own, count = picks[learner], 0
+    for learner in range(len(entries)):
+        own, count = entries[learner], 0
         while count < len(own) and own[count, TRAINING]:
             count += 1
         if count == len(own):
             continue
-        _mark(standing, learner, status, _ALL_BITS)
+        _mark(eligible, learner, status, _ALL_BITS)
         cursor, tried = first_candidate[learner], 0
         while count < len(own):
             state, place = states[learner], -1
@@ -145,11 +145,11 @@ def extend(
                     for field in range(SCORE + 1):
                         own[count, field] = 0 if place >= 0 else offered[cursor - 1, field]
                     if step != training:
-                        own[count, GROUND], own[count, SOURCE] = _PREREQUISITE, training
+                        own[count, BASIS], own[count, SOURCE] = _PREREQUISITE, training
                     elif place >= 0:
-                        own[count, GROUND], own[count, SOURCE] = _NEXT, state
+                        own[count, BASIS], own[count, SOURCE] = _NEXT, state
                     own[count, TRAINING] = step
                     count += 1
             if length:
                 states[learner], tried = training, 0
-        _mark(standing, learner, status, _ONLY_RETIRED)
+        _mark(eligible, learner, status, _ONLY_RETIRED)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from trainrec_state.arrays import Ints
 from trainrec_state.counts.counts import Counts
 from trainrec_state.counts.definitions import Definition
 from trainrec_state.counts.table import Table
+from trainrec_state.numeric.arrays import Ints
 from trainrec_state.store.database import Batch, Database, after
 
 _SMALL_LOG_CELLS = 1 << 18

@@ -6,8 +6,8 @@ from itertools import groupby
 
 import msgspec
 
-from trainrec_state.facts import Fact
-from trainrec_state.learner import Learner
+from trainrec_state.facts.fact import Fact
+from trainrec_state.facts.learner import Learner
 from trainrec_state.store.database import EVENT_IDS, FACTS, LEARNERS, Batch, Database
 
 _MAX_RECENT = 20_000

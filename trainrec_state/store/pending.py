@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
+from trainrec_state.facts.triggers import Trigger
 from trainrec_state.store.database import PENDING, Batch, Database
-from trainrec_state.triggers import Trigger
 
 # A lane is a journal partition, or this one for events that came without Kafka.
 LOCAL_LANE = 0xFFFFFFFF

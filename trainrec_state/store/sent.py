@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from trainrec_state.facts import to_micros
+from trainrec_state.facts.fact import to_micros
 from trainrec_state.store.database import SENT, Batch, Database
 
 LISTS = "next-trainings"

@@ -13,12 +13,12 @@ from scipy.sparse import csr_matrix
 from scipy.special import softmax
 from threadpoolctl import threadpool_limits
 
-from trainrec_state.arrays import Floats, Ints
 from trainrec_state.errors import TrainrecError
-from trainrec_state.histories import Histories
-from trainrec_state.knowledge import Knowledge
+from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.protocol import Evidence, Method, Ranking
-from trainrec_state.model import Model
+from trainrec_state.models.model import Model
+from trainrec_state.numeric.arrays import Floats, Ints
+from trainrec_state.store.state import State
 
 NEIGHBOURS = 50
 FACTORS = 32
@@ -30,23 +30,23 @@ _PROFILE_KEYWORDS = 10
 class Baseline(Method):
     """Fitted once on everyone's histories, and asked only about those same histories."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
-        super().__init__("", knowledge, Model())
-        everyone = knowledge.histories()
+    def __init__(self, state: State) -> None:
+        super().__init__("", state, Model())
+        everyone = state.histories()
         self._everyone = everyone.select(everyone.lengths > 0)
         self._row_of = {own.tobytes(): row for row, own in enumerate(_each(self._everyone))}
 
     def rank(self, learners: Histories, limit: int) -> Ranking:
-        traits = self.knowledge.traits
+        columns = self.state.columns
         trainings = np.zeros((len(learners), limit), np.int32)
         scores = np.zeros(trainings.shape)
         rows = [self._row_of[own.tobytes()] for own in _each(learners)]
         for line, (own, every) in enumerate(zip(_each(learners), self._scores(rows), strict=True)):
             every[own] = 0
-            offered = np.flatnonzero((every > 0) & traits.available)
+            offered = np.flatnonzero((every > 0) & columns.available)
             if len(offered) > limit:
                 offered = offered[every[offered] >= np.partition(every[offered], -limit)[-limit]]
-            best = offered[np.lexsort((traits.id_rank[offered], -every[offered]))[:limit]]
+            best = offered[np.lexsort((columns.id_rank[offered], -every[offered]))[:limit]]
             trainings[line, : len(best)], scores[line, : len(best)] = best, every[best]
         return Ranking.of(trainings, scores, Evidence.POPULAR, learners.last())
 
@@ -57,7 +57,7 @@ class Baseline(Method):
     def _matrix(self) -> "csr_matrix[np.float32]":
         """A row of ones for each learner."""
         owners, steps = self._everyone.steps()
-        shape = len(self._everyone), len(self.knowledge.traits.group)
+        shape = len(self._everyone), len(self.state.columns.group)
         ones = np.ones(len(steps), np.float32)
         return csr_matrix((ones, (owners, self._everyone.training[steps])), shape)
 
@@ -65,8 +65,8 @@ class Baseline(Method):
 class NearestNeighbours(Baseline):
     """What the most similar learners, by cosine, have taken most."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
-        super().__init__(knowledge)
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
         self._took = self._matrix()
         self._unit = self._took.copy()
         self._unit.data /= np.sqrt(np.repeat(self._everyone.lengths, self._everyone.lengths))
@@ -84,10 +84,10 @@ class NearestNeighbours(Baseline):
 class BayesianRanking(Baseline):
     """BPR matrix factorisation (Rendle et al.)."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
+    def __init__(self, state: State) -> None:
         from implicit.cpu.bpr import BayesianPersonalizedRanking
 
-        super().__init__(knowledge)
+        super().__init__(state)
         with threadpool_limits(1):
             self._fitted = BayesianPersonalizedRanking(
                 FACTORS, learning_rate=0.05, iterations=ROUNDS, num_threads=1, random_state=0
@@ -107,13 +107,13 @@ class TopicModel(Baseline):
     also weighted by the product of their probabilities in it.
     """
 
-    def __init__(self, knowledge: Knowledge, *, bigrams: bool, keywords: bool) -> None:
+    def __init__(self, state: State, *, bigrams: bool, keywords: bool) -> None:
         from tomotopy import LDAModel
 
-        super().__init__(knowledge)
+        super().__init__(state)
         self._bigrams = bigrams
-        ids = knowledge.vocabulary.trainings.ids
-        titles = [knowledge.catalog.training(key).title if keywords else "" for key in ids]
+        ids = state.vocabulary.trainings.ids
+        titles = [state.catalog.training(key).title if keywords else "" for key in ids]
         title_words = [re.findall(r"\w{2,}", title.casefold()) for title in titles]
         fitted = LDAModel(k=TOPICS, seed=1)
         self._profiles = []
@@ -156,7 +156,7 @@ class TopicModel(Baseline):
     def _scores(self, rows: list[int]) -> Iterable[Floats]:
         contexts = self._everyone.select(np.array(rows, int)).last() * self._bigrams
         for row, context in zip(rows, contexts.tolist(), strict=True):
-            scores = np.zeros(len(self.knowledge.traits.group))
+            scores = np.zeros(len(self.state.columns.group))
             if context in self._following:
                 evidence = sum(self._log_keywords[word] for word in self._profiles[row])
                 trainings, chances = self._following[context]
@@ -164,7 +164,7 @@ class TopicModel(Baseline):
             yield scores
 
 
-BASELINES: dict[str, Callable[[Knowledge], Baseline]] = {
+BASELINES: dict[str, Callable[[State], Baseline]] = {
     "nearest-neighbours": NearestNeighbours,
     "bpr": BayesianRanking,
     "lda": partial(TopicModel, bigrams=False, keywords=False),

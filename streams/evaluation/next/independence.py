@@ -8,8 +8,8 @@ from scipy.stats.contingency import odds_ratio
 
 from streams.evaluation.next.log import Log
 from streams.evaluation.next.results import Estimate, Independence
-from trainrec_state.learner import STEP, Learner
-from trainrec_state.vocabulary import Vocabulary
+from trainrec_state.facts.learner import STEP, Learner
+from trainrec_state.facts.vocabulary import Vocabulary
 
 
 def project_change_against_group_change(log: Log) -> Independence:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from streams.evaluation.next.results import Estimate
-from trainrec_state.arrays import Floats, Ints
+from trainrec_state.numeric.arrays import Floats, Ints
 
 _Z = 1.96
 _RESAMPLES = 100

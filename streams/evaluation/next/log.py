@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Self
 
 from streams.readers import ReadOptions, Skipped, read_events
-from trainrec_state.catalog import Catalog
-from trainrec_state.facts import Fact, Kind, learner_key, to_fact
-from trainrec_state.learner import effective
+from trainrec_state.facts.catalog import Catalog
+from trainrec_state.facts.fact import Fact, Kind, learner_key, to_fact
+from trainrec_state.facts.learner import effective
+from trainrec_state.facts.tagging import Tagger
 from trainrec_state.messages import DeadLetter
-from trainrec_state.tagging import Tagger
 
 
 @dataclass(frozen=True)

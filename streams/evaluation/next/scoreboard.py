@@ -9,15 +9,15 @@ import numpy as np
 from streams.evaluation.next import intervals
 from streams.evaluation.next.baselines import BASELINES
 from streams.evaluation.next.results import SHORT_HISTORY, MethodResult, Scores
-from trainrec_state.arrays import Flags, Floats, Ints
 from trainrec_state.engine import LEARNERS_AT_ONCE, Engine
-from trainrec_state.fallback import Fallback
-from trainrec_state.histories import Histories
-from trainrec_state.learner import Learner
-from trainrec_state.lists import pick_lists
+from trainrec_state.facts.histories import Histories
+from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.vocabulary import Names
+from trainrec_state.lists.building import build_lists
+from trainrec_state.lists.fallback import Fallback
 from trainrec_state.methods.replaceable import Replacements
-from trainrec_state.rules.picks import TRAINING
-from trainrec_state.vocabulary import Names
+from trainrec_state.numeric.arrays import Flags, Floats, Ints
+from trainrec_state.rules.entries import TRAINING
 
 # Told what is about to be done.
 Progress = Callable[[str], None]
@@ -56,36 +56,36 @@ class Scoreboard:
         self, engine: Engine, questions: Sequence[Question], progress: Progress = lambda _: None
     ) -> None:
         """Put the questions to every method, with the engine's rules and fallbacks."""
-        knowledge, advisor = engine.knowledge, engine.advisor
+        state, recommender = engine.state, engine.recommender
         histories = Histories.of([question.learner for question in questions])
         self._learner_of += [self._learners.add(question.learner.id) for question in questions]
         self._short += (histories.lengths <= SHORT_HISTORY).tolist()
         self._moved += (histories.changed_project() & (histories.lengths > 0)).tolist()
         times = np.array([question.at for question in questions], np.int64)
-        standings = advisor.standings([question.learner for question in questions], times)
+        eligibility = recommender.eligibility([question.learner for question in questions], times)
         replacements = Replacements(engine.model)
         self.replaceable_pairs = len(replacements)
         hidden = [question.hidden for question in questions]
         alike = [[other for one in own for other in replacements.of(one)] for own in hidden]
-        wanted, accepted = (_lines(ids, knowledge.vocabulary.trainings) for ids in (hidden, alike))
+        wanted, accepted = (_lines(ids, state.vocabulary.trainings) for ids in (hidden, alike))
         gains = 1 / np.log2(2 + np.arange(self._length))
         ideal = np.cumsum(gains)[np.minimum([len(own) for own in hidden], self._length) - 1]
 
         for name, answers in self._answers.items():
             progress(name)
             started = process_time()
-            method = BASELINES[name](knowledge) if name in BASELINES else advisor.method(name)
+            method = BASELINES[name](state) if name in BASELINES else recommender.method(name)
             # Tables and compiled code load on first use, which is no part of a list's time.
             method.rank(histories.select(slice(1)), 1)
             fitted = process_time()
             lists, fallback = (
                 np.zeros((len(questions), self._length), np.int32),
-                Fallback(knowledge),
+                Fallback(state),
             )
             for start in range(0, len(questions), LEARNERS_AT_ONCE):
                 lines = np.arange(start, min(start + LEARNERS_AT_ONCE, len(questions)))
-                picks = pick_lists(method, fallback, standings.select(lines), self._length)
-                lists[lines] = picks[..., TRAINING]
+                entries = build_lists(method, fallback, eligibility.select(lines), self._length)
+                lists[lines] = entries[..., TRAINING]
             answers.fit_seconds += fitted - started
             answers.list_seconds += process_time() - fitted
             found, replaced = _held(lists, wanted), _held(lists, accepted)

@@ -18,10 +18,10 @@ from streams.evaluation.next.results import Comparison, Replay, Report
 from streams.evaluation.next.scoreboard import Progress, Question, Scoreboard
 from trainrec_state.engine import Engine
 from trainrec_state.errors import TrainrecError
-from trainrec_state.facts import Fact, Kind
-from trainrec_state.learner import Learner
+from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.vocabulary import Vocabulary
 from trainrec_state.settings import Settings
-from trainrec_state.vocabulary import Vocabulary
 
 REPLAY_BATCHES = 200
 _FACTS_AT_ONCE = 50_000
@@ -113,7 +113,7 @@ class Trial:
                 if batch in asked:
                     if engine.model_is_stale(_REFRESH_GROWTH):
                         engine.refresh()
-                    vocabulary = engine.knowledge.vocabulary
+                    vocabulary = engine.state.vocabulary
                     questions = [_before(learners[key], at, vocabulary) for key, at in asked[batch]]
                     board.ask(engine, questions)
                 _feed(engine, facts[start:end])

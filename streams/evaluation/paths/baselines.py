@@ -5,9 +5,9 @@ from random import Random
 
 import numpy as np
 
-from trainrec_state.arrays import Floats
-from trainrec_state.catalog import Catalog
-from trainrec_state.facts import Fact, Kind
+from trainrec_state.facts.catalog import Catalog
+from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.numeric.arrays import Floats
 
 _NEIGHBOURS = 50
 _FACTORS = 16

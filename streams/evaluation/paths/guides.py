@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from streams.evaluation.paths.baselines import Ranker
-from trainrec_state.ability.model import AbilityModel
-from trainrec_state.ability.planning.replanning import is_setback, is_unready
-from trainrec_state.ability.planning.steps import Planner, Route, Step
-from trainrec_state.ability.planning.targets import skill_targets
-from trainrec_state.ability.tape import Ability
-from trainrec_state.catalog import Catalog
-from trainrec_state.facts import Fact, Kind
+from trainrec_state.facts.catalog import Catalog
+from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.models.ability.filter_input import Ability
+from trainrec_state.models.ability.model import AbilityModel
+from trainrec_state.paths.ability.replanning import is_setback, is_unready
+from trainrec_state.paths.ability.steps import Route, SkillPlanner, Step
+from trainrec_state.paths.ability.targets import skill_targets
 from trainrec_state.settings import Settings
 
 PATH_TRAININGS = Settings().path_length
@@ -35,7 +35,7 @@ def ranking_guide(ranker: Ranker, trainings: Sequence[str], catalog: Catalog) ->
 
 
 def planning_guide(
-    planner: Planner, model: AbilityModel, fallback: Guide, checks: bool = True
+    planner: SkillPlanner, model: AbilityModel, fallback: Guide, checks: bool = True
 ) -> Guide:
     """Follows a path until it ends or a re-planning rule fires."""
 

@@ -10,13 +10,13 @@ from streams.evaluation.ability import answers_of, score
 from streams.evaluation.paths.baselines import Baselines
 from streams.evaluation.paths.guides import Guide, planning_guide, ranking_guide
 from streams.simulation.populations import POPULATIONS, Curriculum, Population, Student, histories
-from trainrec_state.ability.fitting import fit
-from trainrec_state.ability.model import AbilityModel
-from trainrec_state.ability.planning.gain import GainPlanner
-from trainrec_state.ability.planning.sarlr import SarlrPlanner, find_peers
-from trainrec_state.ability.tape import Ability
-from trainrec_state.ability.variants import Variant
-from trainrec_state.arrays import Floats
+from trainrec_state.models.ability.filter_input import Ability
+from trainrec_state.models.ability.fitting import fit
+from trainrec_state.models.ability.model import AbilityModel
+from trainrec_state.models.ability.variants import Variant
+from trainrec_state.numeric.arrays import Floats
+from trainrec_state.paths.ability.gain import GainPlanner
+from trainrec_state.paths.ability.sarlr import SarlrPlanner, find_peers
 from trainrec_state.settings import Settings
 
 _RESAMPLES = 1000

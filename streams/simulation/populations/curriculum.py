@@ -5,8 +5,8 @@ from random import Random
 
 import msgspec
 
-from trainrec_state.catalog import Catalog, Question, Training
-from trainrec_state.facts import DAY, Fact, Kind
+from trainrec_state.facts.catalog import Catalog, Question, Training
+from trainrec_state.facts.fact import DAY, Fact, Kind
 
 START = 20_000 * DAY
 LEVELS = ("basic", "intermediate", "advanced")

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Protocol
 
 from streams.simulation.populations.curriculum import START, Course, Curriculum
-from trainrec_state.facts import DAY, SECOND, Fact, Kind
+from trainrec_state.facts.fact import DAY, SECOND, Fact, Kind
 
 
 class Mind(Protocol):

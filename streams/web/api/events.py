@@ -15,21 +15,21 @@ from streams.readers import Outcome, ReadOptions, Skipped
 from streams.readers.payloads import NOT_JSON, batch_items, read_item
 from streams.web.inputs import JSON, MAX_ITEMS, Input, read_body, read_fields
 from streams.web.pacing import paced
-from streams.web.replies import Refusal, Shape, reply
+from streams.web.replies import Refusal, Reply, reply
 from streams.web.views import Views
 from trainrec_state.events import Id, Ids
-from trainrec_state.facts import Fact, to_datetime, to_fact
+from trainrec_state.facts.fact import Fact, to_datetime, to_fact
 from trainrec_state.messages import DeadLetter, Source
 
 LINE_TYPES = ("application/x-ndjson", "application/jsonl")
 
 
-class Rejection(Shape):
+class Rejection(Reply):
     place: int = Field(description="The line, or the place in the array, counted from 1.")
     error: str
 
 
-class Receipt(Shape):
+class Receipt(Reply):
     accepted: int = Field(description="Events that are now durable, repeats included.")
     skipped: dict[str, int] = Field(description="Statements that hold no event, by reason.")
     rejected: list[Rejection]
@@ -100,7 +100,7 @@ async def dismiss_training(views: Views, request: web.Request) -> web.Response:
     given = await read_fields(request, Dismissal)
     training_id = views.reading.aliases.trainings.get(given.training_id, given.training_id)
     learner = views.learner(request)
-    if training_id not in views.knowledge.vocabulary.trainings.numbers:
+    if training_id not in views.state.vocabulary.trainings.numbers:
         raise Refusal(404, f"there is no training {training_id!r}")
     return await _act(views, "training.dismissed", learner.id, training_id=training_id)
 
@@ -117,7 +117,7 @@ async def erase_learner(views: Views, request: web.Request) -> web.Response:
 
 
 def live_reading(views: Views) -> ReadOptions:
-    return replace(views.reading, is_training=views.knowledge.catalog.trainings.__contains__)
+    return replace(views.reading, is_training=views.state.catalog.trainings.__contains__)
 
 
 def document_items(body: bytes) -> Iterator[tuple[int, bytes]]:
@@ -146,7 +146,7 @@ def _lines(body: bytes) -> Iterator[tuple[int, bytes]]:
 
 async def _act(views: Views, event_type: str, learner_id: str, **fields: object) -> web.Response:
     # The LMS's clock may run ahead of ours, and an action must follow all that is known.
-    learner = views.knowledge.learner(learner_id)
+    learner = views.state.learner(learner_id)
     at = max(views.now(), learner.latest.at + 1 if learner and learner.latest else 0)
     try:
         event = admit(

@@ -5,11 +5,11 @@ from typing import Literal
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from streams.web.replies import Refusal, Shape, reply
+from streams.web.replies import Refusal, Reply, reply
 from streams.web.views import Views
 
 
-class Health(Shape):
+class Health(Reply):
     status: Literal["ok"]
 
 

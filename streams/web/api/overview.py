@@ -11,10 +11,10 @@ from pydantic import Field
 
 from streams.web.api.trainings import CountedTraining, Week, as_weeks, most_counted, recent_weeks
 from streams.web.pacing import paced
-from streams.web.replies import Shape, reply
+from streams.web.replies import Reply, reply
 from streams.web.views import Views
 from trainrec_state.counts.definitions import BIGRAM, PAIRS, POPULARITY, WEEKLY
-from trainrec_state.knowledge import Knowledge
+from trainrec_state.store.state import State
 
 _FLOWS_SHOWN = 60
 _POPULAR_SHOWN = 8
@@ -22,19 +22,19 @@ _BUCKET_SECONDS = 10
 _BUCKETS = 60
 
 
-class Flow(Shape):
+class Flow(Reply):
     source: str
     target: str
     moves: int = Field(description="Completions in `target` that came just after one in `source`.")
 
 
-class Flows(Shape):
+class Flows(Reply):
     within_groups: int
     between_groups: int
     largest: list[Flow]
 
 
-class Overview(Shape):
+class Overview(Reply):
     learners: int = Field(description="Without leavers.")
     trainings: int = Field(description="Listed or completed, and not retired.")
     projects: int = Field(description="Those that have people.")
@@ -45,13 +45,13 @@ class Overview(Shape):
     catalog_problems: list[str]
 
 
-class RecentReject(Shape):
+class RecentReject(Reply):
     at: datetime
     source: str
     error: str
 
 
-class LiveActivity(Shape):
+class LiveActivity(Reply):
     """Counted by this process since it started."""
 
     started_at: datetime
@@ -72,21 +72,21 @@ class LiveActivity(Shape):
 
 async def get_overview(views: Views, request: web.Request) -> web.Response:
     """Totals, completions by week, and flows between technology groups."""
-    knowledge, traits = views.knowledge, views.knowledge.traits
+    state, columns = views.state, views.state.columns
     weeks, flows = await views.kept(_weeks), await views.kept(_flows)
     await views.roster.update()
     headcounts = views.roster.headcounts()
-    trainings = np.arange(len(traits.group))
-    people = knowledge.counts[POPULARITY].get(trainings)[:, 0]
+    trainings = np.arange(len(columns.group))
+    people = state.counts[POPULARITY].get(trainings)[:, 0]
     overview = Overview(
         learners=int(headcounts.sum()),
-        trainings=int(np.count_nonzero(traits.available & (traits.listed | (people > 0)))),
+        trainings=int(np.count_nonzero(columns.available & (columns.listed | (people > 0)))),
         projects=int(np.count_nonzero(headcounts[1:])),
         completions=int(people.sum()),
-        popular=most_counted(knowledge, trainings, people, _POPULAR_SHOWN),
+        popular=most_counted(state, trainings, people, _POPULAR_SHOWN),
         weeks=weeks,
         flows=flows,
-        catalog_problems=views.engine.advisor.rules.problems(),
+        catalog_problems=views.engine.recommender.rules.problems(),
     )
     return reply(overview)
 
@@ -130,22 +130,22 @@ def _totals(counter: MetricWrapperBase) -> dict[str, int]:
     }
 
 
-async def _weeks(knowledge: Knowledge) -> list[Week]:
-    weeks, table = recent_weeks(knowledge), knowledge.counts[WEEKLY]
+async def _weeks(state: State) -> list[Week]:
+    weeks, table = recent_weeks(state), state.counts[WEEKLY]
     return as_weeks(weeks, [int(table.row(week)[:, 3].sum()) async for week in paced(weeks)])
 
 
-async def _flows(knowledge: Knowledge) -> Flows:
-    traits = knowledge.traits
+async def _flows(state: State) -> Flows:
+    columns = state.columns
     moves: Counter[tuple[int, int]] = Counter()
-    async for training in paced(np.flatnonzero(traits.group).tolist()):
-        cells = knowledge.counts[PAIRS].row(training)
-        by_group = np.bincount(traits.group[cells[:, 2]], cells[:, 3 + BIGRAM]).tolist()
-        source = int(traits.group[training])
+    async for training in paced(np.flatnonzero(columns.group).tolist()):
+        cells = state.counts[PAIRS].row(training)
+        by_group = np.bincount(columns.group[cells[:, 2]], cells[:, 3 + BIGRAM]).tolist()
+        source = int(columns.group[training])
         for target, count in enumerate(by_group):
             if count and target:
                 moves[source, target] += int(count)
-    names = traits.groups.ids
+    names = columns.groups.ids
     between = sorted((-count, names[a], names[b]) for (a, b), count in moves.items() if a != b)
     changes = -sum(count for count, _, _ in between)
     return Flows(

@@ -8,28 +8,28 @@ from pydantic import Field
 
 from streams.web.api.trainings import CountedTraining, most_counted
 from streams.web.pacing import AT_ONCE, CURRENT, paced
-from streams.web.replies import Refusal, Shape, reply
+from streams.web.replies import Refusal, Reply, reply
 from streams.web.views import Views
 from trainrec_state.counts.definitions import TEAM_SIZE
-from trainrec_state.knowledge import Knowledge
-from trainrec_state.rules.standings import Standing
+from trainrec_state.rules.eligibility import LearnerEligibility
+from trainrec_state.store.state import State
 
 MOST_NAMED = 500
 _TAKEN_SHOWN = 10
 
 
-class Member(Shape):
+class Member(Reply):
     learner_id: str
     role: str | None
     completions: int
 
 
-class Debtor(Shape):
+class Debtor(Reply):
     learner_id: str
     lapsed: bool = Field(description="They completed it, but that has run out.")
 
 
-class Requirement(Shape):
+class Requirement(Reply):
     training_id: str
     title: str
     retired: bool
@@ -37,12 +37,12 @@ class Requirement(Shape):
     learners: list[Debtor] = Field(description=f"The first {MOST_NAMED} who lack it, by id.")
 
 
-class GroupCover(Shape):
+class GroupCover(Reply):
     group: str
     people: int = Field(description="How many have completed a training of the group.")
 
 
-class ProjectReport(Shape):
+class ProjectReport(Reply):
     project_id: str
     people: int = Field(description="Active learners whose current project this is.")
     compliant: int = Field(description="How many hold every mandatory training not retired.")
@@ -54,23 +54,25 @@ class ProjectReport(Shape):
 
 async def get_project(views: Views, request: web.Request) -> web.Response:
     """What a project's team has taken, and who lacks mandatory training."""
-    knowledge, project_id = views.knowledge, request.match_info["project_id"]
+    state, project_id = views.state, request.match_info["project_id"]
     team = await team_of(views, project_id)
-    record, names = knowledge.catalog.project(project_id), knowledge.traits.groups.ids
-    numbers = knowledge.vocabulary.trainings.numbers
-    lacking: dict[str, list[Standing]] = {training_id: [] for training_id in record.mandatory}
+    record, names = state.catalog.project(project_id), state.columns.groups.ids
+    numbers = state.vocabulary.trainings.numbers
+    lacking: dict[str, list[LearnerEligibility]] = {
+        training_id: [] for training_id in record.mandatory
+    }
     taken: Counter[int] = Counter()
     covered: Counter[str] = Counter()
     compliant = 0
-    async for standing in paced(team):
-        trainings = standing.learner.trainings()
+    async for eligible in paced(team):
+        trainings = eligible.learner.trainings()
         taken.update(trainings)
-        covered.update({names[group] for group in knowledge.traits.group[trainings].tolist()})
-        done = standing.done()
+        covered.update({names[group] for group in state.columns.group[trainings].tolist()})
+        done = eligible.done()
         owed = [one for one in lacking if numbers[one] not in done]
-        compliant += all(knowledge.catalog.training(one).retired for one in owed)
+        compliant += all(state.catalog.training(one).retired for one in owed)
         for training_id in owed:
-            lacking[training_id].append(standing)
+            lacking[training_id].append(eligible)
     groups = sorted((covered[group], group) for group in set(record.groups))
     report = ProjectReport(
         project_id=project_id,
@@ -78,49 +80,49 @@ async def get_project(views: Views, request: web.Request) -> web.Response:
         compliant=compliant,
         members=[
             Member(
-                learner_id=standing.learner.id,
-                role=knowledge.vocabulary.roles.ids[standing.learner.role] or None,
-                completions=len(standing.learner.trainings()),
+                learner_id=eligible.learner.id,
+                role=state.vocabulary.roles.ids[eligible.learner.role] or None,
+                completions=len(eligible.learner.trainings()),
             )
-            for standing in team[:MOST_NAMED]
+            for eligible in team[:MOST_NAMED]
         ],
         taken=most_counted(
-            knowledge, np.array(list(taken), int), np.array(list(taken.values())), _TAKEN_SHOWN
+            state, np.array(list(taken), int), np.array(list(taken.values())), _TAKEN_SHOWN
         ),
         groups=[GroupCover(group=group, people=people) for people, group in groups],
-        mandatory=[_requirement(knowledge, *one) async for one in paced(lacking.items())],
+        mandatory=[_requirement(state, *one) async for one in paced(lacking.items())],
     )
     return reply(report)
 
 
-async def team_of(views: Views, project_id: str) -> list[Standing]:
+async def team_of(views: Views, project_id: str) -> list[LearnerEligibility]:
     """The roster says whom to read, and the store whether they are still there."""
-    project = views.knowledge.vocabulary.projects.numbers.get(project_id)
+    project = views.state.vocabulary.projects.numbers.get(project_id)
     if not project:
         raise Refusal(404, f"there is no project {project_id!r}")
     for patience in (AT_ONCE, CURRENT):
         await views.roster.update(patience)
         members = []
         async for learner_id in paced(sorted(views.roster.members(project))):
-            learner = views.knowledge.learner(learner_id)
+            learner = views.state.learner(learner_id)
             if learner and learner.project == project:
                 members.append(learner)
         # The count is never behind, so it tells whether the roster lacks a newcomer.
-        if len(members) >= views.knowledge.counts[TEAM_SIZE].get(np.array([project]))[0, 0]:
+        if len(members) >= views.state.counts[TEAM_SIZE].get(np.array([project]))[0, 0]:
             break
-    team = views.engine.advisor.standings([one for one in members if one.active], views.now())
+    team = views.engine.recommender.eligibility([one for one in members if one.active], views.now())
     return [team[line] for line in range(len(team))]
 
 
-def _requirement(knowledge: Knowledge, training_id: str, lacking: list[Standing]) -> Requirement:
-    number = knowledge.vocabulary.trainings.numbers[training_id]
+def _requirement(state: State, training_id: str, lacking: list[LearnerEligibility]) -> Requirement:
+    number = state.vocabulary.trainings.numbers[training_id]
     return Requirement(
         training_id=training_id,
-        title=knowledge.catalog.title(training_id),
-        retired=knowledge.catalog.training(training_id).retired,
+        title=state.catalog.title(training_id),
+        retired=state.catalog.training(training_id).retired,
         lacking=len(lacking),
         learners=[
-            Debtor(learner_id=standing.learner.id, lapsed=number in standing.lapsed())
-            for standing in lacking[:MOST_NAMED]
+            Debtor(learner_id=eligible.learner.id, lapsed=number in eligible.lapsed())
+            for eligible in lacking[:MOST_NAMED]
         ],
     )

@@ -10,12 +10,12 @@ from pydantic import Field
 from streams.web.api.trainings import CountedTraining, by_completions
 from streams.web.inputs import Input, read_query
 from streams.web.pacing import AT_ONCE, paced
-from streams.web.replies import Shape, reply
+from streams.web.replies import Reply, reply
 from streams.web.roster import MOST_FOUND, folded
 from streams.web.views import Views
 from trainrec_state.counts.definitions import POPULARITY
-from trainrec_state.facts import learner_key, to_datetime
-from trainrec_state.knowledge import Knowledge
+from trainrec_state.facts.fact import learner_key, to_datetime
+from trainrec_state.store.state import State
 
 
 class SearchQuery(Input):
@@ -23,7 +23,7 @@ class SearchQuery(Input):
     limit: int = Field(8, ge=1, le=MOST_FOUND, description="How many of each kind.")
 
 
-class FoundLearner(Shape):
+class FoundLearner(Reply):
     learner_id: str
     project_id: str | None
     role: str | None
@@ -31,13 +31,13 @@ class FoundLearner(Shape):
     latest_at: datetime
 
 
-class FoundProject(Shape):
+class FoundProject(Reply):
     project_id: str
     groups: list[str]
     people: int
 
 
-class Found(Shape):
+class Found(Reply):
     learners: list[FoundLearner]
     trainings: list[CountedTraining]
     projects: list[FoundProject]
@@ -55,10 +55,10 @@ async def search(views: Views, request: web.Request) -> web.Response:
 
     With no text: the latest active learners, the most completed trainings, the largest projects.
     """
-    query, knowledge, roster = read_query(request, SearchQuery), views.knowledge, views.roster
+    query, state, roster = read_query(request, SearchQuery), views.state, views.roster
     names = await views.kept(searchable_names, AT_ONCE)
     await roster.update(AT_ONCE)
-    text, limit, vocabulary = query.q, query.limit, knowledge.vocabulary
+    text, limit, vocabulary = query.q, query.limit, state.vocabulary
     # A whole id is looked up in the store, which is never behind.
     whole = views.reading.aliases.learners.get(text, text)
     ids = dict.fromkeys([whole, *(roster.find(text, limit) if text else roster.latest(limit))])
@@ -70,7 +70,7 @@ async def search(views: Views, request: web.Request) -> web.Response:
             completions=len(learner.trainings()),
             latest_at=to_datetime(learner.latest.at),
         )
-        for learner in knowledge.learners.get_many(map(learner_key, ids))
+        for learner in state.learners.get_many(map(learner_key, ids))
         if learner and learner.latest
     ]
     project_ids = _matching(names.projects, text)
@@ -80,13 +80,13 @@ async def search(views: Views, request: web.Request) -> web.Response:
     projects = [
         FoundProject(
             project_id=project_ids[place],
-            groups=list(knowledge.catalog.project(project_ids[place]).groups),
+            groups=list(state.catalog.project(project_ids[place]).groups),
             people=int(people[place]),
         )
         for place in exact_first[:limit]
     ]
     training_ids = sorted(_matching(names.trainings, text), key=lambda one: one != text)
-    trainings = by_completions(knowledge, training_ids[:limit])
+    trainings = by_completions(state, training_ids[:limit])
     return reply(Found(learners=learners[:limit], trainings=trainings, projects=projects))
 
 
@@ -96,15 +96,15 @@ def _matching(names: list[tuple[str, str]], text: str) -> list[str]:
     return [own_id for own_id, _ in names]
 
 
-async def searchable_names(knowledge: Knowledge) -> _Names:
+async def searchable_names(state: State) -> _Names:
     """Trainings come most completed first."""
-    ids, catalog, traits = knowledge.vocabulary.trainings.ids, knowledge.catalog, knowledge.traits
-    people = knowledge.counts[POPULARITY].get(np.arange(len(traits.id_rank)))[:, 0]
-    order = np.lexsort((traits.id_rank, -people))
-    ordered = [ids[number] for number in order[((people > 0) | traits.listed)[order]].tolist()]
+    ids, catalog, columns = state.vocabulary.trainings.ids, state.catalog, state.columns
+    people = state.counts[POPULARITY].get(np.arange(len(columns.id_rank)))[:, 0]
+    order = np.lexsort((columns.id_rank, -people))
+    ordered = [ids[number] for number in order[((people > 0) | columns.listed)[order]].tolist()]
     trainings = [
         (one, folded(f"{one} {catalog.training(one).title} {catalog.training(one).group}"))
         async for one in paced(ordered)
     ]
-    project_ids = sorted(knowledge.vocabulary.projects.ids[1:])
+    project_ids = sorted(state.vocabulary.projects.ids[1:])
     return _Names(trainings, [(one, folded(one)) async for one in paced(project_ids)])

@@ -8,26 +8,26 @@ from pydantic import Field
 
 from streams.web.api.projects import team_of
 from streams.web.pacing import paced
-from streams.web.replies import Shape, reply
+from streams.web.replies import Reply, reply
 from streams.web.views import Views
-from trainrec_state.facts import learner_key, to_datetime
-from trainrec_state.paths.skills import SkillHistory, skills_now
-from trainrec_state.reasons import MIN_CROWD
+from trainrec_state.facts.fact import learner_key, to_datetime
+from trainrec_state.lists.reasons import MIN_CROWD
+from trainrec_state.reports.skills import SkillHistory, skills_now
 
 _MOST_EXAMINED = 300
 
 
-class SkillsOverTime(Shape):
+class SkillsOverTime(Reply):
     skills: list[SkillHistory]
 
 
-class TeamSkill(Shape):
+class TeamSkill(Reply):
     skill: str
     people: int = Field(description="How many of those examined have answered questions on it.")
     chance: float = Field(description="Their mean chance of a right answer to a typical question.")
 
 
-class TeamSkills(Shape):
+class TeamSkills(Reply):
     people: int
     tested: int = Field(description="How many of the team have answered any question.")
     examined: int = Field(description=f"All of those, or a fixed sample of {_MOST_EXAMINED}.")
@@ -57,8 +57,8 @@ async def get_team_skills(views: Views, request: web.Request) -> web.Response:
     chances = defaultdict(list)
     async for _, learner_id in paced(examined):
         # Read again: the learner may have changed or been erased while others had their turn.
-        if learner := views.knowledge.learner(learner_id):
-            for skill in skills_now(views.engine.advisor.planner, learner, views.now()).skills:
+        if learner := views.state.learner(learner_id):
+            for skill in skills_now(views.engine.recommender.planner, learner, views.now()).skills:
                 if skill.answers:
                     chances[skill.skill].append(skill.chance)
     skills = [

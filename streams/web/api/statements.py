@@ -8,14 +8,13 @@ import msgspec
 from aiohttp import BodyPartReader, web
 from aiohttp.http import HttpProcessingError
 
-from streams import xapi
 from streams.admission import MAX_EVENT_BYTES, Rejected, dead_letter
-from streams.readers import Skipped
+from streams.readers import Skipped, xapi
 from streams.readers.payloads import NOT_JSON
 from streams.web.api.events import Intake, document_items, live_reading, within_limit
 from streams.web.inputs import JSON, Input, read_body, read_limited
 from streams.web.pacing import paced
-from streams.web.replies import Refusal, Shape, reply
+from streams.web.replies import Refusal, Reply, reply
 from streams.web.views import Views
 from trainrec_state.messages import Source
 
@@ -26,7 +25,7 @@ _VERSIONS = ("1.0.3", "2.0.0")
 _PLACES_NAMED = 100
 
 
-class About(Shape):
+class About(Reply):
     version: list[str]
 
 

@@ -7,31 +7,31 @@ import numpy as np
 from aiohttp import web
 from pydantic import Field
 
-from streams.web.replies import Refusal, Shape, reply
+from streams.web.replies import Refusal, Reply, reply
 from streams.web.views import Views
-from trainrec_state.arrays import Ints
 from trainrec_state.counts.definitions import BIGRAM, INVERSE, PAIRS, POPULARITY, WEEK, WEEKLY
-from trainrec_state.facts import to_datetime
-from trainrec_state.knowledge import Knowledge
+from trainrec_state.facts.fact import to_datetime
 from trainrec_state.methods.replaceable import Replacements
+from trainrec_state.numeric.arrays import Ints
+from trainrec_state.store.state import State
 
 _NEIGHBOURS = 8
 _WEEKS = 156
 
 
-class CountedTraining(Shape):
+class CountedTraining(Reply):
     training_id: str
     title: str
     group: str | None
     people: int
 
 
-class Week(Shape):
+class Week(Reply):
     start: date
     completions: int = Field(description="First completions in the seven days from `start`.")
 
 
-class TrainingReport(Shape):
+class TrainingReport(Reply):
     training_id: str
     title: str
     url: str | None
@@ -53,16 +53,16 @@ class TrainingReport(Shape):
 
 async def get_training(views: Views, request: web.Request) -> web.Response:
     """A training, what people take before and after it, and what can replace it."""
-    knowledge, given = views.knowledge, request.match_info["training_id"]
+    state, given = views.state, request.match_info["training_id"]
     training_id = views.reading.aliases.trainings.get(given, given)
-    number = knowledge.vocabulary.trainings.numbers.get(training_id)
+    number = state.vocabulary.trainings.numbers.get(training_id)
     if not number:
         raise Refusal(404, f"there is no training {training_id!r}")
-    catalog, record = knowledge.catalog, knowledge.catalog.training(training_id)
-    pairs = knowledge.counts[PAIRS].row(number)
+    catalog, record = state.catalog, state.catalog.training(training_id)
+    pairs = state.counts[PAIRS].row(number)
     replacements = Replacements(views.engine.model).of(training_id)
-    weeks = recent_weeks(knowledge)
-    weekly = knowledge.counts[WEEKLY].get(np.full(len(weeks), number), weeks)[:, 0]
+    weeks = recent_weeks(state)
+    weekly = state.counts[WEEKLY].get(np.full(len(weeks), number), weeks)[:, 0]
     report = TrainingReport(
         training_id=training_id,
         title=catalog.title(training_id),
@@ -74,47 +74,45 @@ async def get_training(views: Views, request: web.Request) -> web.Response:
         valid_for_days=record.valid_for_days or None,
         retired=record.retired,
         skills=list(record.skills),
-        people=by_completions(knowledge, [training_id])[0].people,
+        people=by_completions(state, [training_id])[0].people,
         mandatory_on=sorted(
             name for name, project in catalog.projects.items() if training_id in project.mandatory
         ),
-        prerequisites=by_completions(knowledge, record.prerequisites),
-        before=most_counted(knowledge, pairs[:, 2], pairs[:, 3 + INVERSE], _NEIGHBOURS),
-        after=most_counted(knowledge, pairs[:, 2], pairs[:, 3 + BIGRAM], _NEIGHBOURS),
+        prerequisites=by_completions(state, record.prerequisites),
+        before=most_counted(state, pairs[:, 2], pairs[:, 3 + INVERSE], _NEIGHBOURS),
+        after=most_counted(state, pairs[:, 2], pairs[:, 3 + BIGRAM], _NEIGHBOURS),
         replacements=by_completions(
-            knowledge, [one for one in replacements if not catalog.training(one).retired]
+            state, [one for one in replacements if not catalog.training(one).retired]
         ),
         weeks=as_weeks(weeks, weekly.tolist()),
     )
     return reply(report)
 
 
-def counted(knowledge: Knowledge, training_id: str, people: int) -> CountedTraining:
+def counted(state: State, training_id: str, people: int) -> CountedTraining:
     title, group = (
-        knowledge.catalog.title(training_id),
-        knowledge.catalog.training(training_id).group,
+        state.catalog.title(training_id),
+        state.catalog.training(training_id).group,
     )
     return CountedTraining(training_id=training_id, title=title, group=group or None, people=people)
 
 
-def by_completions(knowledge: Knowledge, training_ids: Iterable[str]) -> list[CountedTraining]:
+def by_completions(state: State, training_ids: Iterable[str]) -> list[CountedTraining]:
     """The trainings in the order given, each with how many have completed it."""
     ids = list(training_ids)
-    people = knowledge.counts[POPULARITY].get(knowledge.vocabulary.trainings.find(ids))[:, 0]
-    return [counted(knowledge, *one) for one in zip(ids, people.tolist(), strict=True)]
+    people = state.counts[POPULARITY].get(state.vocabulary.trainings.find(ids))[:, 0]
+    return [counted(state, *one) for one in zip(ids, people.tolist(), strict=True)]
 
 
-def most_counted(
-    knowledge: Knowledge, trainings: Ints, people: Ints, limit: int
-) -> list[CountedTraining]:
-    ids = knowledge.vocabulary.trainings.ids
-    order = np.lexsort((knowledge.traits.id_rank[trainings], -people))[:limit]
-    return [counted(knowledge, ids[trainings[at]], int(people[at])) for at in order if people[at]]
+def most_counted(state: State, trainings: Ints, people: Ints, limit: int) -> list[CountedTraining]:
+    ids = state.vocabulary.trainings.ids
+    order = np.lexsort((state.columns.id_rank[trainings], -people))[:limit]
+    return [counted(state, ids[trainings[at]], int(people[at])) for at in order if people[at]]
 
 
-def recent_weeks(knowledge: Knowledge) -> Ints:
+def recent_weeks(state: State) -> Ints:
     """The three years up to the latest event, as the contexts of `WEEKLY`."""
-    last = knowledge.clock // WEEK
+    last = state.clock // WEEK
     return np.arange(max(last - _WEEKS + 1, 1), last + 1)
 
 

@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from trainrec_state.arrays import Flags, Floats, Ints, Parameters
 from trainrec_state.methods.ranker import network
+from trainrec_state.numeric.arrays import Flags, Floats, Ints, Parameters
 
 _FIRST, _SECOND = 32, 16
 _LISTS_PER_STEP = 64

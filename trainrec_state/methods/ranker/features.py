@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trainrec_state.arrays import Floats, Ints
 from trainrec_state.counts import definitions as tables
 from trainrec_state.counts.definitions import AFTER, BEFORE, PAIRS, TOGETHER
 from trainrec_state.methods.protocol import Evidence
 from trainrec_state.methods.ranker.kernels import OF_OPEN, OF_TAKERS
-from trainrec_state.methods.ranker.plan import Feature, Label, Term
+from trainrec_state.methods.ranker.layout import Feature, Label, Term
 from trainrec_state.methods.ranker.situation import (
     LAST_CHANNEL,
     PROJECT,
@@ -23,6 +22,7 @@ from trainrec_state.methods.ranker.situation import (
     WEEKS,
     Situation,
 )
+from trainrec_state.numeric.arrays import Floats, Ints
 
 # The network sees log(1 + x). Shares are scaled so that this bends at a share of 1 in 300.
 _SHARE = 300
@@ -132,20 +132,20 @@ FEATURES = (
     Feature("groups", "last", [Term(Label.GROUP, RECENT_GROUPS[0])], Evidence.SAME_GROUP),
     Feature("groups", "recent", _over(RECENT_GROUPS, Term(Label.GROUP), 0.85), Evidence.SAME_GROUP),
     Feature("channels", "last", [Term(Label.CHANNEL, LAST_CHANNEL)]),
-    Feature("prerequisites", "has one", lambda s: s.shelves.prerequisite.take(s.candidates) != 0),
+    Feature("prerequisites", "has one", lambda s: s.index.prerequisite.take(s.candidates) != 0),
     Feature("prerequisites", "last", [Term(Label.PREREQUISITE, _LAST)]),
     Feature("prerequisites", "recent", _over(RECENT, Term(Label.PREREQUISITE))),
     Feature("series", "ahead", lambda s: _nearness(s.places_ahead), Evidence.SERIES, 0.2),
     Feature("series", "behind", lambda s: _nearness(-s.places_ahead), Evidence.SERIES),
     Feature("series", "distance", lambda s: np.abs(s.places_ahead)),
-    Feature("series", "place", lambda s: s.shelves.place.take(s.candidates) / s.shelves.places),
-    _learner("series", "last place", lambda s: s.recent_places[:, 0] / s.shelves.places),
-    _learner("series", "latest place", lambda s: s.recent_places.max(axis=1) / s.shelves.places),
+    Feature("series", "place", lambda s: s.index.place.take(s.candidates) / s.index.places),
+    _learner("series", "last place", lambda s: s.recent_places[:, 0] / s.index.places),
+    _learner("series", "latest place", lambda s: s.recent_places.max(axis=1) / s.index.places),
     _learner("series", "stride", lambda s: abs(s.recent_places[:, 0] - s.recent_places[:, 1])),
     _learner("history", "length", lambda s: s.learners.lengths),
     _learner("history", "is new", lambda s: s.recent[:, 0] == 0),
     _learner("history", "is short", lambda s: s.recent[:, 1] == 0),
-    _learner("history", "last takers", lambda s: s.shelves.popularity[s.recent[:, 0]]),
+    _learner("history", "last takers", lambda s: s.index.popularity[s.recent[:, 0]]),
     _learner("timing", "last gap", lambda s: s.minutes_before_last[:, 1]),
     _learner("timing", "sitting", _sitting),
 )

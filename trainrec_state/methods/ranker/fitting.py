@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trainrec_state.arrays import Ints, Parameters
-from trainrec_state.facts import learner_key
-from trainrec_state.histories import Histories
-from trainrec_state.knowledge import Knowledge
+from trainrec_state.facts.fact import learner_key
+from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.ranker.descent import Descent, Examples, loss
 from trainrec_state.methods.ranker.inputs import InputReader
+from trainrec_state.numeric.arrays import Ints, Parameters
+from trainrec_state.store.state import State
 
 _FOLDS = 10
 # With fewer completions than this the fixed blend serves.
@@ -36,17 +36,17 @@ class _Fold:
     answers: Ints
 
 
-def fit(knowledge: Knowledge, reader: InputReader, rival: Parameters) -> Parameters | None:
+def fit(state: State, reader: InputReader, rival: Parameters) -> Parameters | None:
     """New weights, if there is enough to learn from and they validate better than `rival`."""
     random = np.random.default_rng(0)
-    samples = _sample_folds(knowledge)
+    samples = _sample_folds(state)
     if sum(int(learners.lengths.sum()) for learners in samples) < LEAST_COMPLETIONS:
         return None
     validation, *training = (_ask(learners, random) for learners in samples)
     asked = sum(len(fold.answers) for fold in training)
     passes = min(_MOST_PASSES, max(1, round(_WANTED_LISTS / max(asked, 1))))
     descent, begin = None, 0.0
-    for pool, answered in _pools(knowledge, reader, training):
+    for pool, answered in _pools(state, reader, training):
         descent = descent or Descent(
             pool, random, round(passes * len(pool.answer) * asked / answered)
         )
@@ -57,15 +57,15 @@ def fit(knowledge: Knowledge, reader: InputReader, rival: Parameters) -> Paramet
     weights = descent.weights()
     gain = sum(
         loss(rival, examples) - loss(weights, examples)
-        for examples, _ in _examples(knowledge, reader, validation)
+        for examples, _ in _examples(state, reader, validation)
     )
     return weights if gain > 0 else None
 
 
-def _sample_folds(knowledge: Knowledge) -> list[Histories]:
+def _sample_folds(state: State) -> list[Histories]:
     """A learner's fold never changes, so no model has learned from those it is validated on."""
     parts, folds, completions = [Histories.of([])], [], 0
-    for learners in knowledge.learner_batches():
+    for learners in state.learner_batches():
         parts.append(Histories.of(learners))
         folds += [int.from_bytes(learner_key(learner.id)[-4:]) % _FOLDS for learner in learners]
         completions += len(parts[-1].training)
@@ -87,12 +87,10 @@ def _ask(learners: Histories, random: np.random.Generator) -> _Fold:
     return _Fold(learners, questions, learners.training[steps[drawn]])
 
 
-def _examples(
-    knowledge: Knowledge, reader: InputReader, fold: _Fold
-) -> Iterator[tuple[Examples, int]]:
+def _examples(state: State, reader: InputReader, fold: _Fold) -> Iterator[tuple[Examples, int]]:
     """The shortlists that hold their answer, in pieces, each with how many questions it took."""
     done = 0
-    with knowledge.counts.without(fold.learners):
+    with state.counts.without(fold.learners):
         for inputs in reader.read(fold.questions):
             candidates = inputs.situation.candidates
             these = slice(done, done := done + len(candidates))
@@ -101,13 +99,11 @@ def _examples(
             yield examples.select(right.any(axis=1)), len(candidates)
 
 
-def _pools(
-    knowledge: Knowledge, reader: InputReader, folds: list[_Fold]
-) -> Iterator[tuple[Examples, int]]:
+def _pools(state: State, reader: InputReader, folds: list[_Fold]) -> Iterator[tuple[Examples, int]]:
     """Examples in lots of bounded size, each with the number of questions used up so far."""
     pool, held, answered = None, 0, 0
     for fold in folds:
-        for examples, size in _examples(knowledge, reader, fold):
+        for examples, size in _examples(state, reader, fold):
             if pool is None:
                 pool = Examples._make(np.empty((_POOL, *a.shape[1:]), a.dtype) for a in examples)
             count = len(examples.answer)

@@ -5,27 +5,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trainrec_state.arrays import Floats, Ints
 from trainrec_state.counts import definitions as tables
-from trainrec_state.histories import Histories
-from trainrec_state.knowledge import Knowledge
+from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.ranker import kernels
+from trainrec_state.methods.ranker.catalog_index import CatalogIndex
+from trainrec_state.methods.ranker.layout import FeatureLayout, Label
 from trainrec_state.methods.ranker.network import squash
-from trainrec_state.methods.ranker.plan import Label, Plan
-from trainrec_state.methods.ranker.shelves import Shelves
 from trainrec_state.methods.ranker.situation import Situation
+from trainrec_state.numeric.arrays import Floats, Ints
+from trainrec_state.store.state import State
 
 CANDIDATES = 48
 # Few enough that a batch's arrays stay in the processor's cache.
 _LEARNERS_AT_ONCE = 256
 _CACHED_ROWS = 8192
 # How many leaders of a row get votes, and the weights of the first three counters that rank them.
-_BALLOTS = {
+_LEADER_RULES = {
     tables.PAIRS: (40, 4, 2, 1),
     tables.TOGETHER: (32, 2, 1, 0),
     tables.POPULARITY: (64, 1, 0, 0),
 }
-_PLAIN_BALLOT = 24, 1, 0, 0
+_PLAIN_LEADER_RULE = 24, 1, 0, 0
 _NEIGHBOURS = np.array([1, 2, 3, -1, -2])
 _NEIGHBOUR_VOTES = 0.01, 0.005, 0.003, 0.003, 0.002
 _GROUP_VOTES = 0.05
@@ -51,109 +51,113 @@ class Inputs:
 
 
 class InputReader:
-    def __init__(self, knowledge: Knowledge, plan: Plan) -> None:
-        self._knowledge = knowledge
-        self._plan = plan
-        self._shelves = Shelves(knowledge)
-        ballots = [_BALLOTS.get(definition, _PLAIN_BALLOT) for definition in plan.tables]
-        self._ballots = np.array(ballots, np.int64)
-        slots = len(plan.tables), _CACHED_ROWS
+    def __init__(self, state: State, layout: FeatureLayout) -> None:
+        self._state = state
+        self._layout = layout
+        self._index = CatalogIndex(state)
+        leader_rules = [
+            _LEADER_RULES.get(definition, _PLAIN_LEADER_RULE) for definition in layout.tables
+        ]
+        self._leader_rules = np.array(leader_rules, np.int64)
+        slots = len(layout.tables), _CACHED_ROWS
         self._tags = np.zeros((*slots, 5), np.int64)
-        self._leaders = np.zeros((*slots, self._ballots[:, 0].max(), 2), np.uint32)
+        self._leaders = np.zeros((*slots, self._leader_rules[:, 0].max(), 2), np.uint32)
         self._votes = np.zeros(0)
-        self.each_width = len(plan.blend)
-        self.shared_width = len(plan.shared) + len(plan.totalled) + 1
+        self.each_width = len(layout.blend)
+        self.shared_width = len(layout.shared) + len(layout.totalled) + 1
 
     def read(self, learners: Histories) -> Iterator[Inputs]:
         """The inputs in batches. The counts must not change in between."""
-        self._shelves.follow()
-        if len(self._votes) != len(self._shelves.by_id):
-            self._votes = np.zeros(len(self._shelves.by_id))
-        counted = [self._knowledge.counts[definition] for definition in self._plan.tables]
+        self._index.follow()
+        if len(self._votes) != len(self._index.by_id):
+            self._votes = np.zeros(len(self._index.by_id))
+        counted = [self._state.counts[definition] for definition in self._layout.tables]
         all_rows, arenas = tuple(t.rows for t in counted), tuple(t.arena for t in counted)
         for batch in learners.batches(_LEARNERS_AT_ONCE):
-            situation = Situation(self._knowledge, self._shelves, batch)
-            located = np.zeros((len(batch), len(self._plan.probes), all_rows[0].shape[1]), np.int32)
-            kernels.locate(all_rows, self._plan.probes, situation.context, located)
+            situation = Situation(self._state, self._index, batch)
+            located = np.zeros(
+                (len(batch), len(self._layout.probes), all_rows[0].shape[1]), np.int32
+            )
+            kernels.locate(all_rows, self._layout.probes, situation.context, located)
             arrays = located, arenas
             open_totals = self._shortlist(situation, arrays)
             each, cited = self._describe_candidates(situation, arrays, open_totals)
             yield Inputs(situation, each, self._describe_learners(situation, open_totals), cited)
 
     def _shortlist(self, situation: Situation, arrays: _Rows) -> Floats:
-        plan, learners, traits = self._plan, situation.learners, situation.traits
+        layout, learners, columns = self._layout, situation.learners, situation.columns
         keys = np.full((len(learners), CANDIDATES), -1, np.int64)
-        open_totals = np.zeros((len(learners), len(plan.probes)), np.float32)
+        open_totals = np.zeros((len(learners), len(layout.probes)), np.float32)
         kernels.nominate(
             *arrays,
-            self._ballots,
+            self._leader_rules,
             self._tags,
             self._leaders,
-            plan.probes,
-            plan.votes,
+            layout.probes,
+            layout.votes,
             situation.just_joined,
             *self._listed(situation),
             (learners.starts, learners.ends, learners.training),
-            (traits.available, traits.id_rank, self._shelves.by_id),
+            (columns.available, columns.id_rank, self._index.by_id),
             self._votes,
             keys,
             open_totals,
         )
         keys.sort()
-        situation.candidates = self._shelves.trainings_of(keys[:, ::-1])
+        situation.candidates = self._index.trainings_of(keys[:, ::-1])
         return open_totals
 
     def _listed(self, situation: Situation) -> tuple[Ints, Floats]:
         """The trainings that the catalogue puts forward, and their votes."""
-        shelves, last = self._shelves, situation.recent[:, 0]
+        index, last = self._index, situation.recent[:, 0]
         project = situation.learners.current_project
-        groups = np.column_stack([situation.traits.group[last], shelves.project_groups[project]])
+        groups = np.column_stack([situation.columns.group[last], index.project_groups[project]])
         groups = groups[:, groups.any(axis=0)]
-        leaders = shelves.group_leaders[groups].reshape(len(last), -1)
-        parts = leaders, shelves.beside(last, _NEIGHBOURS), shelves.mandatory[project]
+        leaders = index.group_leaders[groups].reshape(len(last), -1)
+        parts = leaders, index.beside(last, _NEIGHBOURS), index.mandatory[project]
         trainings = np.ascontiguousarray(np.concatenate(parts, axis=1))
         votes, split = np.full(trainings.shape, _MANDATORY_VOTES), leaders.shape[1]
-        votes[:, :split] = _GROUP_VOTES * shelves.group_shares[groups].reshape(leaders.shape)
+        votes[:, :split] = _GROUP_VOTES * index.group_shares[groups].reshape(leaders.shape)
         votes[:, split : split + len(_NEIGHBOURS)] = _NEIGHBOUR_VOTES
         return trainings, votes
 
     def _describe_candidates(
         self, situation: Situation, arrays: _Rows, open_totals: Floats
     ) -> tuple[Floats, Ints]:
-        plan, candidates, size = self._plan, situation.candidates, len(situation.candidates)
+        layout, candidates, size = self._layout, situation.candidates, len(situation.candidates)
         labels = np.empty((size, len(Label), CANDIDATES), np.int32)
         labels[:, Label.ITSELF] = candidates
-        labels[:, Label.GROUP] = situation.traits.group.take(candidates)
-        labels[:, Label.CHANNEL] = situation.traits.channel.take(candidates)
-        labels[:, Label.PREREQUISITE] = self._shelves.prerequisite.take(candidates)
+        labels[:, Label.GROUP] = situation.columns.group.take(candidates)
+        labels[:, Label.CHANNEL] = situation.columns.channel.take(candidates)
+        labels[:, Label.PREREQUISITE] = self._index.prerequisite.take(candidates)
         each = np.zeros((size, self.each_width, CANDIDATES), np.float32)
         cited = np.zeros(candidates.shape, np.int32)
         kernels.add_terms(
             *arrays,
             labels,
-            self._shelves.popularity,
-            plan.probes,
-            plan.terms,
-            plan.weights,
+            self._index.popularity,
+            layout.probes,
+            layout.terms,
+            layout.weights,
             situation.context,
             open_totals,
             candidates,
             each,
             cited,
         )
-        for line, compute in plan.computed:
+        for line, compute in layout.computed:
             each[:, line] = compute(situation)
-        log_blend = np.log(plan.blend @ each + _LEAST_BLEND)
+        log_blend = np.log(layout.blend @ each + _LEAST_BLEND)
         squash(each)
         each[:, 0] = log_blend
         return each, cited
 
     def _describe_learners(self, situation: Situation, open_totals: Floats) -> Floats:
-        plan = self._plan
+        layout = self._layout
         shared = np.zeros((len(open_totals), self.shared_width), np.float32)
-        for column, compute in enumerate(plan.shared):
+        for column, compute in enumerate(layout.shared):
             shared[:, column] = compute(situation)
-        shared[:, len(plan.shared) : -1] = open_totals[:, plan.totalled]
+        shared[:, len(layout.shared) : -1] = open_totals[:, layout.totalled]
         squash(shared)
         shared[:, -1] = 1
         return shared

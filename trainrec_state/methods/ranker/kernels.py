@@ -1,15 +1,15 @@
 """The compiled loops that read the count tables for many learners at once.
 
-They follow a plan (plan.py). `context` has a line of keys for each learner. A probe names a table
+They follow layout.py. `context` has a line of keys for each learner. A probe names a table
 and the two columns of `context` that are the keys of its row.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trainrec_state.arrays import Flags, Floats, Ints
-from trainrec_state.compiled import inner, kernel
 from trainrec_state.counts.kernels import CAPACITY, FIRST, SECOND, START, VERSION, find_row, home
+from trainrec_state.numeric.arrays import Flags, Floats, Ints
+from trainrec_state.numeric.compiled import inner, kernel
 
 Places = NDArray[np.uint32]
 
@@ -94,7 +94,7 @@ def locate(all_rows: tuple[Ints, ...], probes: Ints, context: Ints, out: Ints) -
 def nominate(
     located: Ints,
     arenas: tuple[Ints, ...],
-    ballots: Ints,
+    leader_rules: Ints,
     tags: Ints,
     leaders: Ints,
     probes: Ints,
@@ -111,7 +111,7 @@ def nominate(
     """Fill in the keys of each learner's candidates, and what is left of each probe's total.
 
     A probe shares out its weight among the leaders of its row, over what the learner has not
-    completed. `ballots` holds each table's number of leaders and the mix of counters that ranks
+    completed. `leader_rules` holds each table's number of leaders and the counters' weights in
     them. `leaders` caches them until the row's version moves on from that in `tags`. `listed`
     trainings come with their votes. `votes` is all zeros before and after.
     """
@@ -135,8 +135,8 @@ def nominate(
             slot = (first + 31 * second) & (tags.shape[1] - 1) if capacity > _TINY_ROW else 0
             tag, led = tags[table, slot], leaders[table, slot]
             if tag[0] != first or tag[1] != second or tag[2] != version:
-                cells, ballot = arenas[table][start : start + capacity], ballots[table]
-                found, total = _scan_row(cells, ballot[1:], id_rank, keys, ballot[0])
+                cells, rule = arenas[table][start : start + capacity], leader_rules[table]
+                found, total = _scan_row(cells, rule[1:], id_rank, keys, rule[0])
                 tag[0], tag[1], tag[2] = first, second, version
                 tag[3], tag[4] = found, total
                 for place in range(found):
@@ -145,8 +145,8 @@ def nominate(
             total = tag[4]
             for place in range(tag[3]):
                 total -= led[place, 1] * (votes[led[place, 0]] < 0)
-            open_totals[learner, probe] = total / ballots[table, 1]
-            share = weight / (total + DOUBT * ballots[table, 1])
+            open_totals[learner, probe] = total / leader_rules[table, 1]
+            share = weight / (total + DOUBT * leader_rules[table, 1])
             for place in range(tag[3]):
                 item = led[place, 0]
                 voted[np.uint64(count)] = item

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trainrec_state.arrays import Floats, Ints, Parameters
 from trainrec_state.counts.definitions import BIGRAM, PAIRS, TOGETHER
-from trainrec_state.histories import Histories
-from trainrec_state.knowledge import Knowledge
+from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.protocol import Evidence, Method, Ranking
 from trainrec_state.methods.ranker import fitting, network
 from trainrec_state.methods.ranker.features import FEATURES
 from trainrec_state.methods.ranker.inputs import InputReader, Inputs
-from trainrec_state.methods.ranker.plan import Feature, Plan
+from trainrec_state.methods.ranker.layout import Feature, FeatureLayout
 from trainrec_state.methods.ranker.situation import Situation
-from trainrec_state.model import Model
+from trainrec_state.models.model import Model
+from trainrec_state.numeric.arrays import Floats, Ints, Parameters
+from trainrec_state.store.state import State
 
 # A kind of evidence that a candidate lacks never wins, and with none at all it is POPULAR.
 _IF_ABSENT = np.where(np.arange(len(Evidence)) == Evidence.POPULAR, -1e30, -2e30).astype(np.float32)
@@ -27,12 +27,12 @@ class Ranker(Method):
     """
 
     def __init__(
-        self, name: str, knowledge: Knowledge, model: Model, features: Sequence[Feature] = FEATURES
+        self, name: str, state: State, model: Model, features: Sequence[Feature] = FEATURES
     ) -> None:
-        super().__init__(name, knowledge, model)
-        self._plan = Plan(features)
-        self._reader = reader = InputReader(knowledge, self._plan)
-        if self.parameters and self.parameters["features"].tolist() != self._plan.names:
+        super().__init__(name, state, model)
+        self._layout = FeatureLayout(features)
+        self._reader = reader = InputReader(state, self._layout)
+        if self.parameters and self.parameters["features"].tolist() != self._layout.names:
             self.parameters = None
         self._weights = self.parameters or network.blend_only(
             reader.each_width, reader.shared_width
@@ -46,7 +46,7 @@ class Ranker(Method):
             candidates = inputs.situation.candidates
             run = network.forward(self._weights, inputs.each, inputs.shared)
             chances = network.softmax(run.logits, candidates != 0)
-            places = _best(chances, self.knowledge.traits.id_rank.take(candidates), limit)
+            places = _best(chances, self.state.columns.id_rank.take(candidates), limit)
             lines = np.arange(len(places))[:, None]
             here = np.s_[done : done + len(places), : places.shape[1]]
             trainings[here], scores[here] = candidates[lines, places], chances[lines, places]
@@ -58,29 +58,29 @@ class Ranker(Method):
         return Ranking(trainings, scores * (trainings != 0), evidence, sources)
 
     def fit(self) -> Parameters | None:
-        weights = fitting.fit(self.knowledge, self._reader, self._weights)
+        weights = fitting.fit(self.state, self._reader, self._weights)
         if weights is None:
             return self.parameters
-        return weights | {"features": np.array(self._plan.names)}
+        return weights | {"features": np.array(self._layout.names)}
 
     def _strongest(self, inputs: Inputs, run: network.Pass, places: Ints) -> Ints:
         """Of the kinds of evidence that a candidate has, the one that adds most to its logit.
 
         A feature adds its input times the logit's slope, and its part of what the blend adds.
         """
-        plan, slopes = self._plan, network.slopes(self._weights, run, places)
+        layout, slopes = self._layout, network.slopes(self._weights, run, places)
         each = network.at_places(inputs.each, places)
         by_blend = slopes[:, :, :1] * np.exp(-each[:, :, :1])
-        blended = network.unsquashed(each) @ (plan.blend[:, None] * plan.evidence)
-        added = (slopes * each) @ plan.evidence + by_blend * blended
-        strongest: Ints = np.where(each @ plan.evidence > 0, added, _IF_ABSENT).argmax(axis=2)
+        blended = network.unsquashed(each) @ (layout.blend[:, None] * layout.evidence)
+        added = (slopes * each) @ layout.evidence + by_blend * blended
+        strongest: Ints = np.where(each @ layout.evidence > 0, added, _IF_ABSENT).argmax(axis=2)
         return strongest
 
     def _came_right_after(
         self, trainings: Ints, evidence: Ints, sources: Ints, learners: Histories
     ) -> tuple[Ints, Ints]:
         """Where the last training is cited, and most who took both took them back to back."""
-        counts, last = self.knowledge.counts, learners.last()[:, None]
+        counts, last = self.state.counts, learners.last()[:, None]
         lines, places = np.nonzero((evidence == Evidence.TOGETHER) & (sources == last))
         pairs = trainings[lines, places], sources[lines, places]
         both = counts[TOGETHER].get(*pairs).sum(axis=1)
@@ -98,7 +98,7 @@ def _best(chances: Floats, id_rank: Ints, limit: int) -> Ints:
 def _sources(situation: Situation, trainings: Ints, evidence: Ints, cited: Ints) -> Ints:
     sources = np.where(evidence == Evidence.TOGETHER, cited, situation.recent[:, :1])
     grouped = np.nonzero(evidence == Evidence.SAME_GROUP)
-    recent, group = situation.recent[grouped[0]], situation.traits.group
+    recent, group = situation.recent[grouped[0]], situation.columns.group
     latest = (group[recent] == group[trainings[grouped], None]).argmax(axis=1)
     sources[grouped] = recent[np.arange(len(recent)), latest]
     return sources

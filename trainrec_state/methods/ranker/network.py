@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trainrec_state.arrays import Flags, Floats, Ints, Parameters
+from trainrec_state.numeric.arrays import Flags, Floats, Ints, Parameters
 
 _BITS_OF_ONE = np.float32(1).view(np.int32)
 _LOG_PER_BIT = np.float32(np.log(2) / 2**23)

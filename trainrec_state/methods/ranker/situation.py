@@ -5,12 +5,12 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from trainrec_state.arrays import Floats, Ints
 from trainrec_state.counts.definitions import WEEK
-from trainrec_state.facts import SECOND
-from trainrec_state.histories import Histories
-from trainrec_state.knowledge import Knowledge
-from trainrec_state.methods.ranker.shelves import MANDATORY, PROJECT_GROUPS, Shelves
+from trainrec_state.facts.fact import SECOND
+from trainrec_state.facts.histories import Histories
+from trainrec_state.methods.ranker.catalog_index import MANDATORY, PROJECT_GROUPS, CatalogIndex
+from trainrec_state.numeric.arrays import Floats, Ints
+from trainrec_state.store.state import State
 
 _LOOKBACK = 12
 _WIDTHS = 1, 1, 1, 1, 4, _LOOKBACK, _LOOKBACK, PROJECT_GROUPS, MANDATORY
@@ -33,8 +33,8 @@ _MINUTE = 60 * SECOND
 class Situation:
     """Every array has a line per learner. `candidates` stays empty until they are shortlisted."""
 
-    def __init__(self, knowledge: Knowledge, shelves: Shelves, learners: Histories) -> None:
-        self.traits, self.shelves, self.learners = knowledge.traits, shelves, learners
+    def __init__(self, state: State, index: CatalogIndex, learners: Histories) -> None:
+        self.columns, self.index, self.learners = state.columns, index, learners
         self.candidates: Ints = np.zeros((len(learners), 0), np.int32)
         self._steps = learners.ends[:, None] - _BACK
         self._taken = self._steps >= learners.starts[:, None]
@@ -44,15 +44,15 @@ class Situation:
         self.in_project = (self._of_recent(learners.project) == project[:, None]) & self._taken
         self.in_project &= (project != 0)[:, None]
         self.just_joined = (project != 0) & ~self.in_project[:, 0]
-        week = np.where(self._taken[:, 0], self._at[:, 0], knowledge.clock) // WEEK
+        week = np.where(self._taken[:, 0], self._at[:, 0], state.clock) // WEEK
         self.context: Ints = np.zeros((len(learners), sum(_WIDTHS)), np.int32)
         self.context[:, PROJECT], self.context[:, ROLE] = project, learners.current_role
         self._fill(WEEKS, week[:, None] + 1 - _BACK[: len(WEEKS)])
         self._fill(RECENT, self.recent)
-        self._fill(RECENT_GROUPS, self.traits.group[self.recent])
-        self.context[:, LAST_CHANNEL] = self.traits.channel[self.recent[:, 0]]
-        self._fill(WANTED_GROUPS, shelves.project_groups[project])
-        self._fill(WANTED_TRAININGS, shelves.mandatory[project])
+        self._fill(RECENT_GROUPS, self.columns.group[self.recent])
+        self.context[:, LAST_CHANNEL] = self.columns.channel[self.recent[:, 0]]
+        self._fill(WANTED_GROUPS, index.project_groups[project])
+        self._fill(WANTED_TRAININGS, index.mandatory[project])
 
     @cached_property
     def minutes_before_last(self) -> Floats:
@@ -62,12 +62,12 @@ class Situation:
 
     @cached_property
     def recent_places(self) -> Ints:
-        return self.shelves.place.take(self.recent)
+        return self.index.place.take(self.recent)
 
     @cached_property
     def places_ahead(self) -> Floats:
         """How far each candidate's id comes after the last training's; 0 with no history."""
-        ahead = self.shelves.place.take(self.candidates) - self.recent_places[:, :1]
+        ahead = self.index.place.take(self.candidates) - self.recent_places[:, :1]
         result: Floats = np.multiply(ahead, self._taken[:, :1], dtype=np.float32)
         return result
 

@@ -1,0 +1,50 @@
+"""Where a replay reads from."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from rich.progress import Progress
+
+from streams.config import Config
+from streams.kafka.intake import read_records
+from streams.kafka.journal import read_facts
+from streams.kafka.reading import read_partitions
+from streams.kafka.topics import INPUTS, JOURNAL, Topics
+from streams.readers import ReadOptions
+from streams.readers.merging import Refused, as_facts
+from trainrec_state.facts.fact import Fact, Kind
+
+
+def from_journal(config: Config, topics: Topics, progress: Progress) -> Iterator[Fact]:
+    for records in read_partitions(config, topics.partitions(JOURNAL), progress, "Journal"):
+        yield from read_facts(records)[0]
+
+
+def from_inputs(
+    config: Config, topics: Topics, reading: ReadOptions, progress: Progress
+) -> Iterator[Fact | Refused]:
+    listed: set[str] = set()
+    reading = replace(reading, is_training=listed.__contains__)
+    catalog_first = topics.partitions(*sorted(INPUTS, key=lambda name: name != "catalog"))
+    for records in read_partitions(config, catalog_first, progress, "Input topics"):
+        for item in as_facts(read_records(records, reading)):
+            if isinstance(item, Fact) and item.kind == Kind.TRAINING:
+                listed.add(item.object_id)
+            yield item
+
+
+def erasures(facts: Iterable[Fact]) -> Iterator[Fact]:
+    return (fact for fact in facts if fact.kind == Kind.ERASED)
+
+
+def up_to(
+    inputs: Iterable[Fact | Refused], until: int, imported_at: int
+) -> Iterator[Fact | Refused]:
+    """Erasures hold at any time. Catalogue rows in files have no time but that of the import."""
+    for item in inputs:
+        if not isinstance(item, Fact) or item.at <= until or _is_timeless(item, imported_at):
+            yield item
+
+
+def _is_timeless(fact: Fact, imported_at: int) -> bool:
+    return fact.kind == Kind.ERASED or (fact.kind >= Kind.TRAINING and fact.at >= imported_at)

@@ -1,0 +1,77 @@
+"""Many files as one stream of events."""
+
+import heapq
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from rich.progress import Progress
+
+from streams.readers import ReadOptions, Skipped, read_events
+from trainrec_state.errors import TrainrecError
+from trainrec_state.events import EVENT_TYPES, Event, ProjectChanged, TrainingUpserted
+from trainrec_state.facts.fact import Fact, to_fact
+from trainrec_state.messages import DeadLetter
+
+Refused = DeadLetter | Skipped | TrainrecError
+_EVENT_TYPES = frozenset(EVENT_TYPES)
+_LEARNER_EVENT_TYPES = frozenset(kind for kind in EVENT_TYPES if kind.topic != "catalog")
+# Each holds a file handle, and a workbook or a JSON document also its whole content.
+_FILES_AT_ONCE = 8
+
+
+def read_files(
+    files: Sequence[Path], reading: ReadOptions, progress: Progress, trainings: Iterable[str] = ()
+) -> Iterator[Event | Refused]:
+    """What files hold. One that cannot be read gives its error, and the rest go on.
+
+    Files are read side by side, in time order, since an event that extends a history is several
+    times cheaper than one that falls into it. The catalogue at the top of each comes first.
+    """
+    listed = set(trainings)
+    reading = replace(reading, is_training=listed.__contains__)
+    size = sum(path.stat().st_size for path in files if path.is_file())
+    task = progress.add_task("Reading", total=size or None)
+
+    def read(path: Path) -> Iterator[Event | Refused]:
+        try:
+            for outcome in read_events(path, reading, lambda done: progress.advance(task, done)):
+                if type(outcome) is TrainingUpserted:
+                    listed.add(outcome.training_id)
+                yield outcome
+        except TrainrecError as error:
+            yield error
+
+    for start in range(0, len(files), _FILES_AT_ONCE):
+        begun = []
+        for items in map(read, files[start : start + _FILES_AT_ONCE]):
+            for item in items:
+                if _learner_time(item):
+                    begun.append(_with_ends_in_turn(chain([item], items)))
+                    break
+                yield item
+        yield from heapq.merge(*begun, key=_learner_time)
+
+
+def _with_ends_in_turn(items: Iterable[Event | Refused]) -> Iterator[Event | Refused]:
+    """An allocation's row gives its end along with its start, long before that is due."""
+    ends: list[tuple[float, int, Event | Refused]] = []
+    for place, item in enumerate(items):
+        if type(item) is ProjectChanged and item.project_id is None:
+            heapq.heappush(ends, (_learner_time(item), place, item))
+            continue
+        while ends and ends[0][0] <= _learner_time(item):
+            yield heapq.heappop(ends)[2]
+        yield item
+    yield from (item for _, _, item in sorted(ends))
+
+
+def _learner_time(item: Event | Refused) -> float:
+    """0 for what is no learner's event, which need not wait its turn."""
+    return item.at.timestamp() if type(item) in _LEARNER_EVENT_TYPES else 0  # type: ignore[union-attr]
+
+
+def as_facts(inputs: Iterable[Event | Refused]) -> Iterator[Fact | Refused]:
+    for item in inputs:
+        yield to_fact(item) if type(item) in _EVENT_TYPES else item  # type: ignore[arg-type,misc]

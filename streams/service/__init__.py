@@ -1,0 +1,30 @@
+"""What the two long-running services share: `trainrec serve` and the Kafka worker."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from streams.config import Config
+from streams.service.activity import Activity
+from trainrec_state.engine import Engine
+from trainrec_state.facts.fact import Fact
+from trainrec_state.messages import DeadLetter
+
+
+class Service(Protocol):
+    """What HTTP needs of the process that it runs in. Use it from the event loop only."""
+
+    config: Config
+    engine: Engine
+    activity: Activity
+
+    async def accept(self, facts: Sequence[Fact], rejected: Sequence[DeadLetter]) -> None:
+        """Return once the input is durable, or raise `TrainrecError`.
+
+        By then the facts are also folded, unless the service is working off a backlog.
+        """
+
+    def not_ready(self) -> str | None:
+        """Why answers may be out of date, or None."""
+
+    def not_alive(self) -> str | None:
+        """Why the process should be restarted, or None."""

@@ -1,0 +1,89 @@
+"""What a running service has been doing, for Prometheus and for the console."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Sequence
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from trainrec_state.engine import Engine
+from trainrec_state.messages import DeadLetter
+from trainrec_state.outbox.outgoing import Outgoing
+from trainrec_state.store.sent import LISTS, PATHS
+
+_LATENCY_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
+
+
+class Activity(Collector):
+    """Holds no learner's data: of a dead letter it keeps only the place and the error."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.started_at = time.time()
+        # The second since 1970, and how many events were applied in it. Idle seconds are left out.
+        self.applied_by_second: deque[list[int]] = deque(maxlen=3600)
+        self.recent_rejects: deque[tuple[float, str, str]] = deque(maxlen=50)
+
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        registry.register(self)
+        self.events = Counter("trainrec_events", "Events", ["outcome"], registry=registry)
+        self.skips = Counter("trainrec_skipped", "Input skipped", ["reason"], registry=registry)
+        self.messages = Counter("trainrec_messages", "Messages sent", ["topic"], registry=registry)
+        self.refreshes = Counter("trainrec_refreshes", "Model fits", ["outcome"], registry=registry)
+        self.lag = Gauge("trainrec_lag_events", "Records to go", ["stage"], registry=registry)
+        self.owned = Gauge("trainrec_owned_partitions", "Partitions served", registry=registry)
+        self.reviewing = Gauge(
+            "trainrec_reviewing", "1 while rules are re-checked", registry=registry
+        )
+        self.latency = Histogram(
+            "trainrec_latency_seconds",
+            "From a batch's earliest event being published to its messages being committed",
+            buckets=_LATENCY_SECONDS,
+            registry=registry,
+        )
+        for outcome in ("applied", "repeated", "rejected"):
+            self.events.labels(outcome)
+        for outcome in ("fitted", "failed"):
+            self.refreshes.labels(outcome)
+
+    def folded(self, applied: int, total: int) -> None:
+        self.events.labels("applied").inc(applied)
+        self.events.labels("repeated").inc(total - applied)
+        second = int(time.time())
+        if not self.applied_by_second or self.applied_by_second[-1][0] != second:
+            self.applied_by_second.append([second, 0])
+        self.applied_by_second[-1][1] += applied
+
+    def rejected(self, letters: Sequence[DeadLetter]) -> None:
+        self.events.labels("rejected").inc(len(letters))
+        self.recent_rejects.extend((time.time(), str(one.source), one.error) for one in letters)
+
+    def sent(self, outgoing: Sequence[Outgoing]) -> None:
+        lists = sum(message.topic == LISTS for message in outgoing)
+        self.messages.labels(LISTS).inc(lists)
+        self.messages.labels(PATHS).inc(len(outgoing) - lists)
+
+    def model_age(self) -> float | None:
+        """Seconds since the model in service was fitted, or else since the start."""
+        if not self._engine.model.parts:
+            return None
+        fitted_at: float = self._engine.database.note("fitted_at", self.started_at)
+        return time.time() - fitted_at
+
+    def collect(self) -> Iterable[Metric]:
+        tally = self._engine.tally
+        yield CounterMetricFamily("trainrec_lists_computed", "Lists scored", tally.lists_computed)
+        yield CounterMetricFamily(
+            "trainrec_completions_after_list",
+            "Completions by learners who had been sent a list",
+            tally.completions_after_list,
+        )
+        yield CounterMetricFamily("trainrec_hits", "Those that the list held", tally.hits)
+        if tally.completions_after_list:
+            rate = tally.hits / tally.completions_after_list
+            yield GaugeMetricFamily("trainrec_hit_rate", "Since the process started", rate)
+        if (age := self.model_age()) is not None:
+            yield GaugeMetricFamily("trainrec_model_age_seconds", "Since the last fit", age)

@@ -1,0 +1,31 @@
+"""The refresh process: fits a model from the state folder that it is given, to standard output."""
+
+import os
+import sys
+import threading
+
+
+def main(state: str) -> None:
+    if hasattr(os, "nice"):
+        os.nice(3)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    from trainrec_state.engine import Engine
+    from trainrec_state.refresh import fit_model
+
+    with Engine(state, read_only=True) as engine:
+        model = fit_model(engine.state, engine.model, engine.settings)
+    sys.stdout.buffer.write(model.to_bytes())
+
+
+def _end_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1])
+    except Exception as error:
+        from streams.service.logs import describe
+
+        sys.exit(describe(error))

@@ -1,0 +1,76 @@
+"""Fitting models beside a live stream, in a process of its own that reads the same state."""
+
+import asyncio
+import logging
+import sys
+import time
+from typing import NamedTuple
+
+from streams.service.activity import Activity
+from trainrec_state.engine import Engine
+from trainrec_state.models.model import Model
+
+log = logging.getLogger(__name__)
+
+# While the facts are few they grow fast, so a fit does not wait for the timer.
+_EARLY_GROWTH = 0.5
+_LEAST_SECONDS_APART = 5
+_RETRY_SECONDS = 60
+
+
+class Fit(NamedTuple):
+    model: bytes
+    changes: int
+    fitted_at: float
+
+    def adopt(self, engine: Engine) -> None:
+        engine.adopt(Model.from_bytes(self.model), self.changes)
+        with engine.database.batch() as batch:
+            batch.note("fitted_at", self.fitted_at)
+        log.info("adopted model %s", engine.model.version)
+
+
+class Refresher:
+    def __init__(self, engine: Engine, activity: Activity, interval: float) -> None:
+        self._engine = engine
+        self._activity = activity
+        self._interval = interval
+        self._not_before = 0.0
+
+    def is_due(self) -> bool:
+        if time.monotonic() < self._not_before:
+            return False
+        age = self._activity.model_age()
+        timer_ran_out = age is None or age >= self._interval
+        return self._engine.model_is_stale(0 if timer_ran_out else _EARLY_GROWTH)
+
+    async def fit(self) -> Fit | None:
+        """A new model, or None if the fit failed. The one in service then stays."""
+        changes = self._engine.state.changes
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "streams.service.fit",
+            str(self._engine.database.folder),
+        ]
+        pipe = asyncio.subprocess.PIPE
+        process = await asyncio.create_subprocess_exec(
+            *command, stdin=pipe, stdout=pipe, stderr=pipe
+        )
+        assert process.stdout and process.stderr
+        try:
+            model, errors = await asyncio.gather(process.stdout.read(), process.stderr.read())
+            status = await process.wait()
+        finally:
+            if process.returncode is None:
+                process.kill()
+                await process.communicate(b"")
+        wait = _RETRY_SECONDS if status else _LEAST_SECONDS_APART
+        self._not_before = time.monotonic() + min(wait, self._interval)
+        self._activity.refreshes.labels("failed" if status else "fitted").inc()
+        if status:
+            reason = errors.decode(errors="replace").strip()[-2000:] or f"exit status {status}"
+            log.error("the refresh failed, so the model in service stays: %s", reason)
+            return None
+        return Fit(model, changes, time.time())

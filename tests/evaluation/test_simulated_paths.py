@@ -1,0 +1,113 @@
+"""Fitting and planning, on simulated learners whose truth is known."""
+
+import numpy as np
+import pytest
+
+from streams.evaluation.ability import answers_of, predict, score
+from streams.evaluation.paths.baselines import Baselines
+from streams.evaluation.paths.guides import planning_guide, ranking_guide
+from streams.evaluation.paths.trial import gain_correlation, lead, summarise
+from streams.simulation.populations import POPULATIONS, Curriculum, histories
+from trainrec_state.facts.fact import DAY, Fact, Kind
+from trainrec_state.models.ability import sample
+from trainrec_state.models.ability.filter_input import Ability
+from trainrec_state.models.ability.fitting import fit
+from trainrec_state.models.ability.model import AbilityModel
+from trainrec_state.models.model import Model
+from trainrec_state.paths.ability.gain import GainPlanner
+from trainrec_state.paths.ability.sarlr import Peer, SarlrPlanner
+from trainrec_state.paths.ability.targets import skill_targets
+
+CURRICULUM = Curriculum(7, tracks=1)
+CATALOG = CURRICULUM.catalog()
+POPULATION = POPULATIONS["t-bmirt"](CURRICULUM, 7)
+
+
+@pytest.fixture(scope="module")
+def past():
+    return list(histories(POPULATION, 1200, 7))
+
+
+@pytest.fixture(scope="module")
+def model(past):
+    return AbilityModel(fit(past, CATALOG), CATALOG)
+
+
+def test_planted_gains_and_difficulties_are_recovered(model):
+    assert gain_correlation(POPULATION, model) > 0.7
+    pairs = [
+        (
+            difficulty / slope,
+            (item := model.items.question(name, ())).difficulty / item.discrimination,
+        )
+        for name, (_, slope, difficulty) in POPULATION.questions.items()
+    ]
+    assert np.corrcoef(np.transpose(pairs))[0, 1] > 0.95
+
+
+def test_skills_and_views_each_improve_the_prediction(past):
+    unseen = list(histories(POPULATION, 200, 8))
+    aucs = [
+        score(name, answers_of(unseen), predict(name, past[:500], unseen, CATALOG)).auc
+        for name in ("frequency", "t-irt", "t-mirt", "t-bmirt")
+    ]
+    assert aucs == sorted(set(aucs))
+
+
+def test_the_default_planner_beats_every_baseline(past, model):
+    baselines = Baselines(past, CATALOG)
+    guides = {
+        name: ranking_guide(ranker, baselines.trainings, CATALOG)
+        for name, ranker in baselines.rankers().items()
+    }
+    guides["gain"] = planning_guide(GainPlanner(model), model, guides["random"])
+    outcomes = {
+        name: np.array([lead(guide, POPULATION, number, 6, 7) for number in range(60)])
+        for name, guide in guides.items()
+    }
+    best = max(summarise(outcomes), key=lambda result: result.gain.mean)
+    assert best.planner == "gain" and best.gain.low > 0
+
+
+def test_a_fit_repeats_exactly_and_survives_publishing(past):
+    first, second = (Model({"ability": fit(past[:200], CATALOG)}) for _ in range(2))
+    assert first.version == second.version == Model.from_bytes(first.to_bytes()).version
+
+
+def test_a_model_holds_nothing_that_only_one_learner_did(past):
+    loner = [
+        Fact(DAY, Kind.JOINED, "P", "secret", names=("secret-role", "")),
+        Fact(DAY, Kind.COMPLETED, "secret-training", "secret"),
+        *[Fact(DAY, Kind.ANSWERED, "secret-q", "secret", names=("secret-skill",))] * 200,
+    ]
+    published = b"".join(array.tobytes() for array in fit([loner, *past[:200]], CATALOG).values())
+    assert b"skill-0-0" in published
+    assert b"secret" not in published and past[0][0].learner_id.encode() not in published
+
+
+def test_a_fit_reads_only_a_bounded_sample(past, monkeypatch):
+    monkeypatch.setattr(sample, "MAX_LINKS", 2000)
+    supply = iter(past)
+    assert fit(supply, CATALOG)
+    assert len(list(supply)) > len(past) - 40
+
+
+def test_there_is_nothing_to_fit_without_answers_or_roles():
+    assert fit([], CATALOG) == fit([[Fact(DAY, Kind.COMPLETED, "T", "L")]], CATALOG) == {}
+
+
+def test_sarlr_copies_the_near_peer_who_gained_most():
+    def peer(start, end, name):
+        path = [(False, name, ("sql",)), (True, f"{name}-check", ("sql",))]
+        return Peer({"": start}, {"": end}, path)
+
+    near = [peer(n / 100, 1, "usual") for n in range(20)]
+    peers = [*near, peer(0.05, 2, "best"), peer(0, -5, "fell"), peer(-3, 9, "far")]
+    model = AbilityModel(None, CATALOG)
+    steps = SarlrPlanner(model, peers).plan(
+        Ability(), skill_targets(model, ["sql"]), 5, lambda training, _: [training]
+    )
+    assert [(step.kind, step.id) for step in steps] == [
+        ("training", "best"),
+        ("question", "best-check"),
+    ]

@@ -1,0 +1,135 @@
+"""What one learner's facts add up to."""
+
+import struct
+from collections.abc import Container, Iterable
+
+import msgspec
+import numpy as np
+
+from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.vocabulary import Vocabulary
+
+# A first completion, with the project and role that the learner had at the time.
+STEP = np.dtype([("at", "<i8"), ("training", "<i4"), ("project", "<i4"), ("role", "<i4")])
+_STEP = struct.Struct("<qiii")
+# Looking a member up on its enum costs as much as the rest of a simple step.
+_COMPLETED, _ANSWERED, _UNCOMPLETED = Kind.COMPLETED, Kind.ANSWERED, Kind.UNCOMPLETED
+
+
+class Allocation(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    project: int
+    role: int
+    started_at: int
+
+
+class Learner(msgspec.Struct, array_like=True, gc=False):
+    """Trainings, projects and roles are numbers of the state's vocabulary."""
+
+    id: str
+    steps: bytes = b""
+    renewed_at: dict[int, int] = {}
+    dismissed: list[int] = []
+    allocations: list[Allocation] = []
+    role: int = 0
+    goal: Fact | None = None
+    active: bool = True
+    answers: int = 0
+    # The facts are stored in `chunks` pieces and end with `latest`. A fact that does not extend
+    # them makes one piece of them all, and raises `rewrites`.
+    latest: Fact | None = None
+    chunks: int = 0
+    rewrites: int = 0
+
+    @property
+    def project(self) -> int:
+        return self.allocations[-1].project if self.allocations else 0
+
+    def trainings(self) -> list[int]:
+        """The completed trainings, in order of first completion."""
+        return memoryview(self.steps).cast("i")[2::5].tolist()
+
+    def advance(self, facts: Iterable[Fact], vocabulary: Vocabulary) -> None:
+        """Take in effective facts that follow all earlier ones."""
+        completed: set[int] | None = None
+        steps = [self.steps]
+        for fact in facts:
+            kind = fact.kind
+            if kind is _COMPLETED:
+                training = vocabulary.trainings.add(fact.object_id)
+                completed = completed or set(self.trainings())
+                if training in completed:
+                    self.renewed_at[training] = fact.at
+                else:
+                    completed.add(training)
+                    steps.append(_STEP.pack(fact.at, training, self.project, self.role))
+            elif kind is _ANSWERED:
+                self.answers += 1
+            elif kind == Kind.JOINED:
+                self._join(fact, vocabulary)
+            elif kind == Kind.LEFT:
+                self._leave(vocabulary.projects.add(fact.object_id), fact.at)
+            elif kind == Kind.DISMISSED:
+                training = vocabulary.trainings.add(fact.object_id)
+                if training not in self.dismissed:
+                    self.dismissed.append(training)
+            elif kind == Kind.GOAL:
+                self.goal = fact if fact.object_id or fact.names else None
+            elif kind == Kind.DEACTIVATED:
+                self.active = False
+        self.steps = b"".join(steps)
+
+    def _join(self, fact: Fact, vocabulary: Vocabulary) -> None:
+        role, left = fact.names
+        if left:
+            self._leave(vocabulary.projects.add(left), fact.at)
+        project = vocabulary.projects.add(fact.object_id)
+        self.role = vocabulary.roles.add(role) or self.role
+        self.allocations = [held for held in self.allocations if held.project != project]
+        self.allocations.append(Allocation(project, self.role, fact.at))
+        self.active = True
+
+    def _leave(self, project: int, at: int) -> None:
+        """Close the allocation to a project, or with 0 all. Ends come before starts at `at`."""
+        self.allocations = [
+            held
+            for held in self.allocations
+            if held.started_at == at or project not in (0, held.project)
+        ]
+        if self.allocations:
+            self.role = self.allocations[-1].role
+
+
+def without_resends(facts: list[Fact]) -> list[Fact]:
+    """Of one learner's ordered facts that share an event id and an object, only the earliest."""
+    if len(facts) < 2:
+        return facts
+    kept = []
+    seen = set()
+    for fact in facts:
+        if fact.event_id:
+            identity = fact.event_id, fact.kind, fact.object_id
+            if identity in seen:
+                continue
+            seen.add(identity)
+        kept.append(fact)
+    return kept
+
+
+def effective(facts: list[Fact], retracted_ids: Container[str]) -> list[Fact]:
+    """One learner's ordered facts, without resent and retracted ones or the retractions."""
+    kept = []
+    uncompleted_until = {}
+    for fact in without_resends(facts):
+        if fact.event_id in retracted_ids:
+            continue
+        if fact.kind is _UNCOMPLETED:
+            uncompleted_until[fact.object_id] = fact.at
+        else:
+            kept.append(fact)
+    if not uncompleted_until:
+        return kept
+    return [
+        fact
+        for fact in kept
+        if fact.kind != Kind.COMPLETED or fact.at > uncompleted_until.get(fact.object_id, 0)
+    ]

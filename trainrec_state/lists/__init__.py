@@ -1,0 +1,1 @@
+"""A finished list: fallbacks, reasons and what a learner reads."""

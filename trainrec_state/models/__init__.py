@@ -1,0 +1,1 @@
+"""What a refresh fits: the MDPs and ability."""

@@ -1,0 +1,150 @@
+"""The parameters of each question and training: fitted where known, else from the catalogue."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from math import hypot
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from trainrec_state.facts.catalog import Catalog
+from trainrec_state.numeric.arrays import Parameters
+
+# A training's threshold, ceiling and gain by stage: no level, basic, intermediate, advanced. A
+# typical newcomer has θ = 0. Above the ceiling, a learner has outgrown the training.
+STARTING_STAGES = np.array([[-1.0, 4.0, 0.5], [-1.5, 3.0, 0.5], [-0.5, 4.0, 0.5], [0.5, 5.0, 0.5]])
+NO_CEILING = 50.0
+# A training that names no skill and no group adds a little to general ability.
+_GENERAL_GAIN = 0.02
+GENERAL = ""
+DIGITS = re.compile(r"[0-9]+")
+_MAX_PREREQUISITE_SKILLS = 8
+_CACHED_ITEMS = 1 << 17
+
+
+class Item(msgspec.Struct, frozen=True, gc=False):
+    """A question or a training. `gains` and `needs` have general ability first, then `skills`.
+
+    A training teaches the first `taught` skills, and only needs the rest.
+    """
+
+    id: str
+    is_question: bool
+    skills: tuple[str, ...]
+    taught: int
+    gains: tuple[float, ...]
+    needs: tuple[float, ...]
+    difficulty: float
+    discrimination: float = 1.0
+    # For the read-out: the learners behind the fit, the id's last number, the set of skills.
+    support: float = 0.0
+    serial: float = 0.0
+    topic: float = 0.0
+    ceiling: float = NO_CEILING
+
+
+def to_table(name: str, rows: Mapping[Any, Sequence[float]]) -> Parameters:
+    """The ids are JSON bytes, since NumPy pads every string of an array to the longest."""
+    keys = sorted(rows)
+    ids = np.frombuffer(msgspec.json.encode(keys), np.uint8)
+    return {f"{name}_ids": ids, name: np.array([rows[key] for key in keys], np.float32)}
+
+
+def table(parameters: Parameters, name: str) -> dict[Any, list[float]]:
+    """One table of a fitted model: rows of numbers by id, or by a pair of ids."""
+    if name not in parameters:
+        return {}
+    keys = msgspec.json.decode(
+        parameters[f"{name}_ids"].tobytes(), type=list[str | tuple[str, ...]]
+    )
+    return dict(zip(keys, parameters[name].tolist(), strict=True))
+
+
+def taught_skills(catalog: Catalog, training_id: str) -> tuple[str, ...]:
+    """Where the catalogue lists no skills, the training's group stands in as one."""
+    training = catalog.training(training_id)
+    if training.skills:
+        return tuple(dict.fromkeys(training.skills))
+    return (training.group,) if training.group else ()
+
+
+class Items:
+    """Valid for one revision of the catalogue."""
+
+    def __init__(self, parameters: Parameters, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._skills = table(parameters, "skills")
+        self._questions = table(parameters, "questions")
+        self._trainings = table(parameters, "trainings")
+        self._topics = table(parameters, "topics")
+        self._links = table(parameters, "links")
+        self._stages = parameters.get("stages", STARTING_STAGES).tolist()
+        self.question = lru_cache(_CACHED_ITEMS)(self._question)
+        self.training = lru_cache(_CACHED_ITEMS)(self._training)
+
+    def known_questions(self) -> list[Item]:
+        """Those in the catalogue, and those that several learners have answered."""
+        named = {key[0]: key[1:] for key in self._questions}
+        ids = sorted(named.keys() | self.catalog.questions.keys())
+        return [self.question(question_id, named.get(question_id, ())) for question_id in ids]
+
+    def skill_difficulty(self, skill: str) -> float:
+        """The difficulty of a typical question on the skill."""
+        return self._skill(skill)[0]
+
+    def usual_gain(self, training_id: str) -> float:
+        """The gain of a typical training of the same level."""
+        return float(self._stages[self.catalog.stage(training_id)][2])
+
+    def _skill(self, skill: str) -> list[float]:
+        general = self._skills.get(GENERAL, [0.0, 0.0])
+        return self._skills.get(skill) or [general[0], 0.0]
+
+    def _question(self, question_id: str, named_skills: tuple[str, ...]) -> Item:
+        listed = self.catalog.questions.get(question_id)
+        skills = tuple(sorted(set(listed.skills))) if listed and listed.skills else named_skills
+        rows = [self._skill(skill) for skill in (GENERAL, *skills)]
+        fitted = self._questions.get((question_id, *skills))
+        if fitted is None:
+            typical = rows[1:] or rows
+            fitted = [sum(row[0] for row in typical) / len(typical), 1.0, 0.0]
+        practice = tuple(row[1] for row in rows)
+        b, a, support = fitted
+        serial = float(("0", *DIGITS.findall(question_id))[-1][-9:])
+        topic, needs = self._topics.get(skills, (0.0,))[0], (0.0,) * len(rows)
+        return Item(question_id, True, skills, 0, practice, needs, b, a, support, serial, topic)
+
+    def _training(self, training_id: str) -> Item:
+        taught = taught_skills(self.catalog, training_id)
+        earlier = {
+            skill: None
+            for prerequisite in self.catalog.training(training_id).prerequisites
+            for skill in taught_skills(self.catalog, prerequisite)
+            if skill not in taught
+        }
+        needed = tuple(earlier)[:_MAX_PREREQUISITE_SKILLS]
+        threshold, ceiling, gain = self._stages[self.catalog.stage(training_id)]
+        starting = {GENERAL: [0.0, 0.0] if taught else [_GENERAL_GAIN, 1.0]}
+        starting |= {skill: [gain / len(taught) ** 0.5, 1.0] for skill in taught}
+        starting |= {skill: [0.0, 1.0] for skill in needed}
+        rows = [self._links.get((training_id, skill), row) for skill, row in starting.items()]
+        # A fitted gain does not outlive the catalogue's word that the skill is taught.
+        teaches = [not taught] + [True] * len(taught) + [False] * len(needed)
+        gains = tuple(row[0] if flag else 0.0 for row, flag in zip(rows, teaches, strict=True))
+        length = hypot(*(row[1] for row in rows)) or 1.0
+        needs = tuple(row[1] / length for row in rows)
+        r, support = self._trainings.get(training_id, (threshold, 0.0))
+        skills = taught + needed
+        return Item(
+            training_id,
+            False,
+            skills,
+            len(taught),
+            gains,
+            needs,
+            r,
+            support=support,
+            ceiling=ceiling,
+        )

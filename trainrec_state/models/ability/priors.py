@@ -1,0 +1,89 @@
+"""Which questions and trainings are expected to be alike, and how far each may differ."""
+
+from collections.abc import Iterator, Sequence
+from math import log1p
+
+import numpy as np
+
+from trainrec_state.facts.catalog import Catalog
+from trainrec_state.models.ability.items import DIGITS, GENERAL, Item
+from trainrec_state.models.ability.pooling import Membership, Pooled
+
+# Standard deviations, in logits.
+ALL_QUESTIONS, SKILL, QUESTION = 1.0, 0.6, 0.45
+RUN, RUN_LENGTHS = 0.27, (2, 6, 18, 54)
+SKILL_SLOPE, QUESTION_SLOPE = 0.15, 0.27
+PRACTICE = 0.6
+TRAINING_THRESHOLD = 0.4
+GROUP_GAIN, TRAINING_GAIN, GENERAL_GAIN = 0.05, 0.35, 0.05
+DURATION_GAIN, RANK_GAIN = 0.2, 0.2
+NEED = 0.5
+
+
+def difficulties(items: Sequence[Item]) -> Pooled:
+    """Each question's b and each training's threshold r."""
+    places = _places(items)
+
+    def groups(item: Item, place: int) -> list[Membership]:
+        if not item.is_question:
+            return []
+        skills = [(("skill", skill), SKILL, 1 / len(item.skills)) for skill in item.skills]
+        runs = [((length, item.skills, place // length), RUN, 1.0) for length in RUN_LENGTHS]
+        return [("all", ALL_QUESTIONS, 1.0), *skills, *runs]
+
+    start = np.array([item.difficulty for item in items])
+    own = np.array([QUESTION if item.is_question else TRAINING_THRESHOLD for item in items])
+    return Pooled(start, own, map(groups, items, places))
+
+
+def discriminations(items: Sequence[Item]) -> Pooled:
+    """The log of each question's a."""
+    own = np.array([QUESTION_SLOPE * item.is_question for item in items])
+    groups = ([(item.skills, SKILL_SLOPE, 1.0)] if item.is_question else [] for item in items)
+    return Pooled(np.zeros(len(items)), own, groups, rate=0.5)
+
+
+def gains(items: Sequence[Item], catalog: Catalog, practice: bool) -> Pooled:
+    """For each slot, what a training teaches or what answering a question does."""
+
+    def slots(item: Item) -> Iterator[tuple[float, list[Membership]]]:
+        if item.is_question:
+            for skill in (GENERAL, *item.skills):
+                yield 0.0, [(("practice", skill), PRACTICE, 1.0)] if practice else []
+            return
+        yield (0.0, []) if item.taught else (GENERAL_GAIN, [("general", GENERAL_GAIN, 1.0)])
+        weight = max(item.taught, 1) ** -0.5
+        shared: list[Membership] = [
+            (("group", catalog.training(item.id).group), GROUP_GAIN, weight),
+        ]
+        if minutes := catalog.training(item.id).duration_minutes:
+            shared.append(("duration", DURATION_GAIN, weight * min(log1p(minutes / 60) - 0.7, 3)))
+        for place in range(item.taught):
+            # Catalogues tend to list a training's main skill first.
+            rank = "side" if place else "main"
+            listed: list[Membership] = [(rank, RANK_GAIN, weight)] if item.taught > 1 else []
+            yield TRAINING_GAIN * weight, shared + listed
+        yield from [(0.0, [])] * (len(item.skills) - item.taught)
+
+    own, groups = zip(*(slot for item in items for slot in slots(item)), strict=True)
+    start = np.array([gain for item in items for gain in item.gains])
+    return Pooled(start, np.array(own), groups)
+
+
+def needs(items: Sequence[Item]) -> Pooled:
+    """For each slot, its part in the direction of a training's prerequisites."""
+    start = np.array([need for item in items for need in item.needs])
+    return Pooled(start, NEED * (start > 0), [[]] * len(start), rate=0.5)
+
+
+def _places(items: Sequence[Item]) -> list[int]:
+    """Each item's rank by id among those with the same skills, with numbers in numeric order.
+
+    Questions written together, from one template or for one quiz, tend to have neighbouring ids.
+    """
+    ids = [DIGITS.sub(lambda digits: digits[0].zfill(20), item.id) for item in items]
+    places, counts = [0] * len(items), dict[tuple[str, ...], int]()
+    for number in sorted(range(len(items)), key=ids.__getitem__):
+        skills = items[number].skills
+        places[number] = counts[skills] = counts.get(skills, -1) + 1
+    return places

@@ -1,0 +1,96 @@
+"""A small network that corrects the filter's logit from what the filter saw.
+
+It learns what item response theory leaves out, such as guessing and runs of right answers. It
+changes predictions only: ability itself stays the filter's.
+"""
+
+import numpy as np
+
+from trainrec_state.models.ability.filter import LINKS, LOGIT, SERIAL, TOPIC
+from trainrec_state.numeric.arrays import Flags, Floats, Ints, Parameters
+
+MIN_ANSWERS = 5_000
+_HIDDEN = 96
+_BATCH = 512
+_EPOCHS = 8
+_MAX_EXAMPLES = 1_200_000
+_RATE = 0.015
+_DECAY = 0.15
+
+
+def sigmoid(logits: Floats) -> Floats:
+    chances: Floats = 0.5 + 0.5 * np.tanh(0.5 * logits)
+    return chances
+
+
+def log_loss(logits: Floats, scores: Floats) -> float:
+    return float(np.mean(np.logaddexp(0, logits) - scores * logits))
+
+
+def correct(parameters: Parameters, steps: Floats, seen: Floats) -> Floats:
+    """The logits of the steps, corrected if a read-out was fitted."""
+    if "readout_hidden" not in parameters:
+        return seen[:, LOGIT]
+    low, high, centre, scale = parameters["readout_inputs"]
+    # Outside what it was fitted on, such as after a far longer history, it must not extrapolate.
+    inputs = (np.minimum(np.maximum(_describe(steps, seen), low), high) - centre) * scale
+    biases = parameters["readout_topics"][steps[:, TOPIC].astype(np.intp)]
+    hidden = np.maximum(inputs @ parameters["readout_hidden"] + biases, 0)
+    logits: Floats = seen[:, LOGIT] + hidden @ parameters["readout_output"]
+    return logits
+
+
+def fit_readout(steps: Floats, seen: Floats, scores: Floats, held_out: Flags) -> Parameters:
+    """Empty unless there are enough answers and it predicts the held-out ones better."""
+    if len(scores) < MIN_ANSWERS or held_out.all() or not held_out.any():
+        return {}
+    inputs = _describe(steps, seen)
+    centre, deviation = inputs.mean(axis=0), inputs.std(axis=0)
+    scale = (deviation > 1e-3) / np.maximum(deviation, 1e-3)
+    centre[-1], scale[-1] = 0, 1
+    ranges = np.array([inputs.min(axis=0), inputs.max(axis=0), centre, scale])
+    inputs -= centre
+    inputs *= scale
+    topics = steps[:, TOPIC].astype(np.intp)
+    layers = _train(inputs, topics, seen[:, LOGIT], scores, np.flatnonzero(~held_out))
+    names = ("readout_inputs", "readout_hidden", "readout_topics", "readout_output")
+    fitted: Parameters = dict(zip(names, (ranges, *layers), strict=True))
+    steps, seen, scores = steps[held_out], seen[held_out], scores[held_out]
+    better = log_loss(correct(fitted, steps, seen), scores) < log_loss(seen[:, LOGIT], scores)
+    return fitted if better else {}
+
+
+def _describe(steps: Floats, seen: Floats) -> Floats:
+    """The last column is a constant, which gives each hidden unit its bias."""
+    columns = (seen, steps[:, LINKS:SERIAL], np.ones((len(steps), 1)))
+    inputs: Floats = np.arcsinh(np.concatenate(columns, axis=1, dtype=np.float32))
+    return inputs
+
+
+def _train(
+    inputs: Floats, topics: Ints, logits: Floats, scores: Floats, rows: Ints
+) -> list[Floats]:
+    """AdamW with a rate that falls to zero."""
+    random = np.random.default_rng(0)
+    width = inputs.shape[1]
+    first = random.normal(0, width**-0.5, (width, _HIDDEN)).astype(np.float32)
+    biases, last = np.zeros((topics.max() + 1, _HIDDEN), np.float32), np.zeros(_HIDDEN, np.float32)
+    weights: list[Floats] = [first, biases, last]
+    means, squares = ([np.zeros_like(layer) for layer in weights] for _ in range(2))
+    logits, scores = logits.astype(np.float32), scores.astype(np.float32)
+    order = np.concatenate([random.permutation(rows) for _ in range(_EPOCHS)])[:_MAX_EXAMPLES]
+    for done, start in enumerate(range(0, len(order), _BATCH), 1):
+        batch = order[start : start + _BATCH]
+        given, topic = inputs[batch], topics[batch]
+        hidden = np.maximum(given @ first + biases[topic], 0)
+        error = (sigmoid(logits[batch] + hidden @ last) - scores[batch]) / _BATCH
+        blame = np.outer(error, last) * (hidden > 0)
+        members = np.zeros((len(biases), len(batch)), np.float32)
+        members[topic, np.arange(len(batch))] = 1
+        gradients = (given.T @ blame, members @ blame, error @ hidden)
+        rate = _RATE * (1 - start / len(order)) * (1 - 0.99**done) ** 0.5
+        for layer, mean, square, gradient in zip(weights, means, squares, gradients, strict=True):
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient * gradient - square)
+            layer -= rate * (mean / (np.sqrt(square) + 1e-8) + _DECAY * layer)
+    return weights

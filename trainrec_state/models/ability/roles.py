@@ -1,0 +1,33 @@
+"""A role's profile: the skills most common among its holders, at the holders' mean θ."""
+
+from collections import Counter, defaultdict
+from statistics import fmean
+
+from trainrec_state.models.ability.filter import MEAN
+from trainrec_state.models.ability.items import to_table
+from trainrec_state.models.ability.sample import Sample
+from trainrec_state.numeric.arrays import Floats, Parameters
+
+# A profile of fewer people would show their results.
+MIN_HOLDERS = 3
+_MAX_SKILLS = 10
+# Of the holders who have the role's most common skill.
+_MIN_SHARE = 0.2
+
+
+def fit_roles(sample: Sample, dynamics: Floats) -> Parameters:
+    if not sample.holders:
+        return {}
+    means = sample.run(dynamics)[0][:, MEAN].tolist()
+    holders = Counter(role for role, _, _ in sample.holders)
+    thetas: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for role, first, rows in sample.holders:
+        for skill, row in rows.items():
+            thetas[role][skill].append(means[first] + means[first + row])
+    profiles = {}
+    for role, by_skill in thetas.items():
+        ranked = sorted(by_skill.items(), key=lambda entry: (-len(entry[1]), entry[0]))
+        for skill, values in ranked[:_MAX_SKILLS]:
+            if len(values) >= max(MIN_HOLDERS, _MIN_SHARE * len(ranked[0][1])):
+                profiles[role, skill] = (fmean(values), len(values) / holders[role])
+    return to_table("roles", profiles)

@@ -1,0 +1,51 @@
+"""A model: everything that a refresh fits, swapped whole."""
+
+import io
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import blake2b
+from typing import Self
+
+import numpy as np
+
+from trainrec_state.numeric.arrays import Parameters
+from trainrec_state.store.database import check_format
+
+MODEL_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Model:
+    """`parts` has an entry for the MDPs, for the method in service and for ability."""
+
+    parts: dict[str, Parameters] = field(default_factory=dict)
+
+    @cached_property
+    def version(self) -> str:
+        content = blake2b(digest_size=8)
+        for name, array in self._arrays().items():
+            content.update(f"{name}{array.dtype}{array.shape}".encode() + array.tobytes())
+        return content.hexdigest()
+
+    def to_bytes(self) -> bytes:
+        buffer = io.BytesIO()
+        np.savez_compressed(buffer, format=MODEL_FORMAT, allow_pickle=False, **self._arrays())
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        parts: dict[str, Parameters] = {}
+        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+            check_format("the model", int(arrays["format"]), MODEL_FORMAT)
+            for name in arrays.files:
+                part, _, parameter = name.partition("/")
+                if parameter:
+                    parts.setdefault(part, {})[parameter] = arrays[name]
+        return cls(parts)
+
+    def _arrays(self) -> Parameters:
+        return {
+            f"{part}/{name}": np.asarray(array)
+            for part, parameters in sorted(self.parts.items())
+            for name, array in sorted(parameters.items())
+        }

@@ -1,0 +1,1 @@
+"""Array types, the Numba decorators and the optimiser."""

@@ -1,0 +1,1 @@
+"""Who is due a message, what it says, and what was sent."""

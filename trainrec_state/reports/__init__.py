@@ -1,0 +1,1 @@
+"""Answers to a learning team's questions. Nothing here changes the state."""

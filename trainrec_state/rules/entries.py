@@ -1,0 +1,51 @@
+"""Lists and paths as arrays: `entries[learner, place]` holds the fields below, or zeros."""
+
+from enum import IntEnum
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from trainrec_state.numeric.arrays import Ints
+
+# BASIS is an `Evidence` or a `RuleBasis`, and SOURCE what it cites. SCORE is in ten-thousandths.
+TRAINING, BASIS, SOURCE, MANDATORY, SCORE = range(5)
+SCORE_UNITS = 10_000
+
+
+class RuleBasis(IntEnum):
+    """Why a rule chose a training. The numbers continue those of `Evidence`."""
+
+    MANDATORY = 100
+    PREREQUISITE = 101  # The source is the training that needs it.
+    RENEWAL = 102  # The source is the day on which it lapsed.
+
+
+def make_entries(trainings: Ints, *fields: Ints | int) -> Ints:
+    """The fields that follow TRAINING, in order. Those left out are 0."""
+    entries = np.zeros((*trainings.shape, SCORE + 1), np.int64)
+    for field, values in enumerate((trainings, *fields)):
+        entries[..., field] = values
+    return entries
+
+
+def no_entries(learners: int, places: int) -> Ints:
+    return np.zeros((learners, places, SCORE + 1), np.int64)
+
+
+class Candidates(NamedTuple):
+    """Learner i is offered `entries[starts[i]:ends[i]]`, in that order. Learners may share them."""
+
+    starts: Ints
+    ends: Ints
+    entries: Ints
+
+    @classmethod
+    def of_lines(cls, entries: Ints) -> Self:
+        learners, places, fields = entries.shape
+        starts = np.arange(learners) * places
+        return cls(starts, starts + places, entries.reshape(-1, fields))
+
+    @classmethod
+    def of_runs(cls, lengths: Ints, entries: Ints) -> Self:
+        ends = np.cumsum(lengths, dtype=np.int64)
+        return cls(ends - lengths, ends, entries)

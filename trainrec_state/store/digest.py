@@ -1,0 +1,61 @@
+"""One hash of the facts and counts, the same for the same events in any order or batching.
+
+It covers what is in effect. Event ids, resends, retracted and erased facts, the times of catalogue
+records, models and sent messages are no part of it.
+"""
+
+from hashlib import blake2b
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from trainrec_state.counts.definitions import STORED, Definition
+from trainrec_state.counts.table import Table
+from trainrec_state.facts.fact import Fact, Kind, encode_fact
+from trainrec_state.facts.vocabulary import Vocabulary
+from trainrec_state.store.state import State
+
+Hashes = dict[str, NDArray[np.uint64]]
+
+
+def digest(state: State) -> str:
+    content = blake2b(digest_size=32)
+    for facts in state.all_facts():
+        content.update(encode_fact(_canonical(facts)))
+    for key, record in sorted(state.catalog.winners.items()):
+        content.update(encode_fact((key, record.names)))
+    hashes = name_hashes(state.vocabulary)
+    for definition in STORED:
+        content.update(table_digest(definition, state.counts[definition], hashes).to_bytes(8))
+    return content.hexdigest()
+
+
+def name_hashes(vocabulary: Vocabulary) -> Hashes:
+    return {
+        kind: np.frombuffer(
+            b"".join(blake2b(name.encode(), digest_size=8).digest() for name in names.ids), "<u8"
+        )
+        for kind, names in vocabulary.by_kind().items()
+    }
+
+
+def table_digest(definition: Definition, table: Table, hashes: Hashes) -> int:
+    """A sum over cells, which depends neither on their order nor on how ids were numbered."""
+    total = 0
+    for cells in table.export():
+        mixed = np.zeros(len(cells), np.uint64)
+        for column, kind in enumerate(definition.keys + ("",) * definition.width):
+            mixed ^= hashes[kind][cells[:, column]] if kind else cells[:, column].astype(np.uint64)
+            mixed *= np.uint64(0x9E3779B97F4A7C15)
+            mixed ^= mixed >> np.uint64(29)
+        total += int(mixed.sum())
+    return total % 2**64
+
+
+def _canonical(facts: list[Fact]) -> list[Fact]:
+    plain = [msgspec.structs.replace(f, event_id="") if f.event_id else f for f in facts]
+    # Two equal answers or views under different ids are two; any other equal facts are one.
+    repeatable = (Kind.ANSWERED, Kind.VIEWED)
+    once = {fact for fact in plain if fact.kind not in repeatable}
+    return sorted([*once, *(fact for fact in plain if fact.kind in repeatable)])

@@ -1,0 +1,40 @@
+"""Everything that a state holds on one learner."""
+
+from trainrec_state.errors import UnknownLearner
+from trainrec_state.facts.fact import Fact, Kind, learner_key, to_datetime, to_event
+from trainrec_state.facts.learner import effective, without_resends
+from trainrec_state.store.sent import LISTS, PATHS, sent_lists, sent_paths
+from trainrec_state.store.state import State
+
+
+def export_learner(state: State, learner_id: str) -> dict[str, object]:
+    """Each event is as an LMS would send it, with a `status` added, so it can be read back in."""
+    key, learner = learner_key(learner_id), state.learner(learner_id)
+    erased_until = state.erased_until.get(key)
+    if learner is None and erased_until is None:
+        raise UnknownLearner(f"nothing is held on learner {learner_id!r}")
+    facts = state.learners.facts(key, learner) if learner else []
+    first_sent = set(without_resends(facts))
+    in_effect = set(effective(facts, state.retracted_ids))
+
+    def status(fact: Fact) -> str:
+        if fact not in first_sent:
+            return "resent"
+        # A retraction of completions is not among the effective facts, though it has its effect.
+        undoes = fact.kind == Kind.UNCOMPLETED and fact.event_id not in state.retracted_ids
+        return "in_effect" if undoes or fact in in_effect else "retracted"
+
+    return {
+        "learner_id": learner_id,
+        "events": [_fields(fact) | {"status": status(fact)} for fact in facts],
+        "last_sent": {
+            LISTS: sent_lists(state.database, [key])[0],
+            PATHS: sent_paths(state.database, [key])[0],
+        },
+        "erased_until": erased_until and to_datetime(erased_until),
+    }
+
+
+def _fields(fact: Fact) -> dict[str, object]:
+    given = to_event(fact).model_dump(mode="json", exclude_none=True)
+    return given | {"project_id": None} if fact.kind == Kind.LEFT else given

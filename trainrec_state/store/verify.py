@@ -1,0 +1,121 @@
+"""Working out again from the facts all that is stored beside them, and naming what differs."""
+
+from collections.abc import Callable, Generator, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import msgspec
+
+from trainrec_state.counts.definitions import STORED, Definition
+from trainrec_state.facts.fact import Fact, learner_key
+from trainrec_state.facts.histories import Histories
+from trainrec_state.facts.learner import Learner, effective
+from trainrec_state.store.database import FACTS, LEARNERS
+from trainrec_state.store.state import State
+
+_LEARNERS_AT_ONCE = 2000
+# These say how the facts came to be stored, which the facts cannot tell.
+_BOOKKEEPING = ("chunks", "rewrites")
+_KEY = slice(1, 1 + len(learner_key("")))
+
+
+class Difference(NamedTuple):
+    where: str
+    problem: str
+
+
+def verify(
+    state: State, on_progress: Callable[[int, int], None] = lambda done, total: None
+) -> Iterator[Difference]:
+    """Give it a read-only state: if ids are missing from its vocabulary, this adds them."""
+    database = state.database
+    keys = {key[_KEY] for prefix in (FACTS, LEARNERS) for key, _ in database.scan(prefix)}
+    # The tables take about as long as the learners.
+    total = 2 * len(keys)
+    known = {kind: len(names) for kind, names in state.vocabulary.by_kind().items()}
+    parts, done = [Histories.of([])], 0
+    remaining = iter(sorted(keys))
+    while batch := list(islice(remaining, _LEARNERS_AT_ONCE)):
+        rebuilt = []
+        for key in batch:
+            rebuilt.append((yield from _check_learner(state, key)))
+        parts.append(Histories.of(rebuilt))
+        done += len(batch)
+        on_progress(done, total)
+    for kind, names in state.vocabulary.by_kind().items():
+        for name in names.ids[known[kind] :]:
+            yield Difference(f"{kind} {name}", "is in the facts but not in the vocabulary")
+    state.columns.update()
+    histories = Histories.join(parts)
+    for place, definition in enumerate(STORED, 1):
+        yield from _check_table(state, definition, histories)
+        on_progress(done + done * place // len(STORED), total)
+
+
+def _check_learner(state: State, key: bytes) -> Generator[Difference, None, Learner]:
+    """Returns the learner as their facts make them."""
+    try:
+        (stored,) = state.learners.get_many([key])
+        chunks = state.learners.chunks(key)
+    except msgspec.DecodeError as error:
+        yield Difference(f"learner key {key.hex()}", f"has a record that cannot be read: {error}")
+        return Learner("")
+    facts = [fact for chunk in chunks.values() for fact in chunk]
+    if not facts:
+        yield Difference(f"learner {stored.id if stored else key.hex()}", "has no facts")
+        return Learner("")
+    rebuilt = Learner(facts[0].learner_id, latest=facts[-1])
+    rebuilt.advance(effective(facts, state.retracted_ids), state.vocabulary)
+    problems = _fact_problems(state, key, facts)
+    if stored is None:
+        problems.append("has facts but no summary")
+    else:
+        if list(chunks) != list(range(stored.chunks)):
+            problems.append(
+                f"has the chunks {list(chunks)} of facts, and should have {stored.chunks}"
+            )
+        problems += [
+            f"has a summary whose `{field}` does not follow from the facts"
+            for field in Learner.__struct_fields__
+            if field not in _BOOKKEEPING and getattr(stored, field) != getattr(rebuilt, field)
+        ]
+    for problem in problems:
+        yield Difference(f"learner {rebuilt.id}", problem)
+    return rebuilt
+
+
+def _fact_problems(state: State, key: bytes, facts: list[Fact]) -> list[str]:
+    problems = []
+    if facts != sorted(set(facts)):
+        problems.append("has facts that are repeated or out of order")
+    if facts[0].at <= state.erased_until.get(key, 0):
+        problems.append("has facts that an erasure covers")
+    problems += [
+        f"has the event id {fact.event_id}, which the index lacks"
+        for fact in facts
+        if fact.event_id and not state.learners.has_event(key, fact.event_id)
+    ]
+    return problems
+
+
+def _check_table(
+    state: State, definition: Definition, histories: Histories
+) -> Iterator[Difference]:
+    try:
+        surplus = state.count_log.load(definition)
+    except ValueError as error:
+        yield Difference(f"table {definition.name}", f"has a record that cannot be read: {error}")
+        return
+    for _, cells in state.counts.whole(histories, [definition], sign=-1):
+        surplus.add(cells)
+    ids = {kind: names.ids for kind, names in state.vocabulary.by_kind().items()}
+    for cells in surplus.export():
+        for cell in cells.tolist():
+            parts = [
+                ids[kind][number] if 0 <= number < len(ids.get(kind, ())) else str(number)
+                for kind, number in zip(definition.keys, cell, strict=False)
+                if number
+            ]
+            excess = ", ".join(f"{count:+}" for count in cell[3:])
+            where = f"table {definition.name} at ({', '.join(parts)})"
+            yield Difference(where, f"differs from a recount by {excess}")
