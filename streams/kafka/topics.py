@@ -101,8 +101,8 @@ async def ensure_topics(config: Config) -> Topics:
         )
     if config.partitions not in (None, topics.partition_count):
         raise TrainrecError(
-            f"{topics[JOURNAL]} has {topics.partition_count} partitions, not {config.partitions}; remove the "
-            "partitions setting, or move with `trainrec replay --to-prefix NEW --with-journal`"
+            f"{topics[JOURNAL]} has {topics.partition_count} partitions, not {config.partitions}; "
+            "remove that setting, or move with `trainrec replay --to-prefix NEW --with-journal`"
         )
     for name in OUTPUTS:
         if counts[name] < topics.partition_count:
