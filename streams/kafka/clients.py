@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -27,7 +27,8 @@ MAX_BATCH_BYTES = 900_000
 # aiokafka logs each retry. A command reports the outcome in one line; a service sets up logging.
 logging.getLogger("aiokafka").addHandler(logging.NullHandler())
 
-Record = tuple[bytes | None, bytes | None]
+Headers = Sequence[tuple[str, bytes]]
+Record = tuple[bytes | None, bytes | None] | tuple[bytes | None, bytes | None, Headers]
 
 
 def _survive_empty_control_batches() -> None:
@@ -140,11 +141,13 @@ async def send(
     """Send in whole batches and wait for the broker. Returns the offset after the last record."""
     batches = [client.create_batch()]
     append = batches[0].append
-    for key, value in records:
-        if append(timestamp=timestamp, key=key, value=value) is None:
+    for record in records:
+        key, value = record[0], record[1]
+        headers = list(record[2]) if len(record) == 3 else []
+        if append(timestamp=timestamp, key=key, value=value, headers=headers) is None:
             batches.append(client.create_batch())
             append = batches[-1].append
-            append(timestamp=timestamp, key=key, value=value)
+            append(timestamp=timestamp, key=key, value=value, headers=headers)
     if not batches[0].record_count():
         return None
     deliveries = []

@@ -2,16 +2,22 @@ import os
 
 import pytest
 
-from benchmarks import broker as local
+from benchmarks.broker import Broker
 from benchmarks.cluster import Cluster
+from benchmarks.kafka import jars
 
 
 @pytest.fixture(scope="session")
-def own_broker(tmp_path_factory):
+def kafka_jars():
+    if missing := jars.missing_programs():
+        pytest.skip(f"Kafka needs a JDK (17 or later) and Maven; not found: {', '.join(missing)}")
+    jars.install()
+
+
+@pytest.fixture(scope="session")
+def own_broker(kafka_jars, tmp_path_factory):
     """A broker that the tests may stop, and whose certificate they know."""
-    if not local.can_run():
-        pytest.skip("starting a Kafka broker needs micromamba; see docs/development.md")
-    with local.Broker(tmp_path_factory.mktemp("kafka")) as broker:
+    with Broker(tmp_path_factory.mktemp("kafka")) as broker:
         yield broker
 
 

@@ -1,0 +1,1 @@
+"""Apache Kafka on loopback without Docker, for the tests and benchmarks."""
