@@ -22,6 +22,7 @@ from trainrec_state.models.model import Model
 from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.outbox.recommender import Recommender, Tally
 from trainrec_state.outbox.review import review
+from trainrec_state.reports import Reports
 from trainrec_state.reports.skills import SkillHistory, Skills, skills_now, skills_over_time
 from trainrec_state.settings import Settings
 from trainrec_state.store import pending
@@ -127,6 +128,10 @@ class Engine:
 
     def skill_history(self, learner_id: str) -> list[SkillHistory]:
         return skills_over_time(self.recommender.planner, self.state, self.learner(learner_id))
+
+    @property
+    def reports(self) -> Reports:
+        return Reports(self.state, self.recommender)
 
     def refresh(self) -> None:
         """Fit a model from the state and put it in service. That alone sends nothing."""

@@ -2,16 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
-from math import inf
-from typing import Any, Generic, TypeVar
-
-from trainrec_state.store.state import State
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from typing import Generic, TypeVar
 
 T = TypeVar("T")
-
-# Values of patience: never to wait for a new view, and always to.
-AT_ONCE, CURRENT = inf, -inf
 
 _SLICE_SECONDS = 0.001
 # A request needs several turns of the loop on its way in and out.
@@ -42,23 +36,21 @@ async def _give_way() -> None:
 class Kept(Generic[T]):
     """A view of the facts. A cheap one is always current; a costly one may be seconds behind."""
 
-    def __init__(self, state: State, make: Callable[[], Coroutine[Any, Any, T]]) -> None:
-        self._state = state
-        self._make = make
+    def __init__(self) -> None:
         self._made: asyncio.Task[T] | None = None
         self._making: asyncio.Task[T] | None = None
         self._changes = -1
         self._seconds = 0.0
         self._fresh_until = 0.0
 
-    async def get(self, patience: float = 60) -> T:
+    async def get(self, make: Callable[[], Awaitable[T]], changes: int, patience: float) -> T:
         """Waits for a new view if the old one has been due for more than `patience` seconds."""
-        is_behind = self._made is None or self._changes != self._state.changes
+        is_behind = self._made is None or self._changes != changes
         waits = (
             self._seconds < _UNNOTICED_SECONDS or time.monotonic() > self._fresh_until + patience
         )
         if is_behind and self._making is None and (waits or time.monotonic() > self._fresh_until):
-            self._making = asyncio.create_task(self._remake())
+            self._making = asyncio.create_task(self._remake(make, changes))
         if self._making is not None and waits:
             return await asyncio.shield(self._making)
         assert self._made is not None
@@ -68,10 +60,10 @@ class Kept(Generic[T]):
         if self._making is not None:
             self._making.cancel()
 
-    async def _remake(self) -> T:
-        changes, started = self._state.changes, time.thread_time()
+    async def _remake(self, make: Callable[[], Awaitable[T]], changes: int) -> T:
+        started = time.thread_time()
         try:
-            view = await self._make()
+            view = await make()
             self._made, self._changes = self._making, changes
             self._seconds = time.thread_time() - started
             self._fresh_until = time.monotonic() + min(_REST * self._seconds, 60)

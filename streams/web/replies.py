@@ -4,15 +4,15 @@ from collections.abc import Mapping
 
 import msgspec
 from aiohttp import web
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
+
+from trainrec_state.messages import Message
 
 _encode = msgspec.json.Encoder().encode
 
 
-class Reply(BaseModel):
+class Reply(Message):
     """What an operation returns. The OpenAPI description is generated from these."""
-
-    model_config = ConfigDict(defer_build=True, protected_namespaces=())
 
 
 class Problem(Reply):

@@ -6,22 +6,17 @@ from typing import Any
 
 from aiohttp import web
 
-from streams.web.api import (
-    events,
-    health,
-    learners,
-    overview,
-    projects,
-    search,
-    skills,
-    statements,
-    trainings,
-)
+from streams.web.api import events, health, learners, organisation, overview, statements
 from streams.web.inputs import JSON, Input
 from streams.web.views import Views
 from trainrec_state.events import Event
 from trainrec_state.messages import LearningPath, NextTrainings
+from trainrec_state.reports.learners import History, Profile, WhatIf
+from trainrec_state.reports.organisation import Overview
+from trainrec_state.reports.projects import ProjectReport, TeamSkills
+from trainrec_state.reports.searching import Found
 from trainrec_state.reports.skills import Skills
+from trainrec_state.reports.trainings import TrainingReport
 
 
 @dataclass(frozen=True)
@@ -49,7 +44,7 @@ OPERATIONS = (
         events.Receipt,
         body={JSON: Event | list[Event]} | dict.fromkeys(events.LINE_TYPES, str),
     ),
-    Operation("GET", _LEARNER, learners.get_learner, learners.Profile),
+    Operation("GET", _LEARNER, learners.get_learner, Profile),
     Operation("DELETE", _LEARNER, events.erase_learner),
     Operation(
         "GET",
@@ -59,25 +54,21 @@ OPERATIONS = (
         learners.ListQuery,
     ),
     Operation("GET", f"{_LEARNER}/path", learners.get_path, LearningPath),
-    Operation("GET", f"{_LEARNER}/skills", skills.get_skills, Skills),
-    Operation("GET", f"{_LEARNER}/skills/history", skills.get_skill_history, skills.SkillsOverTime),
+    Operation("GET", f"{_LEARNER}/skills", learners.get_skills, Skills),
     Operation(
-        "GET", f"{_LEARNER}/history", learners.get_history, learners.History, learners.HistoryQuery
+        "GET", f"{_LEARNER}/skills/history", learners.get_skill_history, learners.SkillsOverTime
     ),
-    Operation(
-        "GET", f"{_LEARNER}/what-if", learners.get_what_if, learners.WhatIf, learners.MoveQuery
-    ),
+    Operation("GET", f"{_LEARNER}/history", learners.get_history, History, learners.HistoryQuery),
+    Operation("GET", f"{_LEARNER}/what-if", learners.get_what_if, WhatIf, learners.MoveQuery),
     Operation(
         "POST", f"{_LEARNER}/dismissals", events.dismiss_training, body={JSON: events.Dismissal}
     ),
     Operation("PUT", f"{_LEARNER}/goal", events.set_goal, body={JSON: events.NewGoal}),
-    Operation("GET", _PROJECT, projects.get_project, projects.ProjectReport),
-    Operation("GET", f"{_PROJECT}/skills", skills.get_team_skills, skills.TeamSkills),
-    Operation(
-        "GET", "/api/trainings/{training_id}", trainings.get_training, trainings.TrainingReport
-    ),
-    Operation("GET", "/api/search", search.search, search.Found, search.SearchQuery),
-    Operation("GET", "/api/overview", overview.get_overview, overview.Overview),
+    Operation("GET", _PROJECT, organisation.get_project, ProjectReport),
+    Operation("GET", f"{_PROJECT}/skills", organisation.get_team_skills, TeamSkills),
+    Operation("GET", "/api/trainings/{training_id}", organisation.get_training, TrainingReport),
+    Operation("GET", "/api/search", organisation.search, Found, organisation.SearchQuery),
+    Operation("GET", "/api/overview", organisation.get_overview, Overview),
     Operation("GET", "/api/activity", overview.get_activity, overview.LiveActivity),
     Operation(
         "POST",

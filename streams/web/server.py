@@ -15,14 +15,13 @@ from aiohttp.typedefs import Handler
 
 from streams.service import Service
 from streams.web import guards
-from streams.web.api.search import searchable_names
 from streams.web.api.statements import VERSION_HEADER, answering_version
 from streams.web.inputs import JSON
 from streams.web.openapi import description
 from streams.web.replies import Problem, Refusal, reply
 from streams.web.routes import OPERATIONS, Operation
 from streams.web.views import Views
-from trainrec_state.errors import TrainrecError, UnknownLearner
+from trainrec_state.errors import NotFound, TrainrecError
 
 log = logging.getLogger(__name__)
 
@@ -124,7 +123,7 @@ def _explain(error: Exception, request: web.Request) -> web.Response:
     if isinstance(error, Refusal):
         return reply(Problem(error=str(error)), error.status, error.headers)
     if isinstance(error, TrainrecError):
-        return reply(Problem(error=str(error)), 404 if isinstance(error, UnknownLearner) else 503)
+        return reply(Problem(error=str(error)), 404 if isinstance(error, NotFound) else 503)
     if isinstance(error, web.HTTPException):
         text = f"{error.reason.lower()}; /openapi.json lists the operations"
         allowed = {"Allow": error.headers["Allow"]} if "Allow" in error.headers else None
@@ -141,8 +140,7 @@ async def _tending(views: Views, app: web.Application) -> AsyncIterator[None]:
         while views.service.not_ready():
             views.forget_erased()
             await asyncio.sleep(0.1)
-        await views.roster.update()
-        await views.kept(searchable_names)
+        await views.finish(views.reports.search())
         while True:
             await asyncio.sleep(1)
             views.forget_erased()

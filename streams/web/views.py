@@ -1,16 +1,19 @@
 """What requests share: the service, and the views of its state that are kept between them."""
 
 import time
-from collections.abc import Callable, Coroutine
-from typing import Any, TypeVar
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
+from itertools import repeat
+from typing import Any, TypeVar, cast
 
 from aiohttp import web
 
 from streams.service import Service
-from streams.web.pacing import Kept
-from streams.web.roster import Roster
-from trainrec_state.facts.learner import Learner
-from trainrec_state.store.state import State
+from streams.web.pacing import Kept, paced
+from trainrec_state.reports import Reports
+from trainrec_state.reports.roster import Roster
+from trainrec_state.reports.slices import Sliced
 
 T = TypeVar("T")
 
@@ -19,12 +22,15 @@ class Views:
     def __init__(self, service: Service) -> None:
         self.service = service
         self.engine = service.engine
-        self.state = state = service.engine.state
         self.reading = service.config.reading()
-        self.roster = Roster(state)
-        self._kept: dict[object, Kept[Any]] = {}
-        self._erased_until = dict(state.erased_until)
-        self._changes = state.changes
+        self._roster = Roster()
+        self._kept: defaultdict[object, Kept[Any]] = defaultdict(Kept)
+        self._erasures = dict(self.reports.erasures())
+        self._changes = self.reports.changes()
+
+    @property
+    def reports(self) -> Reports:
+        return replace(self.engine.reports, roster=self._roster)
 
     def now(self) -> int:
         return time.time_ns() // 1000
@@ -33,28 +39,32 @@ class Views:
         given = request.match_info["learner_id"].strip()
         return self.reading.aliases.learners.get(given, given)
 
-    def learner(self, request: web.Request) -> Learner:
-        return self.engine.learner(self.learner_id(request))
-
-    async def kept(
-        self, make: Callable[[State], Coroutine[Any, Any, T]], patience: float = 60
-    ) -> T:
-        if make not in self._kept:
-            self._kept[make] = Kept(self.state, lambda: make(self.state))
-        view: T = await self._kept[make].get(patience)
-        return view
+    async def finish(self, work: Sliced[T]) -> T:
+        """Run a report between the stream's turns, on kept views where it allows them."""
+        view = None
+        async for _ in paced(repeat(None)):
+            try:
+                wanted, view = work.send(view), None
+            except StopIteration as end:
+                result = end.value
+                break
+            if wanted:
+                make, changes = partial(self.finish, wanted.work), self.reports.changes()
+                view = await self._kept[wanted.key].get(make, changes, wanted.patience)
+        return cast(T, result)
 
     def forget_erased(self) -> None:
-        erased_until = self.state.erased_until
-        if self._changes != self.state.changes and self._erased_until != erased_until:
-            for key, _ in erased_until.items() - self._erased_until.items():
-                self.roster.forget(key)
-            self._kept.clear()
-            self._erased_until = dict(erased_until)
-        self._changes = self.state.changes
+        reports = self.engine.reports
+        changes, erasures = reports.changes(), reports.erasures()
+        if self._changes != changes and self._erasures != erasures:
+            for key, _ in erasures.items() - self._erasures.items():
+                self._roster.forget(key)
+            for view in self._kept.keys() - {self._roster.scan}:
+                del self._kept[view]
+            self._erasures = dict(erasures)
+        self._changes = changes
 
     def close(self) -> None:
         """Stop reading the store, which is about to close."""
-        self.roster.close()
         for view in self._kept.values():
             view.close()

@@ -7,7 +7,6 @@ import pytest
 
 from streams.config import Config
 from streams.web import pacing
-from streams.web.api.projects import team_of
 from streams.web.views import Views
 from tests.sample_events import crowd, event, joined
 
@@ -21,22 +20,42 @@ def views(open_engine, monkeypatch):
     return Views(SimpleNamespace(engine=engine, config=Config()))
 
 
+async def found(views):
+    return [one.learner_id for one in (await views.finish(views.reports.search("l"))).learners]
+
+
 def test_a_roster_that_is_behind_still_forgets_the_erased_at_once(views):
     async def scenario():
-        await views.roster.update()
+        await found(views)
         views.engine.apply([event("learner.erased", 9, learner_id="L1")])
-        await views.roster.update()
-        assert views.roster.find("l", 9) == ["L0", "L1", "L2"]
+        await found(views)
+        assert views.reports.roster.find("l", 9) == ["L0", "L1", "L2"]
         views.forget_erased()
-        assert views.roster.find("l", 9) == ["L0", "L2"]
+        assert views.reports.roster.find("l", 9) == ["L0", "L2"]
+        assert await found(views) == ["L0", "L2"]
 
     asyncio.run(scenario())
 
 
 def test_a_team_is_exact_while_the_roster_is_behind(views):
     async def scenario():
-        await views.roster.update()
+        await found(views)
         views.engine.apply([joined("new", "shop", 5), joined("L0", "bank", 5)])
-        assert [one.learner.id for one in await team_of(views, "shop")] == ["L1", "L2", "new"]
+        report = await views.finish(views.reports.project("shop"))
+        assert [one.learner_id for one in report.members] == ["L1", "L2", "new"]
+
+    asyncio.run(scenario())
+
+
+def test_other_tasks_have_turns_during_a_report(views, monkeypatch):
+    monkeypatch.setattr(pacing, "_SLICE_SECONDS", -1)
+
+    async def scenario():
+        await found(views)
+        report, turns = asyncio.create_task(views.finish(views.reports.project("shop"))), 0
+        while not report.done():
+            turns += 1
+            await asyncio.sleep(0)
+        assert turns > report.result().people
 
     asyncio.run(scenario())

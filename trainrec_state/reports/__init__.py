@@ -1,1 +1,40 @@
 """Answers to a learning team's questions. Nothing here changes the state."""
+
+from collections.abc import Mapping
+
+from trainrec_state.reports import (
+    learners,
+    obligations,
+    organisation,
+    projects,
+    searching,
+    trainings,
+)
+from trainrec_state.reports.sources import Sources
+
+
+class Reports(Sources):
+    """Bound to one model, so ask the engine anew each time. `slices.finish` runs a `Sliced`."""
+
+    learner = learners.profile
+    history = learners.history
+    what_if = learners.what_if
+    training = trainings.training_report
+    project = projects.project_report
+    team_skills = projects.team_skills
+    compliance = obligations.compliance
+    overview = organisation.overview
+    search = searching.search
+
+    def is_catalogued(self, training_id: str) -> bool:
+        return training_id in self.state.catalog.trainings
+
+    def latest_time(self, learner_id: str) -> int:
+        learner = self.state.learner(learner_id)
+        return learner.latest.at if learner and learner.latest else 0
+
+    def changes(self) -> int:
+        return self.state.changes
+
+    def erasures(self) -> Mapping[bytes, int]:
+        return self.state.erased_until

@@ -99,16 +99,16 @@ async def dismiss_training(views: Views, request: web.Request) -> web.Response:
     """Stop offering a training to a learner."""
     given = await read_fields(request, Dismissal)
     training_id = views.reading.aliases.trainings.get(given.training_id, given.training_id)
-    learner = views.learner(request)
-    if training_id not in views.state.vocabulary.trainings.numbers:
-        raise Refusal(404, f"there is no training {training_id!r}")
+    learner = views.engine.learner(views.learner_id(request))
+    views.reports.training_number(training_id)  # Refuses an unknown one.
     return await _act(views, "training.dismissed", learner.id, training_id=training_id)
 
 
 async def set_goal(views: Views, request: web.Request) -> web.Response:
     """Aim a learner's path at a role or at skills."""
     given = await read_fields(request, NewGoal)
-    return await _act(views, "goal.set", views.learner(request).id, **given.model_dump())
+    learner = views.engine.learner(views.learner_id(request))
+    return await _act(views, "goal.set", learner.id, **given.model_dump())
 
 
 async def erase_learner(views: Views, request: web.Request) -> web.Response:
@@ -117,7 +117,7 @@ async def erase_learner(views: Views, request: web.Request) -> web.Response:
 
 
 def live_reading(views: Views) -> ReadOptions:
-    return replace(views.reading, is_training=views.state.catalog.trainings.__contains__)
+    return replace(views.reading, is_training=views.reports.is_catalogued)
 
 
 def document_items(body: bytes) -> Iterator[tuple[int, bytes]]:
@@ -146,8 +146,7 @@ def _lines(body: bytes) -> Iterator[tuple[int, bytes]]:
 
 async def _act(views: Views, event_type: str, learner_id: str, **fields: object) -> web.Response:
     # The LMS's clock may run ahead of ours, and an action must follow all that is known.
-    learner = views.state.learner(learner_id)
-    at = max(views.now(), learner.latest.at + 1 if learner and learner.latest else 0)
+    at = max(views.now(), views.reports.latest_time(learner_id) + 1)
     try:
         event = admit(
             {"type": event_type, "at": to_datetime(at), "learner_id": learner_id} | fields

@@ -1,48 +1,17 @@
-"""The organisation as a whole, and what the service has been doing."""
+"""What the service has been doing."""
 
 import time
-from collections import Counter
 from datetime import UTC, datetime
 
-import numpy as np
 from aiohttp import web
 from prometheus_client.metrics import MetricWrapperBase
 from pydantic import Field
 
-from streams.web.api.trainings import CountedTraining, Week, as_weeks, most_counted, recent_weeks
-from streams.web.pacing import paced
 from streams.web.replies import Reply, reply
 from streams.web.views import Views
-from trainrec_state.counts.definitions import BIGRAM, PAIRS, POPULARITY, WEEKLY
-from trainrec_state.store.state import State
 
-_FLOWS_SHOWN = 60
-_POPULAR_SHOWN = 8
 _BUCKET_SECONDS = 10
 _BUCKETS = 60
-
-
-class Flow(Reply):
-    source: str
-    target: str
-    moves: int = Field(description="Completions in `target` that came just after one in `source`.")
-
-
-class Flows(Reply):
-    within_groups: int
-    between_groups: int
-    largest: list[Flow]
-
-
-class Overview(Reply):
-    learners: int = Field(description="Without leavers.")
-    trainings: int = Field(description="Listed or completed, and not retired.")
-    projects: int = Field(description="Those that have people.")
-    completions: int = Field(description="First completions.")
-    popular: list[CountedTraining]
-    weeks: list[Week]
-    flows: Flows
-    catalog_problems: list[str]
 
 
 class RecentReject(Reply):
@@ -68,27 +37,6 @@ class LiveActivity(Reply):
     model_age_seconds: float | None
     model_predates_start: bool = Field(description="If so, the age counts only from the start.")
     dead_letters: list[RecentReject] = Field(description="The last 50, the latest first.")
-
-
-async def get_overview(views: Views, request: web.Request) -> web.Response:
-    """Totals, completions by week, and flows between technology groups."""
-    state, columns = views.state, views.state.columns
-    weeks, flows = await views.kept(_weeks), await views.kept(_flows)
-    await views.roster.update()
-    headcounts = views.roster.headcounts()
-    trainings = np.arange(len(columns.group))
-    people = state.counts[POPULARITY].get(trainings)[:, 0]
-    overview = Overview(
-        learners=int(headcounts.sum()),
-        trainings=int(np.count_nonzero(columns.available & (columns.listed | (people > 0)))),
-        projects=int(np.count_nonzero(headcounts[1:])),
-        completions=int(people.sum()),
-        popular=most_counted(state, trainings, people, _POPULAR_SHOWN),
-        weeks=weeks,
-        flows=flows,
-        catalog_problems=views.engine.recommender.rules.problems(),
-    )
-    return reply(overview)
 
 
 async def get_activity(views: Views, request: web.Request) -> web.Response:
@@ -128,28 +76,3 @@ def _totals(counter: MetricWrapperBase) -> dict[str, int]:
         if sample.name.endswith("_total")
         for label in sample.labels.values()
     }
-
-
-async def _weeks(state: State) -> list[Week]:
-    weeks, table = recent_weeks(state), state.counts[WEEKLY]
-    return as_weeks(weeks, [int(table.row(week)[:, 3].sum()) async for week in paced(weeks)])
-
-
-async def _flows(state: State) -> Flows:
-    columns = state.columns
-    moves: Counter[tuple[int, int]] = Counter()
-    async for training in paced(np.flatnonzero(columns.group).tolist()):
-        cells = state.counts[PAIRS].row(training)
-        by_group = np.bincount(columns.group[cells[:, 2]], cells[:, 3 + BIGRAM]).tolist()
-        source = int(columns.group[training])
-        for target, count in enumerate(by_group):
-            if count and target:
-                moves[source, target] += int(count)
-    names = columns.groups.ids
-    between = sorted((-count, names[a], names[b]) for (a, b), count in moves.items() if a != b)
-    changes = -sum(count for count, _, _ in between)
-    return Flows(
-        within_groups=moves.total() - changes,
-        between_groups=changes,
-        largest=[Flow(source=a, target=b, moves=-count) for count, a, b in between[:_FLOWS_SHOWN]],
-    )

@@ -8,8 +8,8 @@ from itertools import accumulate, islice, takewhile
 
 import numpy as np
 
-from streams.web.pacing import Kept, paced
 from trainrec_state.numeric.arrays import Ints
+from trainrec_state.reports.slices import Sliced, reusable
 from trainrec_state.store.state import State
 
 MOST_FOUND = 100
@@ -50,20 +50,15 @@ class _Bucket:
 
 
 class Roster:
-    """Call `update` before reading. On a large state it may be some seconds behind the stream."""
+    """Call `update` before reading. A large server's may be some seconds behind the stream."""
 
-    def __init__(self, state: State) -> None:
-        self._state = state
+    def __init__(self) -> None:
         self._buckets: dict[int, _Bucket] = {}
-        self._scan = Kept(state, self._fill)
 
-    async def update(self, patience: float = 60) -> None:
-        await self._scan.get(patience)
-        while len(self._buckets) < _BUCKETS:
-            await self._fill(set(range(_BUCKETS)) - self._buckets.keys())
-
-    def close(self) -> None:
-        self._scan.close()
+    def update(self, state: State, patience: float = 60) -> Sliced[None]:
+        yield from reusable(self.scan, state, patience)
+        while missing := set(range(_BUCKETS)) - self._buckets.keys():
+            yield from self.scan(state, missing)
 
     def forget(self, key: bytes) -> None:
         self._buckets.pop(key[0], None)
@@ -90,11 +85,12 @@ class Roster:
             for place in (bucket.projects == project).nonzero()[0].tolist()
         ]
 
-    def headcounts(self) -> Ints:
+    def headcounts(self, state: State) -> Ints:
         """The active learners on each project, by its number; at 0, those on none."""
         projects = np.concatenate([bucket.active_projects for bucket in self._buckets.values()])
-        return np.bincount(projects, minlength=len(self._state.vocabulary.projects))
+        return np.bincount(projects, minlength=len(state.vocabulary.projects))
 
-    async def _fill(self, first_bytes: Iterable[int] = range(_BUCKETS)) -> None:
-        async for byte in paced(first_bytes):
-            self._buckets[byte] = _Bucket(self._state, byte)
+    def scan(self, state: State, first_bytes: Iterable[int] = range(_BUCKETS)) -> Sliced[None]:
+        for byte in first_bytes:
+            self._buckets[byte] = _Bucket(state, byte)
+            yield None

@@ -4,34 +4,33 @@ from collections.abc import Iterable
 from datetime import date
 
 import numpy as np
-from aiohttp import web
 from pydantic import Field
 
-from streams.web.replies import Refusal, Reply, reply
-from streams.web.views import Views
 from trainrec_state.counts.definitions import BIGRAM, INVERSE, PAIRS, POPULARITY, WEEK, WEEKLY
 from trainrec_state.facts.fact import to_datetime
+from trainrec_state.messages import Message
 from trainrec_state.methods.replaceable import Replacements
 from trainrec_state.numeric.arrays import Ints
+from trainrec_state.reports.sources import Sources
 from trainrec_state.store.state import State
 
 _NEIGHBOURS = 8
 _WEEKS = 156
 
 
-class CountedTraining(Reply):
+class CountedTraining(Message):
     training_id: str
     title: str
     group: str | None
     people: int
 
 
-class Week(Reply):
+class Week(Message):
     start: date
     completions: int = Field(description="First completions in the seven days from `start`.")
 
 
-class TrainingReport(Reply):
+class TrainingReport(Message):
     training_id: str
     title: str
     url: str | None
@@ -51,19 +50,14 @@ class TrainingReport(Reply):
     weeks: list[Week]
 
 
-async def get_training(views: Views, request: web.Request) -> web.Response:
-    """A training, what people take before and after it, and what can replace it."""
-    state, given = views.state, request.match_info["training_id"]
-    training_id = views.reading.aliases.trainings.get(given, given)
-    number = state.vocabulary.trainings.numbers.get(training_id)
-    if not number:
-        raise Refusal(404, f"there is no training {training_id!r}")
+def training_report(sources: Sources, training_id: str) -> TrainingReport:
+    state, number = sources.state, sources.training_number(training_id)
     catalog, record = state.catalog, state.catalog.training(training_id)
     pairs = state.counts[PAIRS].row(number)
-    replacements = Replacements(views.engine.model).of(training_id)
+    replacements = Replacements(sources.recommender.model).of(training_id)
     weeks = recent_weeks(state)
     weekly = state.counts[WEEKLY].get(np.full(len(weeks), number), weeks)[:, 0]
-    report = TrainingReport(
+    return TrainingReport(
         training_id=training_id,
         title=catalog.title(training_id),
         url=record.url,
@@ -86,14 +80,10 @@ async def get_training(views: Views, request: web.Request) -> web.Response:
         ),
         weeks=as_weeks(weeks, weekly.tolist()),
     )
-    return reply(report)
 
 
-def counted(state: State, training_id: str, people: int) -> CountedTraining:
-    title, group = (
-        state.catalog.title(training_id),
-        state.catalog.training(training_id).group,
-    )
+def _counted(state: State, training_id: str, people: int) -> CountedTraining:
+    title, group = state.catalog.title(training_id), state.catalog.training(training_id).group
     return CountedTraining(training_id=training_id, title=title, group=group or None, people=people)
 
 
@@ -101,13 +91,13 @@ def by_completions(state: State, training_ids: Iterable[str]) -> list[CountedTra
     """The trainings in the order given, each with how many have completed it."""
     ids = list(training_ids)
     people = state.counts[POPULARITY].get(state.vocabulary.trainings.find(ids))[:, 0]
-    return [counted(state, *one) for one in zip(ids, people.tolist(), strict=True)]
+    return [_counted(state, *one) for one in zip(ids, people.tolist(), strict=True)]
 
 
 def most_counted(state: State, trainings: Ints, people: Ints, limit: int) -> list[CountedTraining]:
     ids = state.vocabulary.trainings.ids
     order = np.lexsort((state.columns.id_rank[trainings], -people))[:limit]
-    return [counted(state, ids[trainings[at]], int(people[at])) for at in order if people[at]]
+    return [_counted(state, ids[trainings[at]], int(people[at])) for at in order if people[at]]
 
 
 def recent_weeks(state: State) -> Ints:

@@ -1,0 +1,91 @@
+"""One learner: who they are, what they did, and what a move would bring them."""
+
+from copy import deepcopy
+from datetime import datetime
+
+import msgspec
+from pydantic import Field
+
+from trainrec_state.errors import NotFound
+from trainrec_state.events import Event, ProjectChanged
+from trainrec_state.facts.fact import to_datetime, to_event, to_fact
+from trainrec_state.messages import Cause, Goal, LearningPath, Message, NextTrainings
+from trainrec_state.reports.slices import Sliced
+from trainrec_state.reports.sources import Sources
+from trainrec_state.settings import Settings
+
+
+class Profile(Message):
+    learner_id: str
+    active: bool = Field(description="False for a leaver, who is sent no messages.")
+    project_id: str | None
+    role: str | None
+    goal: Goal | None
+    completions: int = Field(description="Distinct trainings.")
+    answers: int
+    latest_at: datetime | None
+
+
+class History(Message):
+    total: int
+    events: list[Event] = Field(description="The latest first.")
+    titles: dict[str, str] = Field(description="Of the trainings that these events name.")
+
+
+class WhatIf(Message):
+    next_trainings: NextTrainings
+    path: LearningPath
+
+
+def profile(sources: Sources, learner_id: str) -> Profile:
+    learner = sources.stored_learner(learner_id)
+    goal = sources.recommender.planner.goal(learner)
+    return Profile(
+        learner_id=learner.id,
+        active=learner.active,
+        project_id=goal.project_id,
+        role=sources.state.vocabulary.roles.ids[learner.role] or None,
+        goal=Goal.model_validate(goal, from_attributes=True) if learner.goal else None,
+        completions=len(learner.trainings()),
+        answers=learner.answers,
+        latest_at=to_datetime(learner.latest.at) if learner.latest else None,
+    )
+
+
+def history(
+    sources: Sources, learner_id: str, limit: int = 200, offset: int = 0
+) -> Sliced[History]:
+    facts, events = sources.state.facts(sources.stored_learner(learner_id)), []
+    for fact in facts[::-1][offset : offset + limit]:
+        events.append(to_event(fact))
+        yield None
+    named = (getattr(event, "training_id", None) for event in events)
+    titles = {one: sources.state.catalog.title(one) for one in named if one}
+    return History(total=len(facts), events=events, titles=titles)
+
+
+def what_if(
+    sources: Sources,
+    learner_id: str,
+    project_id: str,
+    role: str | None = None,
+    k: int | None = None,
+    now: datetime | None = None,
+) -> WhatIf:
+    length = None if k is None else Settings(list_length=k).list_length
+    moved, vocabulary = deepcopy(sources.stored_learner(learner_id)), sources.state.vocabulary
+    sources.project_number(project_id)  # Advancing would add an unknown name to the vocabulary.
+    if role and role not in vocabulary.roles.numbers:
+        raise NotFound(f"nobody has had the role {role!r}")
+    move = ProjectChanged.model_construct(  # An event's limits on time do not bind a question.
+        at=to_datetime(sources.time(now)),
+        learner_id=learner_id,
+        project_id=project_id,
+        role=role or vocabulary.roles.ids[moved.role] or None,
+        ended_project_id=vocabulary.projects.ids[moved.project] or None,
+    )
+    moved.latest = fact = to_fact(move)
+    moved.advance([fact], vocabulary)
+    (listed,) = sources.recommender.lists([moved], fact.at, length, None)
+    path = sources.recommender.path(moved, fact.at, Cause.PROJECT_CHANGE)
+    return WhatIf.model_validate(msgspec.to_builtins({"next_trainings": listed, "path": path}))
