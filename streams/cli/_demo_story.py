@@ -1,15 +1,15 @@
 """What happens to one learner in the demo. The events are staged; the answers are the engine's."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
-import numpy as np
-
-from trainrec_state.counts.definitions import TEAM_SIZE
 from trainrec_state.engine import Engine
-from trainrec_state.facts.learner import Learner
+from trainrec_state.reports.projects import ProjectReport
+from trainrec_state.reports.slices import finish
 
 _CANDIDATES = 100
+_ALL = 10_000
 
 
 class Scene(NamedTuple):
@@ -19,45 +19,44 @@ class Scene(NamedTuple):
     event: dict[str, object]
 
 
-def choose_learner(engine: Engine) -> Learner:
+def choose_learner(engine: Engine) -> str:
     """Someone a few trainings into a project, whose list is not just what the rules demand."""
-    everyone = (learner for batch in engine.state.learner_batches() for learner in batch)
-    settled = [
-        learner
-        for learner in everyone
-        if learner.project and learner.goal is None and 3 <= len(learner.trainings()) <= 8
-    ][:_CANDIDATES]
-    lists = engine.recommender.lists(settled, engine.now(), None, None)
-    figures = [sum("took this next" in entry.reason for entry in one.trainings) for one in lists]
-    return settled[figures.index(max(figures))]
+    members = (one for project in _projects(engine) for one in project.members)
+    settled = (one.learner_id for one in members if 3 <= one.completions <= 8)
+    aimless = (one for one in settled if engine.reports.learner(one).goal is None)
+    return max(
+        islice(aimless, _CANDIDATES),
+        key=lambda one: sum("took this next" in x.reason for x in engine.recommend(one).trainings),
+    )
 
 
-def introduce(engine: Engine, learner: Learner) -> str:
-    vocabulary, catalog = engine.state.vocabulary, engine.state.catalog
-    trainings = learner.trainings()
-    latest = catalog.title(vocabulary.trainings.ids[trainings[-1]])
+def introduce(engine: Engine, learner_id: str) -> str:
+    learner = engine.reports.learner(learner_id)
+    latest = engine.reports.training(_completed(engine, learner_id)[0])
+    project = finish(engine.reports.project(learner.project_id or ""))
     return (
-        f"{learner.id}, {vocabulary.roles.ids[learner.role]} on "
-        f"{_describe(engine, vocabulary.projects.ids[learner.project])}, has finished "
-        f"{len(trainings)} trainings, lately “{latest}”"
+        f"{learner_id}, {learner.role} on {_describe(project)}, has finished "
+        f"{learner.completions} trainings, lately “{latest.title}”"
     )
 
 
 def scenes(engine: Engine, learner_id: str) -> Iterator[Scene]:
     """Each scene is made from the state that the one before it left."""
-    catalog = engine.state.catalog
     step = next(step for step in engine.path(learner_id).steps if step.kind == "training")
-    finish: dict[str, object] = {"type": "training.completed", "training_id": step.id}
-    yield Scene(f"They finish “{step.title}”", finish)
+    finished: dict[str, object] = {"type": "training.completed", "training_id": step.id}
+    yield Scene(f"They finish “{step.title}”", finished)
 
-    learner = engine.learner(learner_id)
-    old_project, new_project = _projects(engine, learner)
-    yield Scene(
-        f"They move to {_describe(engine, new_project)}",
-        {"type": "project.changed", "project_id": new_project, "ended_project_id": old_project},
-    )
+    done = {*_completed(engine, learner_id)}
+    old = finish(engine.reports.project(engine.reports.learner(learner_id).project_id or ""))
+    new = max(_projects(engine), key=lambda other: _appeal(other, old, done))
+    move = {"project_id": new.project_id, "ended_project_id": old.project_id}
+    yield Scene(f"They move to {_describe(new)}", {"type": "project.changed", **move})
 
-    skill = _new_skill(engine, learner, new_project)
+    # The skill with most trainings, of those that neither the learner nor their project has.
+    catalog = engine.state.catalog
+    familiar = {catalog.training(one).group for one in done} | _groups(new)
+    skills = [one.skills[0] for one in catalog.trainings.values() if one.group not in familiar]
+    skill = max(sorted(set(skills)), key=skills.count)
     yield Scene(f"They set a goal: {skill}", {"type": "goal.set", "skills": [skill]})
 
     checks = [step.id for step in engine.path(learner_id).steps if step.kind == "question"]
@@ -68,30 +67,27 @@ def scenes(engine: Engine, learner_id: str) -> Iterator[Scene]:
     )
 
 
-def _describe(engine: Engine, project_id: str) -> str:
-    return f"project {project_id} ({', '.join(engine.state.catalog.project(project_id).groups)})"
+def _projects(engine: Engine) -> Iterator[ProjectReport]:
+    """The largest first."""
+    for found in finish(engine.reports.search(limit=_ALL)).projects:
+        yield finish(engine.reports.project(found.project_id))
 
 
-def _projects(engine: Engine, learner: Learner) -> tuple[str, str]:
-    """The learner's project, and the largest with other groups and a mandatory training."""
-    state = engine.state
-    names, catalog = state.vocabulary.projects.ids, state.catalog
-    own = catalog.project(names[learner.project])
-    done = {state.vocabulary.trainings.ids[number] for number in learner.trainings()}
-    sizes = state.counts[TEAM_SIZE].get(np.arange(len(names)))[:, 0].tolist()
-
-    def appeal(number: int) -> tuple[bool, bool, int]:
-        other = catalog.project(names[number])
-        is_different = set(other.groups).isdisjoint(own.groups)
-        return is_different, len(set(other.mandatory) - done) == 1, sizes[number]
-
-    return names[learner.project], names[max(range(1, len(names)), key=appeal)]
+def _completed(engine: Engine, learner_id: str) -> list[str]:
+    """The latest first."""
+    events = finish(engine.reports.history(learner_id, _ALL)).events
+    return [event.training_id for event in events if event.type == "training.completed"]
 
 
-def _new_skill(engine: Engine, learner: Learner, project_id: str) -> str:
-    """The skill with most trainings, of those that neither the learner nor their project has."""
-    catalog, ids = engine.state.catalog, engine.state.vocabulary.trainings.ids
-    familiar = {catalog.training(ids[number]).group for number in learner.trainings()}
-    familiar.update(catalog.project(project_id).groups)
-    skills = [one.skills[0] for one in catalog.trainings.values() if one.group not in familiar]
-    return max(sorted(set(skills)), key=skills.count)
+def _groups(project: ProjectReport) -> set[str]:
+    return {cover.group for cover in project.groups}
+
+
+def _describe(project: ProjectReport) -> str:
+    return f"project {project.project_id} ({', '.join(sorted(_groups(project)))})"
+
+
+def _appeal(other: ProjectReport, own: ProjectReport, done: set[str]) -> tuple[bool, bool]:
+    """A move shows most if it brings other groups and one mandatory training."""
+    owed = {one.training_id for one in other.mandatory} - done
+    return _groups(other).isdisjoint(_groups(own)), len(owed) == 1

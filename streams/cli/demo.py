@@ -79,6 +79,7 @@ def _load_company(console: Console, engine: "Engine") -> None:
     from streams.simulation.organisation import write_organisation
     from trainrec_state.counts.kernels import add_cells
     from trainrec_state.numeric.compiled import is_cached
+    from trainrec_state.reports.slices import finish
 
     if not is_cached(add_cells):
         notice = "This first run is compiling the numeric kernels. Later runs take seconds."
@@ -86,10 +87,10 @@ def _load_company(console: Console, engine: "Engine") -> None:
     with tempfile.TemporaryDirectory() as folder, progress_bars() as progress:
         files = write_organisation(Path(folder), _LEARNERS, _SEED)
         summary = run(engine, as_facts(read_files(files, ReadOptions(), progress)), None, progress)
-    catalog = engine.state.catalog
+    trainings = finish(engine.reports.overview()).trainings
     console.print(
         f"{summary.applied:,} events gave a list and a path to each of {_LEARNERS:,} learners, "
-        f"from {len(catalog.trainings):,} trainings. Here is one of them. A + marks what is new, "
+        f"from {trainings:,} trainings. Here is one of them. A + marks what is new, "
         "and the word in brackets is the cause that the message names."
     )
 
@@ -98,14 +99,14 @@ def _tell_story(console: Console, engine: "Engine") -> str:
     from streams.cli._demo_story import choose_learner, introduce, scenes
     from trainrec_state.facts.fact import to_datetime
 
-    learner = choose_learner(engine)
-    shown = _show(console, engine, learner.id, introduce(engine, learner), None)
+    learner_id = choose_learner(engine)
+    shown = _show(console, engine, learner_id, introduce(engine, learner_id), None)
     at = to_datetime(engine.now())
-    for number, scene in enumerate(scenes(engine, learner.id), 1):
+    for number, scene in enumerate(scenes(engine, learner_id), 1):
         at += timedelta(minutes=5)
-        engine.apply([scene.event | {"learner_id": learner.id, "at": at}])
-        shown = _show(console, engine, learner.id, f"{number}. {scene.caption}", shown)
-    return learner.id
+        engine.apply([scene.event | {"learner_id": learner_id, "at": at}])
+        shown = _show(console, engine, learner_id, f"{number}. {scene.caption}", shown)
+    return learner_id
 
 
 def _show(
