@@ -1,6 +1,5 @@
 """`trainrec evaluate ability`: how well each model predicts the answers of unseen learners."""
 
-import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
+from streams.cli._csv import write_csv
 from streams.cli._reading import reading_options
 from streams.readers import ReadOptions
 from trainrec_state.errors import TrainrecError
@@ -81,20 +81,16 @@ def command(
 
 
 def _write_predictions(path: Path, answers: Iterable[Fact], chances: Iterable[float]) -> None:
+    rows = (
+        [one.learner_id, one.object_id, _in_utc(one.at), f"{chance:.6g}"]
+        for one, chance in zip(answers, chances, strict=True)
+    )
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["learner_id", "question_id", "at", "probability"])
-        for answer, chance in zip(answers, chances, strict=True):
-            at = to_datetime(answer.at).isoformat().replace("+00:00", "Z")
-            writer.writerow(
-                [_text(answer.learner_id), _text(answer.object_id), at, f"{chance:.6g}"]
-            )
+        write_csv(file, ["learner_id", "question_id", "at", "probability"], rows)
 
 
-def _text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula. A negative number is none."""
-    is_number = cell.removeprefix("-").isdecimal()
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) and not is_number else cell
+def _in_utc(at: int) -> str:
+    return to_datetime(at).isoformat().replace("+00:00", "Z")
 
 
 def _show(results: "Sequence[Scores]", learners: int) -> None:
