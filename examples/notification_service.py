@@ -5,6 +5,19 @@ import json
 import sys
 
 from aiokafka import AIOKafkaConsumer
+from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.errors import KafkaError
+
+
+def is_abort_marker(records, batch, parse=PartitionRecords._contains_abort_marker) -> bool:
+    """Compaction can empty a transaction's marker, and aiokafka 0.14 would stop there for good."""
+    try:
+        return parse(records, batch)
+    except KafkaError:
+        return False
+
+
+PartitionRecords._contains_abort_marker = is_abort_marker
 
 
 async def main(broker: str, prefix: str = "trainrec") -> None:

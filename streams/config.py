@@ -4,9 +4,10 @@ import tomllib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import Field, FilePath, SecretStr, ValidationError, model_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from streams.readers import ReadOptions
 from streams.readers.aliases import Aliases
@@ -14,6 +15,15 @@ from trainrec_state.errors import TrainrecError
 from trainrec_state.settings import Settings
 
 _TOPIC_NAME = "may hold only letters, digits, dots, hyphens and underscores"
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_FILES = (
+    "keyphrases",
+    "aliases",
+    "tls_ca_file",
+    "tls_cert_file",
+    "tls_key_file",
+    "sasl_token_file",
+)
 
 
 class Config(BaseSettings, Settings):
@@ -44,14 +54,42 @@ class Config(BaseSettings, Settings):
     tls_cert_file: FilePath | None = None
     tls_key_file: FilePath | None = None
     tls_key_password: SecretStr | None = None
-    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"] = "PLAIN"
     sasl_username: str | None = None
     sasl_password: SecretStr | None = None
+    sasl_token_file: FilePath | None = None
+    sasl_token_url: str | None = None
+    sasl_token_scope: str | None = None
+    sasl_token_extensions: dict[str, str] = {}
+
+    @field_validator("sasl_token_url")
+    @classmethod
+    def _keeps_the_secret(cls, url: str | None) -> str | None:
+        if url is not None:
+            parts = urlsplit(url)
+            is_local = parts.scheme == "http" and parts.hostname in _LOOPBACK
+            if not (is_local or (parts.scheme == "https" and parts.hostname)):
+                raise ValueError("should start with https://")
+            if parts.username is not None:
+                raise ValueError("should hold no login; use sasl_username and sasl_password")
+        return url
+
+    @model_validator(mode="after")
+    def _tokens_have_one_source(self) -> Self:
+        sources = bool(self.sasl_token_file) + bool(self.sasl_token_url)
+        if self.sasl_mechanism != "OAUTHBEARER":
+            if sources or self.sasl_token_scope or self.sasl_token_extensions:
+                raise ValueError("the sasl_token_ settings need sasl_mechanism OAUTHBEARER")
+        elif "SASL" not in self.security_protocol:
+            raise ValueError("OAUTHBEARER needs security_protocol SASL_SSL or SASL_PLAINTEXT")
+        elif sources != 1:
+            raise ValueError("OAUTHBEARER needs either sasl_token_file or sasl_token_url")
+        return self
 
     @model_validator(mode="after")
     def _security_is_complete(self) -> Self:
         uses_sasl, uses_tls = "SASL" in self.security_protocol, "SSL" in self.security_protocol
-        if uses_sasl and not (self.sasl_username and self.sasl_password):
+        if uses_sasl and not (self.sasl_token_file or (self.sasl_username and self.sasl_password)):
             raise ValueError(f"{self.security_protocol} needs sasl_username and sasl_password")
         if self.sasl_username and not uses_sasl:
             raise ValueError("sasl_username needs security_protocol SASL_SSL or SASL_PLAINTEXT")
@@ -73,12 +111,14 @@ def load_config(file: Path | None = None, **flags: Any) -> Config:
         saved = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
     except (OSError, ValueError) as error:
         raise TrainrecError(f"{file}: cannot read the settings: {error}") from None
-    for name in ("keyphrases", "aliases", "tls_ca_file", "tls_cert_file", "tls_key_file"):
+    for name in _FILES:
         if file and isinstance(saved.get(name), str):
             saved[name] = file.parent / saved[name]
     given = {name: value for name, value in flags.items() if value is not None}
     try:
         return Config(**saved | EnvSettingsSource(Config)() | given)
+    except SettingsError as error:
+        raise TrainrecError(f"bad settings: {error}; it should be JSON") from None
     except ValidationError as error:
         # The values stay out of the message, since some are secrets.
         problems = [

@@ -6,7 +6,7 @@ import org.apache.kafka.server.policy.CreateTopicPolicy;
 /** Refuses new topics as managed services do. A topic's name says which kind of service it meets. */
 public class ManagedPolicy implements CreateTopicPolicy {
     private static final Set<String> FEW =
-        Set.of("cleanup.policy", "retention.ms", "delete.retention.ms", "max.message.bytes");
+        Set.of("cleanup.policy", "retention.ms", "max.message.bytes");
 
     @Override
     public void validate(RequestMetadata request) {

@@ -7,19 +7,42 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequen
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import KafkaError
 from aiokafka.helpers import create_ssl_context
 
 from streams.config import Config
+from streams.kafka.network import REFUSED_LOGIN, Network
+from streams.kafka.tokens import Tokens
 from trainrec_state.errors import TrainrecError
 
-# What may pass if we connect again. Anything else is a fault in the settings, the disk or the code.
+# What an exchange with Kafka can raise. `can_retry` says which of these may pass.
 TRANSIENT = (KafkaError, TimeoutError, ConnectionError)
+_INCURABLE = (
+    *REFUSED_LOGIN,
+    errors.MessageSizeTooLargeError,
+    errors.RecordListTooLargeError,
+    errors.RecordTooLargeError,
+    errors.InvalidTimestampError,
+    errors.InvalidSessionTimeoutError,
+    errors.InvalidTransactionTimeout,
+    errors.InvalidTopicError,
+    errors.InvalidGroupIdError,
+    errors.InconsistentGroupProtocolError,
+    errors.InvalidConfigurationError,
+    errors.InvalidRequiredAcksError,
+    errors.PolicyViolationError,
+    errors.IncompatibleBrokerVersion,
+    errors.UnsupportedVersionError,
+    errors.UnsupportedForMessageFormatError,
+    errors.UnsupportedCodecError,
+)
 # aiokafka retries some requests for ever, so each exchange with the broker has this deadline.
 PATIENCE_SECONDS = 30
+# For a broker that is silent though the cluster counts it as alive. See network.py for the rest.
+_REQUEST_SECONDS = 20
 _CLOSE_SECONDS = 3
 # Below the broker's default limit of about 1 MB for a batch.
 MAX_BATCH_BYTES = 900_000
@@ -47,6 +70,16 @@ def _survive_empty_control_batches() -> None:
 _survive_empty_control_batches()
 
 
+def can_retry(error: BaseException) -> bool:
+    """Whether connecting again may cure it. A denied ACL counts, since it may be restored."""
+    if isinstance(error, BaseExceptionGroup):
+        return all(map(can_retry, error.exceptions))
+    # aiokafka wraps what its background tasks raise in a plain KafkaError.
+    if isinstance(error, _INCURABLE) or isinstance(error.__cause__, _INCURABLE):
+        return False
+    return isinstance(error, TRANSIENT)
+
+
 def connection(config: Config) -> dict[str, Any]:
     if config.broker is None:
         raise TrainrecError("no broker is set; give --broker HOST:PORT")
@@ -54,7 +87,7 @@ def connection(config: Config) -> dict[str, Any]:
         "bootstrap_servers": config.broker.split(","),
         "client_id": "trainrec",
         "security_protocol": config.security_protocol,
-        "request_timeout_ms": int(1000 * (20 + config.session_timeout_seconds)),
+        "request_timeout_ms": 1000 * _REQUEST_SECONDS,
     }
     if "SSL" in config.security_protocol:
         password = config.tls_key_password
@@ -67,7 +100,10 @@ def connection(config: Config) -> dict[str, Any]:
             )
         except ssl.SSLError as error:
             raise TrainrecError(f"cannot load the files of the tls_ settings: {error}") from None
-    if config.sasl_password is not None:
+    if config.sasl_mechanism == "OAUTHBEARER":
+        options["sasl_mechanism"] = config.sasl_mechanism
+        options["sasl_oauth_token_provider"] = Tokens(config)
+    elif config.sasl_password is not None:
         options["sasl_mechanism"] = config.sasl_mechanism
         options["sasl_plain_username"] = config.sasl_username
         options["sasl_plain_password"] = config.sasl_password.get_secret_value()
@@ -75,7 +111,10 @@ def connection(config: Config) -> dict[str, Any]:
 
 
 @asynccontextmanager
-async def _running(client: Any, stop: Callable[[], Awaitable[None]]) -> AsyncIterator[Any]:
+async def _running(
+    client: Any, options: dict[str, Any], stop: Callable[[], Awaitable[None]]
+) -> AsyncIterator[Any]:
+    network = Network.install(client, options)
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
             await client.start()
@@ -86,12 +125,11 @@ async def _running(client: Any, stop: Callable[[], Awaitable[None]]) -> AsyncIte
         closing.add_done_callback(lambda done: done.cancelled() or done.exception())
         await asyncio.wait([closing], timeout=_CLOSE_SECONDS)
         if not closing.done():
-            await _abandon(client)
+            await _abandon(network)
 
 
-async def _abandon(client: Any) -> None:
+async def _abandon(network: Any) -> None:
     """Cut a client off, so that it cannot act once the broker is back."""
-    network = getattr(client, "client", None) or client._client
 
     async def refuse(*_: object, **__: object) -> None:
         raise asyncio.CancelledError
@@ -102,26 +140,32 @@ async def _abandon(client: Any) -> None:
 
 
 def admin(config: Config) -> Any:
-    client = AIOKafkaAdminClient(**connection(config))
-    return _running(client, client.close)
+    options = connection(config)
+    client = AIOKafkaAdminClient(**options)
+    return _running(client, options, client.close)
 
 
 def producer(config: Config, transactional_id: str | None = None) -> Any:
     """Starting one with a transactional id fences its last holder and settles their transaction."""
+    options = connection(config)
     client = AIOKafkaProducer(
-        **connection(config),
+        **options,
         enable_idempotence=True,
         transactional_id=transactional_id,
         transaction_timeout_ms=2000 * PATIENCE_SECONDS,
         max_batch_size=MAX_BATCH_BYTES,
     )
-    return _running(client, client.stop)
+    return _running(client, options, client.stop)
 
 
-def consumer(config: Config, group: str | None = None) -> Any:
+@asynccontextmanager
+async def consumer(config: Config, group: str | None = None) -> AsyncIterator[Any]:
     session = int(1000 * config.session_timeout_seconds)
+    options = connection(config)
+    if group:  # A request to join is answered only when the rebalance ends.
+        options["request_timeout_ms"] += session
     client = AIOKafkaConsumer(
-        **connection(config),
+        **options,
         group_id=group,
         enable_auto_commit=False,
         auto_offset_reset="earliest",
@@ -132,7 +176,15 @@ def consumer(config: Config, group: str | None = None) -> Any:
         heartbeat_interval_ms=min(1000, session // 4),
         metadata_max_age_ms=30_000,
     )
-    return _running(client, client.stop)
+    try:
+        async with _running(client, options, client.stop):
+            yield client
+    except* errors.InvalidSessionTimeoutError:
+        raise TrainrecError(
+            f"the broker refuses session_timeout_seconds={config.session_timeout_seconds:g}; it "
+            "must lie between the broker's group.min.session.timeout.ms, by default 6 seconds, "
+            "and its group.max.session.timeout.ms"
+        ) from None
 
 
 async def send(

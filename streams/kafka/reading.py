@@ -10,12 +10,14 @@ from rich.progress import Progress
 
 from streams.config import Config
 from streams.kafka import clients
+from streams.kafka.layout import describe_layout, name_partitions
 from streams.service.logs import describe
 from trainrec_state.errors import TrainrecError
 
 Result = TypeVar("Result")
 Run = Callable[[Coroutine[Any, Any, Any]], Any]
 _RECORDS_AT_ONCE = 20_000
+_ELECTION_SECONDS = 2
 
 
 def complete(config: Config, work: Coroutine[Any, Any, Result], run: Run = asyncio.run) -> Result:
@@ -38,6 +40,7 @@ def read_partitions(
             return complete(config, work, runner.run)
 
         try:
+            wait(_require_leaders(config, partitions))
             consumer = wait(_connect(config, resources))
             ends = wait(consumer.end_offsets(partitions)) if partitions else {}
             task = progress.add_task(label, total=sum(ends.values()))
@@ -50,6 +53,23 @@ def read_partitions(
             progress.update(task, completed=sum(ends.values()))
         finally:
             runner.run(resources.aclose())
+
+
+async def _require_leaders(config: Config, partitions: list[Any]) -> None:
+    """Before the first record, so that no command acts on a part of its input."""
+    deadline = time.monotonic() + _ELECTION_SECONDS
+    async with clients.admin(config) as admin:
+        while True:
+            layout = await describe_layout(admin, {partition.topic for partition in partitions})
+            unreadable = [partition for partition in partitions if not layout.has_leader(partition)]
+            if not unreadable:
+                return
+            if time.monotonic() > deadline:
+                raise TrainrecError(
+                    f"cannot read {name_partitions(unreadable)}: no broker leads there; "
+                    "try again when the brokers that hold the replicas are back"
+                )
+            await asyncio.sleep(0.2)
 
 
 async def _connect(config: Config, resources: AsyncExitStack) -> Any:

@@ -5,6 +5,7 @@ import pytest
 from benchmarks.broker import Broker
 from benchmarks.cluster import Cluster
 from benchmarks.kafka import jars
+from benchmarks.kafka.three_brokers import ThreeBrokers
 
 
 @pytest.fixture(scope="session")
@@ -30,3 +31,9 @@ def broker(request):
 def cluster(broker, tmp_path):
     with Cluster(broker, tmp_path, partitions=2) as cluster:
         yield cluster
+
+
+@pytest.fixture(scope="module")
+def three_brokers(kafka_jars, tmp_path_factory):
+    with ThreeBrokers(tmp_path_factory.mktemp("three-brokers")) as brokers:
+        yield brokers

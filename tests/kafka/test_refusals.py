@@ -119,5 +119,5 @@ def test_tls_checks_the_brokers_certificate(own_broker):
     settings = {"broker": own_broker.tls_address, "security_protocol": "SSL", "prefix": "tls"}
     trusting = Config(**settings, tls_ca_file=own_broker.certificate, partitions=1)
     assert complete(trusting, ensure_topics(trusting)).partition_count == 1
-    with pytest.raises(TrainrecError, match="Unable to bootstrap"):
+    with pytest.raises(TrainrecError, match=r"certificate is not trusted.*tls_ca_file"):
         complete(Config(**settings), ensure_topics(Config(**settings)))
