@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -12,12 +13,18 @@ HOME = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "train
 _POM, _POLICY = (Path(__file__).with_name(name) for name in ("pom.xml", "ManagedPolicy.java"))
 _FOLDER = HOME / hashlib.sha256(_POM.read_bytes() + _POLICY.read_bytes()).hexdigest()[:12]
 _CLASS_PATH = f"{_FOLDER / '*'}{os.pathsep}{_FOLDER}"
+_LEAST_JAVA = 17
 _COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 
 
 def missing_programs() -> list[str]:
     needed = ["java"] if (_FOLDER / "installed").exists() else ["java", "javac", "mvn"]
-    return [program for program in needed if shutil.which(program) is None]
+    if missing := [program for program in needed if shutil.which(program) is None]:
+        return missing
+    # Java 8 does not know this option, and so prints no version.
+    said = subprocess.run(["java", "--version"], capture_output=True, text=True).stdout
+    version = re.search(r"\d+", said)
+    return [] if version and int(version[0]) >= _LEAST_JAVA else [f"java {_LEAST_JAVA}"]
 
 
 def install() -> None:
