@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.markdown_tables import page_option, publish, rate
 from benchmarks.protocol import DATA_SETS, LIST_LENGTH
-from streams.evaluation.next.log import Log, first_completions, read_log
+from streams.evaluation.next.log import Log, feed, first_completions, read_log
 from streams.evaluation.next.scoreboard import Question, Scoreboard
 from streams.evaluation.next.trial import is_test_learner
 from streams.readers import ReadOptions
@@ -23,7 +23,6 @@ from trainrec_state import Engine, Settings
 from trainrec_state.facts.fact import Fact, Kind
 from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import Learner
-from trainrec_state.facts.tagging import Tagger
 from trainrec_state.methods import DEFAULT_METHOD, METHODS
 from trainrec_state.methods.ranker.features import FEATURES
 from trainrec_state.methods.ranker.layout import Feature
@@ -35,7 +34,6 @@ from trainrec_state.models.model import Model
 # The ranker is not defined without these.
 ESSENTIAL = "popularity", "pairs", "history"
 PROJECT_EVENTS = Kind.JOINED, Kind.LEFT, Kind.PROJECT
-_FACTS_AT_ONCE = 50_000
 # Each size of batch, and how many of it are timed.
 BATCH_SIZES = {5: 40, 200: 5, 2000: 5}
 _STREAMED = sum(size * batches for size, batches in BATCH_SIZES.items())
@@ -46,7 +44,7 @@ learners_option = click.option(
 
 
 def read(files: Sequence[Path]) -> Log:
-    return read_log(files, ReadOptions(), Tagger.load())[0]
+    return read_log(files, ReadOptions())[0]
 
 
 def simulated(learners: int, seed: int) -> Log:
@@ -60,9 +58,7 @@ def knowing(log: Log, hidden: dict[str, int], ignored: Sequence[Kind] = ()) -> I
     own = (fact for key, facts in log.learners.items() for fact in facts[: hidden.get(key)])
     facts = (fact for part in (log.records, own) for fact in part if fact.kind not in ignored)
     with TemporaryDirectory() as folder, Engine(folder) as engine:
-        while batch := list(islice(facts, _FACTS_AT_ONCE)):
-            with engine.folding(batch):
-                pass
+        feed(engine, facts)
         yield engine
 
 
@@ -160,8 +156,7 @@ def timings(log: Log) -> list[str]:
             each = []
             for _ in range(batches):
                 if facts := list(islice(waiting, size)):
-                    with engine.folding(facts):
-                        pass
+                    feed(engine, facts)
                     learners = Histories.of([engine.learner(f.learner_id) for f in facts])
                     started = process_time()
                     ranker.rank(learners, 2 * LIST_LENGTH)

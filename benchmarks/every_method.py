@@ -13,7 +13,6 @@ from streams.evaluation.next.results import MethodResult
 from streams.evaluation.next.trial import Trial
 from streams.readers import ReadOptions
 from streams.simulation.organisation import write_organisation
-from trainrec_state.facts.tagging import Tagger
 from trainrec_state.methods import METHODS
 from trainrec_state.settings import Settings
 
@@ -21,7 +20,7 @@ NAMES = [*METHODS, *BASELINES]
 
 
 def compare(files: list[Path]) -> dict[str, MethodResult]:
-    log, _ = read_log(files, ReadOptions(), Tagger.load())
+    log, _ = read_log(files, ReadOptions())
     ((_, comparison),) = Trial(log, NAMES, Settings()).hold_out([1])
     return {result.method: result for result in comparison.methods}
 

@@ -172,10 +172,8 @@ def main(state: Path, requests: int, pages: bool) -> None:
     with TemporaryDirectory() as folder:
         copy = shutil.copytree(state, Path(folder) / "state")
         with Engine(copy) as engine:
-            # A state that was not served lately starts with a review of expiry, which is left out.
-            now = engine.now(datetime.now(UTC))
-            with engine.database.batch() as batch:
-                batch.note("reviewed_at", now)
+            # A state that was not served lately starts with its expiries, which are left out.
+            engine.apply([], datetime.now(UTC))
             learners = [one.id for _, one in islice(engine.state.learners.scan(), 200_000)]
             vocabulary = engine.state.vocabulary
         ids = learners, vocabulary.trainings.ids[1:], vocabulary.projects.ids[1:]

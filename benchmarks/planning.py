@@ -16,6 +16,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.markdown_tables import page_option, publish
+from streams.evaluation.next.log import feed
 from streams.readers import read_events
 from streams.simulation.organisation import write_organisation
 from trainrec_state import Engine
@@ -30,16 +31,12 @@ from trainrec_state.paths.planner import PathPlanner
 from trainrec_state.rules.entries import no_entries
 
 _SAMPLE = 2000
-_BATCH = 50_000
 
 
 def build(state: Path, learners: int) -> None:
     with TemporaryDirectory() as folder, Engine(state) as engine:
         for path in write_organisation(Path(folder), learners, seed=1):
-            facts = [to_fact(event) for event in read_events(path)]
-            for start in range(0, len(facts), _BATCH):
-                with engine.folding(facts[start : start + _BATCH]):
-                    pass
+            feed(engine, map(to_fact, read_events(path)))
         engine.refresh()
 
 
@@ -95,7 +92,7 @@ def main(folder: Path, learners: int, page: Path | None) -> None:
                 [None],
                 no_entries(1, 0),
                 fallback,
-                engine.recommender.wording,
+                engine.recommender.display,
             )
 
         def search(sarlr: SarlrPlanner, learner: Learner) -> None:

@@ -16,7 +16,6 @@ from streams.evaluation.next.trial import is_test_learner
 from streams.readers import ReadOptions
 from trainrec_state.engine import Engine
 from trainrec_state.facts.histories import Histories
-from trainrec_state.facts.tagging import Tagger
 from trainrec_state.methods.replaceable import Replacements
 from trainrec_state.settings import Settings
 
@@ -35,7 +34,7 @@ def thinned(ranked: list[str], replacements: Replacements) -> list[str]:
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--method", default="vtrain", show_default=True)
 def main(files: tuple[Path, ...], method: str) -> None:
-    log, _ = read_log(files, ReadOptions(), Tagger.load())
+    log, _ = read_log(files, ReadOptions())
     learners = [key for key in log.learners if not is_test_learner(key)]
     validation = {key for key in learners if zlib.crc32(key.encode()) % 5 == 1}
     with TemporaryDirectory() as folder, Engine(folder, Settings(method=method)) as engine:

@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from trainrec_state.events import EVENT, Event
+from trainrec_state.events import MAX_SECONDS_AHEAD as MAX_SECONDS_AHEAD
 from trainrec_state.messages import DeadLetter, Source
 
 MAX_EVENT_BYTES = 256 * 1024
-MAX_SECONDS_AHEAD = 24 * 3600
 # The year is quicker to read than the time, and settles most of an import.
 _STARTED_IN = time.gmtime().tm_year
 _OVERSIZED_EXCERPT = 1024
@@ -27,15 +27,19 @@ def admit(raw: bytes | Mapping[str, Any]) -> Event:
     try:
         if not isinstance(raw, bytes):
             event: Event = EVENT.validator.validate_python(raw)
-        elif len(raw) > MAX_EVENT_BYTES:
-            raise Rejected(f"the event is larger than the limit of {MAX_EVENT_BYTES:,} bytes")
         else:
-            event = EVENT.validator.validate_json(raw)
+            event = EVENT.validator.validate_json(within_size(raw))
     except ValidationError as error:
         raise Rejected(_describe(error)) from None
     if event.at.year >= _STARTED_IN and event.at.timestamp() > time.time() + MAX_SECONDS_AHEAD:
         raise Rejected(f"at: {event.at.isoformat()} is more than 24 hours in the future")
     return event
+
+
+def within_size(raw: bytes, what: str = "event") -> bytes:
+    if len(raw) > MAX_EVENT_BYTES:
+        raise Rejected(f"the {what} is larger than the limit of {MAX_EVENT_BYTES:,} bytes")
+    return raw
 
 
 def dead_letter(source: Source, error: object, payload: bytes | str) -> DeadLetter:

@@ -10,8 +10,8 @@ import click
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from streams.admission import MAX_EVENT_BYTES, MAX_SECONDS_AHEAD
-from trainrec_state.events import EVENT_TYPES, Event, EventRetracted, GoalSet
+from streams.admission import MAX_EVENT_BYTES
+from trainrec_state.events import EVENT_TYPES, MAX_SECONDS_AHEAD, Event, EventRetracted, GoalSet
 from trainrec_state.messages import DeadLetter, LearnerMessage, LearningPath, NextTrainings
 
 Json = dict[str, Any]

@@ -1,7 +1,7 @@
 """The one engine that every runner drives."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from datetime import datetime
 from itertools import islice
 from os import PathLike
@@ -9,39 +9,44 @@ from pathlib import Path
 from typing import Any, Self
 
 import msgspec
+import numpy as np
+from more_itertools import chunked
 
-from trainrec_state.counts.definitions import STORED
-from trainrec_state.errors import UnknownLearner
-from trainrec_state.events import EVENT, Event
-from trainrec_state.facts.fact import DAY, Fact, Kind, learner_key, to_fact, to_micros
+from trainrec_state.counts.definitions import STORED, cells
+from trainrec_state.counts.table import Table
+from trainrec_state.errors import TrainrecError, UnknownLearner, describe
+from trainrec_state.events import EVENT, MAX_SECONDS_AHEAD, Event
+from trainrec_state.facts.fact import DAY, SECOND, Fact, to_datetime, to_fact, to_micros
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.tagging import Tagger
-from trainrec_state.facts.triggers import Backlog, Trigger, trigger_of
 from trainrec_state.messages import LearningPath, NextTrainings
 from trainrec_state.models.model import Model
-from trainrec_state.outbox.outgoing import Outgoing
-from trainrec_state.outbox.recommender import Recommender, Tally
-from trainrec_state.outbox.review import review
+from trainrec_state.outbox.answering import Moment
+from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Outbox
+from trainrec_state.outbox.outgoing import Message, Outgoing
+from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.reports import Reports
 from trainrec_state.reports.skills import SkillHistory, Skills, skills_now, skills_over_time
 from trainrec_state.settings import Settings
-from trainrec_state.store import pending
-from trainrec_state.store.database import Batch, Database
+from trainrec_state.store import metadata as m
+from trainrec_state.store.database import holds_state as holds_state
 from trainrec_state.store.digest import digest
-from trainrec_state.store.fold import Fold, Folded
-from trainrec_state.store.pending import LOCAL_LANE
-from trainrec_state.store.sent import record_sent
+from trainrec_state.store.export import export_learner
+from trainrec_state.store.fold import Fold
+from trainrec_state.store.fold import Origin as Origin
+from trainrec_state.store.migrations import open_current
+from trainrec_state.store.pending import LOCAL
 from trainrec_state.store.state import State
+from trainrec_state.store.verify import Difference, verify
 
-LEARNERS_AT_ONCE = 2000
-# Takes messages, and the batch that will record them as sent once it returns.
-Deliver = Callable[[list[Outgoing], Batch], None]
+log = logging.getLogger(__name__)
 
 
 class Engine:
     """Events in, messages out, with the state in one folder. Use it from one thread at a time.
 
     A read-only engine works beside a writer, and by default takes that writer's settings.
+    `database`, `state` and `recommender` are its insides, for tests and evaluations only.
     """
 
     def __init__(
@@ -51,28 +56,22 @@ class Engine:
         *,
         read_only: bool = False,
     ) -> None:
-        self.database = Database(Path(state), read_only=read_only)
+        self.folder = Path(state)
+        self.database = database = open_current(self.folder, read_only=read_only)
+        self.get, self.set = database.get, database.set
         try:
-            self._open(settings)
+            self.settings = settings or Settings(**self.get(m.SETTINGS) if read_only else {})
+            self._load()
+            if not read_only:
+                tagger = Tagger.load(self.settings.keyphrases)
+                with database.batch() as batch:
+                    own = self.settings.model_dump(mode="json", include=set(Settings.model_fields))
+                    batch.set(m.SETTINGS.to(own))
+                    if tagger.keyphrases != self.state.catalog.tagger.keyphrases:
+                        Fold(self.state, batch).retag(tagger)
         except BaseException:
-            self.database.close()
+            database.close()
             raise
-
-    def _open(self, settings: Settings | None) -> None:
-        database = self.database
-        stored = database.note("settings", {}) if database.read_only else {}
-        self.settings = settings or Settings(**stored)
-        self.state = State(database)
-        self.tally = Tally()
-        model = database.note("model")
-        self._serve(Model.from_bytes(model) if model else Model())
-        if not database.read_only:
-            tagger = Tagger.load(self.settings.keyphrases)
-            with database.batch() as batch:
-                own = self.settings.model_dump(mode="json", include=set(Settings.model_fields))
-                batch.note("settings", own)
-                if tagger.keyphrases != self.state.catalog.tagger.keyphrases:
-                    Fold(self.state, batch).retag(tagger)
 
     def __enter__(self) -> Self:
         return self
@@ -84,7 +83,7 @@ class Engine:
     def close(self, *, tidy: bool = True) -> None:
         try:
             if tidy and not (self.database.read_only or self.database.closed):
-                self._shorten_logs(1.2)
+                self.state.shorten_logs(1.2)
                 self.purge_erased()
                 self.database.flush()
         finally:
@@ -97,13 +96,22 @@ class Engine:
 
         The model is fitted again whenever the facts have grown by half.
         """
-        self.ingest([to_fact(EVENT.validate_python(event)) for event in events])
-        if self.model_is_stale(growth=0.5):
-            self.refresh()
-        messages: list[Outgoing] = []
-        time = self.now(now)
-        history_until = self.history_until(min(self.database.note("answered_until") or time, time))
-        self.drain(lambda outgoing, _: messages.extend(outgoing), time, history_until)
+        facts = [to_fact(EVENT.validate_python(event)) for event in events]
+        for place, fact in enumerate(facts if now else (), 1):
+            if fact.at > self.now(now) + MAX_SECONDS_AHEAD * SECOND:
+                raise TrainrecError(
+                    f"event {place} is dated {to_datetime(fact.at).isoformat()}, more than 24 "
+                    "hours after `now`; nothing was applied"
+                )
+        self.ingest(facts)
+        if self.model_is_stale(growth=0.5) and (error := self.try_refresh()):
+            log.error("the refresh failed, so the model in service stays: %s", error)
+        messages, moment = [], self.moment(now)
+        while delivery := self.outbox.due(moment):
+            self.outbox.delivered(delivery)
+            messages += delivery.answers.messages
+            for failure in delivery.answers.failures:
+                log.error("a learner's messages could not be made: %s", describe(failure))
         return messages
 
     def recommend(
@@ -115,7 +123,7 @@ class Engine:
     ) -> NextTrainings:
         if k is not None or method is not None:
             Settings(list_length=1 if k is None else k, method=method or self.settings.method)
-        (found,) = self.recommender.lists([self.learner(learner_id)], self.now(now), k, method)
+        (found,) = self.lists([learner_id], self.now(now), k, method)
         return NextTrainings.model_validate(msgspec.to_builtins(found))
 
     def path(self, learner_id: str, now: datetime | None = None) -> LearningPath:
@@ -129,32 +137,42 @@ class Engine:
     def skill_history(self, learner_id: str) -> list[SkillHistory]:
         return skills_over_time(self.recommender.planner, self.state, self.learner(learner_id))
 
-    @property
-    def reports(self) -> Reports:
-        return Reports(self.state, self.recommender)
-
     def refresh(self) -> None:
         """Fit a model from the state and put it in service. That alone sends nothing."""
-        from trainrec_state.refresh import fit_model  # Queries need not wait for SciPy to load.
-
         self.database.flush()  # The fit can then have the write buffers' memory.
-        self.adopt(fit_model(self.state, self.model, self.settings), self.state.changes)
+        self.adopt(self.fit(), self.changes)
 
     def digest(self) -> str:
         return digest(self.state)
 
-    # What follows is for runners.
+    def verify(
+        self, on_progress: Callable[[int, int], None] = lambda done, total: None
+    ) -> list[Difference]:
+        return list(verify(self.state, on_progress))
+
+    def export(self, learner_id: str) -> dict[str, object]:
+        return export_learner(self.state, learner_id)
+
+    # What follows is for runners, with `outbox`, and `get` and `set` for store/metadata.py.
 
     @property
     def model(self) -> Model:
         return self.recommender.model
 
+    @property
+    def changes(self) -> int:
+        return self.state.changes
+
     def now(self, given: datetime | None = None) -> int:
         return self.state.clock if given is None else to_micros(given)
 
-    def history_until(self, time: int) -> int:
-        """Seen from a time, the events up to this one are history and send `backfill`."""
-        return time - int(self.settings.backfill_days * DAY)
+    def moment(self, now: datetime | None, *, is_import: bool = False) -> Moment:
+        """With no `now`, a log keeps its own time: history is measured from the last answers."""
+        time = seen_from = self.now(now)
+        if now is None:
+            seen_from = min(self.get(m.ANSWERED_UNTIL) or time, time)
+        history_until = seen_from - int(self.settings.backfill_days * DAY)
+        return Moment(time, max(time, self.state.clock) if is_import else history_until)
 
     def learner(self, learner_id: str) -> Learner:
         learner = self.state.learner(learner_id)
@@ -162,134 +180,111 @@ class Engine:
             raise UnknownLearner(f"there are no events for learner {learner_id!r}")
         return learner
 
-    @contextmanager
-    def folding(
-        self, facts: Sequence[Fact], *, sync: bool = False
-    ) -> Iterator[tuple[Folded, Batch]]:
-        """Fold facts, and commit them with whatever the caller adds to the batch."""
+    def lists(
+        self, learner_ids: Iterable[str] | None, now: int, k: int | None, method: str | None = None
+    ) -> Iterator[Message]:
+        """As `recommend`, but many and unvalidated. With no ids, for everyone who has not left."""
+        everyone = (one for _, one in self.state.learners.scan() if one.active)
+        chosen = everyone if learner_ids is None else map(self.learner, learner_ids)
+        for learners in chunked(chosen, LEARNERS_AT_ONCE):
+            yield from self.recommender.lists(learners, now, k, method)
+
+    def ingest(
+        self,
+        facts: Sequence[Fact],
+        origin: Origin | None = None,
+        *also: m.Update,
+        sync: bool = False,
+    ) -> int:
+        """Fold facts, leave their messages to the outbox, and return how many were new."""
+        if origin is None:
+            self.check_local()
+            position = self.state.folded[LOCAL]
+            origin = Origin([(LOCAL, position)] * len(facts), {LOCAL: position + 1})
+            also += (m.NEXT_POSITION.to(position + 1),)
         try:
             with self.database.batch(sync=sync) as batch:
-                folded = Fold(self.state, batch).apply(facts)
+                folded = Fold(self.state, batch).apply(facts, origin)
                 if folded.erasures:
                     self.recommender.planner.forget_learners()
-                yield folded, batch
+                self.outbox.take(batch, folded.triggers, origin.ends, folded.rules_changed_at)
+                batch.set(*also)
         except BaseException:
-            # Memory has taken in part of a batch that the disk has not.
-            self.state = State(self.database)
-            self._serve(self.model)
+            self._load()  # Memory has taken in part of a batch that the disk has not.
             raise
-        self._shorten_logs(3.0)
+        self.state.shorten_logs(3.0)
+        return folded.applied
 
-    def ingest(self, facts: Sequence[Fact], *, sync: bool = False) -> Folded:
-        """Fold facts, and leave their messages to the next `drain`."""
-        position = self.database.note("next_pending", 0)
-        with self.folding(facts, sync=sync) as (folded, batch):
-            triggers = [
-                trigger_of(fact, 0)
-                for _, fact in folded.triggers
-                if fact.kind != Kind.RETRACTED or fact.object_id in folded.newly_retracted
-            ]
-            pending.save_pending(batch, LOCAL_LANE, position, triggers)
-            batch.note("next_pending", position + 1)
-        return folded
+    def check_local(self) -> None:
+        """What is applied to a worker's state without Kafka would never reach its topics."""
+        if self.get(m.JOURNAL_ID):
+            raise TrainrecError(
+                f"{self.folder} is a Kafka worker's state; send events with `trainrec publish`, "
+                f"or leave Kafka for good with `trainrec state detach --state {self.folder}`"
+            )
 
-    def drain(
-        self,
-        deliver: Deliver,
-        now: int,
-        history_until: int,
-        on_progress: Callable[[int, int], None] = lambda done, total: None,
-    ) -> None:
-        """Deliver all that `ingest` left waiting, and whatever a change of rules or time asks."""
-        database = self.database
-        waiting = list(pending.pending_positions(database, LOCAL_LANE))
-        backlog = Backlog(t for saved in pending.scan_pending(database, LOCAL_LANE) for t in saved)
-        triggers = list(backlog.learners.values())
-        review_at = max(backlog.review_at or 0, database.note("review_at", 0))
-        first = database.note("next_pending", 0)
-        starts = range(0, len(triggers), LEARNERS_AT_ONCE)
-        # Regrouped by learner, each piece can be struck off in the batch that records its messages.
-        with database.batch() as batch:
-            for position in waiting:
-                pending.drop_pending(batch, LOCAL_LANE, position)
-            for position, start in enumerate(starts, first):
-                piece = triggers[start : start + LEARNERS_AT_ONCE]
-                pending.save_pending(batch, LOCAL_LANE, position, piece)
-            batch.note("next_pending", first + len(starts))
-            batch.note("review_at", review_at)
-        for position, start in enumerate(starts, first):
-            piece = triggers[start : start + LEARNERS_AT_ONCE]
-            with self._sending(
-                deliver, self.recommender.respond(piece, now, history_until)
-            ) as batch:
-                pending.drop_pending(batch, LOCAL_LANE, position)
-                if any(trigger.erased for trigger in piece):  # Such a trigger holds the id.
-                    batch.note("holds_erased_bytes", True)
-            on_progress(start + len(piece), len(triggers))
-        reviewed = review_at or self.expiry_review_is_due(now)
-        if reviewed:
-            for found in self.review(now, review_at or now, backlog.learners.__contains__):
-                if found:
-                    with self._sending(deliver, self.recommender.respond(found, now, 0)):
-                        pass
-        with database.batch() as batch:
-            batch.note("review_at", 0)
-            batch.note("answered_until", self.state.clock)
-            if reviewed:
-                batch.note("reviewed_at", now)
-
-    def review(
-        self, now: int, at: int, skip: Callable[[str], bool], size: int = LEARNERS_AT_ONCE
-    ) -> Iterator[list[Trigger]]:
-        """Piece by piece, the learners whose last messages break the rules as they now stand."""
-        start = b""
-        while learners := list(islice(self.state.learners.scan(start), size)):
-            start = learners[-1][0] + b"\0"
-            wanted = [(key, learner) for key, learner in learners if not skip(learner.id)]
-            yield review(self.state, self.recommender, wanted, now, at, self.settings.list_length)
-
-    def expiry_review_is_due(self, now: int) -> bool:
-        since: int = now - self.database.note("reviewed_at", 0)
-        return bool(self.recommender.rules.validity) and abs(since) >= DAY // 24
-
-    def confirm(self, batch: Batch, outgoing: Iterable[Outgoing]) -> None:
-        """Record messages as sent."""
-        for topic, learner_id, value in outgoing:
-            record_sent(batch, topic, learner_key(learner_id), value)
+    def facts(self, *, only_erasures: bool = False) -> Iterator[Fact]:
+        return self.state.stored_facts(only_erasures)
 
     def model_is_stale(self, growth: float) -> bool:
         """Whether the settings have changed, or the facts by more than a share, since the fit."""
-        changes, settings = self.database.note("fitted", (0, None))
-        grown: bool = self.state.changes > changes * (1 + growth)
+        changes, settings = self.get(m.FITTED)
+        grown = self.changes > changes * (1 + growth)
         return grown or (changes > 0 and settings != self._fit_settings())
 
-    def adopt(self, model: Model, changes: int) -> None:
+    def fit(self) -> Model:
+        from trainrec_state.refresh import fit_model  # Queries need not wait for SciPy to load.
+
+        return fit_model(self.state, self.model, self.settings)
+
+    def try_refresh(self) -> str | None:
+        """Returns why the fit failed, if it did. The model in service then stays."""
+        try:
+            self.refresh()
+        except TrainrecError:
+            raise
+        except Exception as error:
+            return describe(error)
+        return None
+
+    def adopt(self, model: Model | bytes, changes: int, *also: m.Update) -> None:
         """Put in service a model that was fitted after this many changes to the facts."""
-        with self.database.batch() as batch:
-            batch.note("model", model.to_bytes())
-            batch.note("fitted", (changes, self._fit_settings()))
-        self._serve(model)
+        model = Model.from_bytes(model) if isinstance(model, bytes) else model
+        fitted = m.FITTED.to((changes, self._fit_settings()))
+        self.set(m.MODEL.to(model.to_bytes()), fitted, *also)
+        self.recommender.serve(model)
 
-    def purge_erased(self) -> None:
-        """Take erased learners' bytes out of the files, where deleting only hides them."""
-        if self.database.note("holds_erased_bytes"):
+    def purge_erased(self) -> bool:
+        """Take erased learners' bytes out of the files. This alone may run on another thread."""
+        deletions = self.get(m.DELETIONS)
+        if is_due := deletions != self.get(m.PURGED_DELETIONS):
             self.database.purge()
-            with self.database.batch() as batch:
-                batch.note("holds_erased_bytes", False)
+            self.set(m.PURGED_DELETIONS.to(deletions))
+        return is_due
 
-    @contextmanager
-    def _sending(self, deliver: Deliver, outgoing: list[Outgoing]) -> Iterator[Batch]:
-        with self.database.batch() as batch:
-            deliver(outgoing, batch)
-            self.confirm(batch, outgoing)
-            yield batch
+    def warm_up(self, now: int) -> None:
+        """Load and compile, so that no event or request waits for that."""
+        for definition in STORED:
+            self.state.counts[definition].row()
+        Table(1).add(cells(np.arange(1, 100), np.arange(1, 100)))
+        for learner in [one for _, one in islice(self.state.learners.scan(), 20)] or [Learner("")]:
+            self.recommender.path(learner, now)
 
-    def _serve(self, model: Model) -> None:
-        self.recommender = Recommender(self.state, model, self.settings, self.tally)
+    def _load(self) -> None:
+        try:
+            self.state = State(self.database)
+        except msgspec.DecodeError as error:
+            raise TrainrecError(
+                f"{self.folder} is damaged: a record cannot be read: {error}"
+            ) from None
+        model = self.get(m.MODEL)
+        self.recommender = Recommender(
+            self.state, Model.from_bytes(model) if model else Model(), self.settings
+        )
+        self.outbox = Outbox(self.state, self.recommender)
+        self.reports = Reports(self.state, self.recommender)
+        if not (self.database.read_only or self.get(m.JOURNAL_ID)):
+            self.outbox.claim(LOCAL, 0, self.state.folded[LOCAL])
 
     def _fit_settings(self) -> list[object]:
         return [self.settings.method, self.settings.discount]
-
-    def _shorten_logs(self, slack: float) -> None:
-        for definition in STORED:
-            self.state.count_log.shorten(definition, self.state.counts, slack)

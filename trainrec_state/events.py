@@ -12,6 +12,7 @@ from pydantic import (
     model_validator,
 )
 
+MAX_SECONDS_AHEAD = 24 * 3600
 Id = Annotated[str, Field(min_length=1, max_length=1024)]
 Text = Annotated[str, Field(max_length=2048)]
 Ids = Annotated[list[Id], Field(max_length=2000)]
@@ -98,7 +99,10 @@ class TrainingDismissed(BaseEvent):
 
 
 class EventRetracted(BaseEvent):
-    """Undoes the learner events with `event_id`, or a learner's completions up to `at`."""
+    """Undoes the events with `event_id`, or a learner's completions of a training up to `at`.
+
+    With a `learner_id`, it undoes only that learner's.
+    """
 
     topic = "learner-actions"
     type: Literal["event.retracted"] = "event.retracted"

@@ -5,6 +5,8 @@ from typing import ClassVar, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+LISTS, PATHS = "next-trainings", "learning-paths"
+
 
 class Cause(StrEnum):
     """Why a message was sent. `backfill` is the import of history, which notifiers can skip."""
@@ -33,7 +35,7 @@ class Message(BaseModel):
 
 
 class LearnerMessage(Message):
-    id: str = Field(description="A hash of the topic, learner, sequence and ordered ids.")
+    id: str = Field(description="A hash of the topic, learner, sequence and content.")
     learner_id: str
     sequence: int = Field(ge=0, description="Counts from 1 per learner and topic; 0 if not sent.")
     at: AwareDatetime = Field(description="The time of the event that set this message off.")
@@ -53,7 +55,7 @@ class Recommendation(Message):
 class NextTrainings(LearnerMessage):
     """The trainings that a learner should consider next, best first."""
 
-    topic: ClassVar[str] = "next-trainings"
+    topic: ClassVar[str] = LISTS
     trainings: list[Recommendation]
 
 
@@ -65,6 +67,14 @@ class Goal(Message):
     project_id: str | None
 
 
+class StepBasis(Message):
+    """The reason as data, from which it is worded anew whenever the step is shown."""
+
+    kind: str
+    figure: int = 0
+    about: str = Field("", description="The training, skill or day that the reason names.")
+
+
 class PathStep(Message):
     kind: Literal["training", "question"]
     id: str
@@ -72,12 +82,13 @@ class PathStep(Message):
     url: str | None
     reason: str
     mandatory: bool
+    basis: StepBasis | None = None
 
 
 class LearningPath(LearnerMessage):
     """The steps that remain of a learner's path, in the order to take them."""
 
-    topic: ClassVar[str] = "learning-paths"
+    topic: ClassVar[str] = PATHS
     goal: Goal
     steps: list[PathStep]
 

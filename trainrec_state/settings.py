@@ -5,7 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from trainrec_state.methods import DEFAULT_METHOD, METHODS
+from trainrec_state.methods import DEFAULT_METHOD
+from trainrec_state.methods import METHODS as METHODS
 
 MAX_LIST_LENGTH = 100
 

@@ -53,7 +53,7 @@ def scenes(engine: Engine, learner_id: str) -> Iterator[Scene]:
     yield Scene(f"They move to {_describe(new)}", {"type": "project.changed", **move})
 
     # The skill with most trainings, of those that neither the learner nor their project has.
-    catalog = engine.state.catalog
+    catalog = engine.reports.catalog
     familiar = {catalog.training(one).group for one in done} | _groups(new)
     skills = [one.skills[0] for one in catalog.trainings.values() if one.group not in familiar]
     skill = max(sorted(set(skills)), key=skills.count)

@@ -7,8 +7,7 @@ import click
 from streams.cli._reading import reading_options
 from streams.readers import ReadOptions
 from trainrec_state.errors import TrainrecError
-from trainrec_state.methods import METHODS
-from trainrec_state.settings import MAX_LIST_LENGTH, Settings
+from trainrec_state.settings import MAX_LIST_LENGTH, METHODS, Settings
 
 
 @click.command("next")
@@ -78,7 +77,6 @@ def command(
     from streams.evaluation.next import page, terminal
     from streams.evaluation.next.log import read_log
     from streams.evaluation.next.trial import Trial
-    from trainrec_state.facts.tagging import Tagger
 
     names = _chosen(methods, baselines)
     if html and not html.parent.is_dir():
@@ -86,7 +84,7 @@ def command(
     if html and html.exists() and any(path.exists() and html.samefile(path) for path in files):
         raise TrainrecError(f"{html} is one of the files to read; give --html another name")
     with Console(stderr=True).status("Reading") as status:
-        log, left_out = read_log(files, reading, Tagger.load(keyphrases))
+        log, left_out = read_log(files, reading, keyphrases)
         if left_out:
             counts = " and ".join(f"{count:,} {kind}" for kind, count in sorted(left_out.items()))
             click.echo(f"Left out: {counts}. `trainrec convert` says why.", err=True)

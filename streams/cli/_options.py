@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from trainrec_state.methods import METHODS
+from trainrec_state.settings import METHODS
 
 
 class _Time(click.ParamType):

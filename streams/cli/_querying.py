@@ -4,20 +4,22 @@ from datetime import UTC, datetime
 
 from streams.cli._display import show_numbered
 from trainrec_state.engine import Engine
-from trainrec_state.store.sent import SentList, SentPath
+from trainrec_state.messages import LearningPath
+from trainrec_state.outbox.outgoing import Message
+from trainrec_state.store.metadata import LIVE
 
 
 def query_time(engine: Engine, as_of: datetime | None) -> int:
     """The wall clock for a state that is served live, and otherwise its latest event's time."""
-    return engine.now(as_of or (datetime.now(UTC) if engine.database.note("live") else None))
+    return engine.now(as_of or (datetime.now(UTC) if engine.get(LIVE) else None))
 
 
-def show_list(found: SentList) -> None:
-    rows = [(entry.title, entry.training_id, entry.reason) for entry in found.trainings]
+def show_list(found: Message) -> None:
+    rows = [(entry.title, entry.training_id, entry.reason) for entry in found.trainings or ()]
     show_numbered(f"Next trainings for {found.learner_id}", rows, "Nothing is left to offer.")
 
 
-def show_path(found: SentPath) -> None:
+def show_path(found: LearningPath) -> None:
     goal = found.goal
     aim = goal.role or ", ".join(goal.skills) or (goal.project_id and f"project {goal.project_id}")
     heading = f"Learning path for {found.learner_id}" + (f", towards {aim}" if aim else "")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import click
 
 from streams.cli._display import warn
-from streams.embedded.runner import Summary
+from streams.summary import Summary
 
 _PROBLEMS_SHOWN = 10
 
@@ -18,7 +18,7 @@ def report(
     rejects_went: str,
     more: Mapping[str, object] | None = None,
 ) -> None:
-    """Print the summary, and exit with 1 if a file could not be read."""
+    """Print the summary, and exit with 1 if a file could not be read or something failed."""
     for problem in summary.catalog_problems[:_PROBLEMS_SHOWN]:
         warn(f"Catalogue: {problem}")
     if (unshown := len(summary.catalog_problems) - _PROBLEMS_SHOWN) > 0:
@@ -33,9 +33,9 @@ def report(
         click.echo(sentence)
         for reason, count in summary.skipped.most_common():
             click.echo(f"Skipped {count:,}: {reason}")
-    for error in summary.unreadable:
+    for error in (*summary.unreadable, *dict.fromkeys(summary.failures)):
         warn(f"Error: {error}")
-    if summary.unreadable:
+    if summary.unreadable or summary.failures:
         raise SystemExit(1)
 
 

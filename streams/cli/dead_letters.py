@@ -93,7 +93,7 @@ def _letters(file: Path | None, config: Config, progress: Progress) -> Iterator[
                 if line.strip():
                     yield _parse(line, f"{file}:{number}")
         return
-    partitions = complete(config, find_topics(config)).partitions(DEAD_LETTERS)
+    partitions = complete(config, find_topics(config, needs_journal=False)).partitions(DEAD_LETTERS)
     for records in read_partitions(config, partitions, progress, "Dead letters"):
         for record in records:
             yield _parse(record.value or b"", f"{record.topic}@{record.offset}")

@@ -36,8 +36,7 @@ _KINDS = {"training": "", "question": "Question "}
 def command(state: Path | None, then_serve: bool, port: int | None) -> None:
     """Watch one learner's list and path change, in a small simulated company."""
     from streams.config import load_config
-    from trainrec_state.engine import Engine
-    from trainrec_state.store.database import holds_state
+    from trainrec_state.engine import Engine, holds_state
 
     config = load_config(port=port) if then_serve else None
     state = state or Path(tempfile.mkdtemp(prefix="trainrec-demo-"))
@@ -77,11 +76,10 @@ def _load_company(console: Console, engine: "Engine") -> None:
     from streams.readers import ReadOptions
     from streams.readers.merging import as_facts, read_files
     from streams.simulation.organisation import write_organisation
-    from trainrec_state.counts.kernels import add_cells
-    from trainrec_state.numeric.compiled import is_cached
+    from trainrec_state.numeric.compiled import has_compiled
     from trainrec_state.reports.slices import finish
 
-    if not is_cached(add_cells):
+    if not has_compiled():
         notice = "This first run is compiling the numeric kernels. Later runs take seconds."
         console.print(notice, style="yellow")
     with tempfile.TemporaryDirectory() as folder, progress_bars() as progress:

@@ -2,7 +2,6 @@ from datetime import datetime
 from pathlib import Path
 
 import click
-import msgspec
 
 from streams.cli import _options as options
 from streams.cli._querying import query_time, show_path
@@ -19,11 +18,10 @@ from trainrec_state.facts.fact import to_datetime
 def command(learner: str, state: Path, as_of: datetime | None, as_json: bool) -> None:
     """Print a learner's learning path, their skills and the gap to their goal."""
     with Engine(state, read_only=True) as engine:
-        now = query_time(engine, as_of)
-        found = engine.recommender.path(engine.learner(learner), now)
-        skills = None if as_json else engine.skills(learner, to_datetime(now))
+        now = to_datetime(query_time(engine, as_of))
+        found, skills = engine.path(learner, now), None if as_json else engine.skills(learner, now)
     if skills is None:
-        click.echo(msgspec.json.encode(found))
+        click.echo(found.model_dump_json())
     else:
         show_path(found)
         show_skills(skills)

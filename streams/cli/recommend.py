@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
@@ -8,7 +7,6 @@ import msgspec
 from streams.cli import _options as options
 from streams.cli._querying import query_time, show_list
 from trainrec_state.engine import Engine
-from trainrec_state.facts.learner import Learner
 from trainrec_state.settings import MAX_LIST_LENGTH
 
 
@@ -34,19 +32,10 @@ def command(
         raise click.UsageError("Name one learner, or give --all.")
     output = click.get_binary_stream("stdout")
     with Engine(state, read_only=True) as engine:
-        now = query_time(engine, as_of)
-        batches: Iterable[list[Learner]]
-        if learner is None:
-            batches = (
-                [one for one in batch if one.active] for batch in engine.state.learner_batches()
-            )
-        else:
-            batches = [[engine.learner(learner)]]
-        for learners in filter(None, batches):
-            lists = engine.recommender.lists(learners, now, length, method)
+        learner_ids = None if learner is None else [learner]
+        for found in engine.lists(learner_ids, query_time(engine, as_of), length, method):
             if as_json:
-                output.write(msgspec.json.Encoder().encode_lines(lists))
+                output.write(msgspec.json.encode(found) + b"\n")
             else:
-                for found in lists:
-                    show_list(found)
+                show_list(found)
     output.flush()

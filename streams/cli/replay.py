@@ -8,7 +8,7 @@ import click
 from rich.progress import Progress
 
 from streams.cli import _options as options
-from streams.cli._display import progress_bars
+from streams.cli._display import progress_bars, warn
 from streams.cli._reading import reading_options
 from streams.cli._summary import report_run
 from streams.config import Config, load_config
@@ -17,12 +17,11 @@ from streams.kafka.reading import complete
 from streams.kafka.replay import comparison, copying, sources
 from streams.kafka.topics import OUTPUTS, Topics, find_topics
 from streams.readers import ReadOptions
-from streams.readers.merging import Refused, as_facts, read_files
-from trainrec_state.engine import Engine
+from streams.readers.merging import as_facts, read_files
+from streams.summary import Refused
+from trainrec_state.engine import Engine, holds_state
 from trainrec_state.errors import TrainrecError
 from trainrec_state.facts.fact import Fact, to_micros
-from trainrec_state.store.database import holds_state
-from trainrec_state.store.sent import scan_sent
 
 
 @click.command()
@@ -82,7 +81,13 @@ def command(
         raise click.UsageError("--to-prefix must not be production's prefix.")
     if holds_state(state):
         raise TrainrecError(f"{state} holds a state already; replay into a new folder")
-    topics = complete(config, find_topics(config)) if config.broker else None
+    topics = (
+        complete(config, find_topics(config, needs_journal=not (files or source == "inputs")))
+        if config.broker
+        else None
+    )
+    for warning in topics.warnings if topics else ():
+        warn(warning)
     target = load_config(config_file, **flags | {"prefix": to_prefix})
     target_topics = complete(target, copying.prepare(target)) if to_prefix else None
     imported_at = datetime.now(UTC)
@@ -91,16 +96,16 @@ def command(
     markers = []
     if production:
         with Engine(production, read_only=True) as live:
-            markers = copying.erasure_markers(live.state)
+            markers = list(live.facts(only_erasures=True))
     with Engine(state, config) as engine, progress_bars() as progress:
         inputs = chain(markers, _read(config, topics, files, source, reading, progress))
         kept = sources.up_to(inputs, to_micros(until), to_micros(imported_at)) if until else inputs
-        summary = run(engine, kept, out, progress, until)
+        summary = run(engine, kept, out, progress, until, is_replay=True)
         if target_topics:
-            complete(target, copying.copy(target, target_topics, engine.state, with_journal))
+            complete(target, copying.copy(target, target_topics, engine, with_journal))
         differences = {
             name: comparison.compare(
-                comparison.last_of(name, scan_sent(engine.database, name)),
+                comparison.last_of(engine.outbox.sent(name)),
                 _last_in_production(config, topics, production, name, progress),
             )
             for name in (OUTPUTS if compare else ())
@@ -138,4 +143,4 @@ def _last_in_production(
     if production is None and topics is not None:
         return comparison.last_on_topic(config, topics, name, progress)
     with Engine(production or "", read_only=True) as live:
-        return comparison.last_of(name, scan_sent(live.database, name))
+        return comparison.last_of(live.outbox.sent(name))

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -38,8 +39,8 @@ def command(
     Run it again with more files and it carries on. Events that it has seen change nothing.
     """
     config = load_config(config_file, method=method)
-    reading = config.reading(reading)
     with Engine(state, config) as engine, progress_bars() as progress:
-        inputs = read_files(files, reading, progress, engine.state.catalog.trainings)
+        reading = replace(config.reading(reading), is_training=engine.reports.is_catalogued)
+        inputs = read_files(files, reading, progress)
         summary = run(engine, as_facts(inputs), out, progress, as_of)
     report_run(summary, as_json, wrote_files=out is not None)

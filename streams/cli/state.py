@@ -4,21 +4,21 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import click
-import msgspec
 
 from streams.cli import _options as options
 from streams.cli._display import printable, progress_bars
+from trainrec_state.engine import Engine, holds_state
 from trainrec_state.errors import TrainrecError
 from trainrec_state.store import backup as backups
-from trainrec_state.store.database import Database
-from trainrec_state.store.state import State
+from trainrec_state.store import metadata
+from trainrec_state.store.migrations import open_current
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.group()
 def command() -> None:
-    """Look after a state folder. All but restore work beside a running worker."""
+    """Look after a state folder. Digest, verify and backup work beside a running worker."""
 
 
 @command.command()
@@ -26,10 +26,8 @@ def command() -> None:
 @options.as_json
 def digest(state: Path, as_json: bool) -> None:
     """Print one hash of the facts and counts."""
-    from trainrec_state.store.digest import digest
-
-    with _state(state) as opened, _progress("Hashing"):
-        found = digest(opened)
+    with Engine(state, read_only=True) as engine, _progress("Hashing"):
+        found = engine.digest()
     click.echo(json.dumps({"digest": found}) if as_json else found)
 
 
@@ -38,10 +36,8 @@ def digest(state: Path, as_json: bool) -> None:
 @options.as_json
 def verify(state: Path, as_json: bool) -> None:
     """Recount everything from the facts. Print each difference, and exit with 1 if there is any."""
-    from trainrec_state.store.verify import verify
-
-    with _state(state) as opened, _progress("Recounting") as on_progress:
-        differences = list(verify(opened, on_progress))
+    with Engine(state, read_only=True) as engine, _progress("Recounting") as on_progress:
+        differences = engine.verify(on_progress)
     if as_json:
         found = [difference._asdict() for difference in differences]
         click.echo(json.dumps({"ok": not found, "differences": found}))
@@ -63,12 +59,9 @@ def verify(state: Path, as_json: bool) -> None:
 @options.as_json
 def backup(file: Path | None, state: Path, out: Path | None, as_json: bool) -> None:
     """Write the whole state to a new file, which only its owner can read."""
-    from streams.embedded.output import SIZES_NOTE
-
     file = _one_of(file, out, "--out")
-    with closing(Database(state, read_only=True)) as database, _progress("Backing up") as progress:
-        # With that note, a run on the restored state would cut back the original's output files.
-        backups.back_up(database, file, [SIZES_NOTE], progress)
+    with _progress("Backing up") as progress:
+        backups.back_up(state, file, progress)
     size = file.stat().st_size
     sentence = printable(f"Backed up {state} to {file} ({size:,} bytes).")
     click.echo(json.dumps({"file": str(file), "bytes": size}) if as_json else sentence)
@@ -88,20 +81,35 @@ def restore(file: Path | None, state: Path, source: Path | None, as_json: bool) 
     click.echo(json.dumps({"file": str(file), "state": str(state)}) if as_json else sentence)
 
 
+@command.command()
+@options.state
+def migrate(state: Path) -> None:
+    """Bring a state from an earlier release up to date, as any command that writes to it would."""
+    with _progress("Migrating"):
+        open_current(_existing(state)).close()
+    click.echo(printable(f"{state} is up to date."))
+
+
+@command.command()
+@options.state
+def detach(state: Path) -> None:
+    """Free a stopped worker's state from its journal, for use with `run` and `serve`."""
+    with closing(open_current(_existing(state))) as database:
+        database.set(metadata.JOURNAL_ID.to(None))
+    click.echo(printable(f"{state} follows no journal now."))
+
+
+def _existing(state: Path) -> Path:
+    if not holds_state(state):
+        raise TrainrecError(f"{state} holds no trainrec state")
+    return state
+
+
 def _one_of(argument: Path | None, option: Path | None, name: str) -> Path:
     file = argument or option
     if file is None or (argument and option):
         raise click.UsageError(f"Name the backup once, as FILE or with {name}.")
     return file
-
-
-@contextmanager
-def _state(state: Path) -> Iterator[State]:
-    with closing(Database(state, read_only=True)) as database:
-        try:
-            yield State(database)
-        except msgspec.DecodeError as error:
-            raise TrainrecError(f"{state} is damaged: a record cannot be read: {error}") from None
 
 
 @contextmanager

@@ -6,11 +6,12 @@ import click
 
 from streams.cli import _options as options
 from streams.config import load_config
+from streams.kafka.agents import run
 from streams.kafka.clients import connection
 from streams.kafka.worker import Worker
-from streams.service.logs import describe, start_logging
+from streams.service.logs import start_logging
 from trainrec_state.engine import Engine
-from trainrec_state.errors import TrainrecError
+from trainrec_state.errors import TrainrecError, describe
 
 
 @click.command()
@@ -35,7 +36,7 @@ def command(state: Path, config_file: Path | None, **flags: object) -> None:
     start_logging(config.log_level)
     try:
         with Engine(state, config) as engine:
-            asyncio.run(Worker(config, engine).run())
+            asyncio.run(run(Worker(config, engine)))
     except Exception as error:
         logging.getLogger("streams.kafka.worker").critical("cannot go on: %s", describe(error))
         raise TrainrecError(describe(error)) from None

@@ -1,68 +1,95 @@
 """Message files that hold each message once, wherever the process is killed."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
-from trainrec_state.messages import DeadLetter
+from trainrec_state.engine import Engine
+from trainrec_state.messages import LISTS, PATHS, DeadLetter
+from trainrec_state.outbox.outbox import Delivery
 from trainrec_state.outbox.outgoing import Outgoing
-from trainrec_state.store.database import Batch, Database
-from trainrec_state.store.sent import LISTS, PATHS
-
-SIZES_NOTE = "output_sizes"
+from trainrec_state.store.metadata import UNWRITTEN, Unwritten
 
 
 class OutputFiles:
-    """Appends to a file per topic, or with no folder drops everything.
+    """Appends to a file per topic, or with no folder drops everything. Nothing is ever cut off.
 
-    While it is open the state holds each file's size as of the last message recorded as sent.
-    Whatever lies beyond was written by a run that died, and the next one cuts it off and redoes it.
+    Messages are recorded as sent first, with the place where they belong. After a crash, those
+    that the files lack from that place on are added.
     """
 
-    def __init__(self, database: Database, folder: Path | None) -> None:
-        self._database = database
-        for name, size in database.note(SIZES_NOTE, {}).items():
-            if Path(name).is_file() and Path(name).stat().st_size > size:
-                os.truncate(name, size)
-        self._paths: dict[str, Path] = {}
-        if folder is not None:
-            folder.mkdir(parents=True, exist_ok=True)
-            for topic in (LISTS, PATHS, DeadLetter.topic):
-                self._paths[topic] = folder.resolve() / f"{topic}.jsonl"
-                self._paths[topic].touch()
-        self._sizes = {str(path): path.stat().st_size for path in self._paths.values()}
-        with database.batch(sync=True) as batch:
-            batch.note(SIZES_NOTE, self._sizes)
+    def __init__(self, engine: Engine, folder: Path | None) -> None:
+        engine.check_local()
+        self._engine, self._paths = engine, dict[str, Path]()
+        for topic in (LISTS, PATHS, DeadLetter.topic) if folder else ():
+            self._paths[topic] = Path(folder or "", f"{topic}.jsonl").resolve()
+            self._paths[topic].parent.mkdir(parents=True, exist_ok=True)
+            self._paths[topic].open("ab").close()
+        left = engine.get(UNWRITTEN)
+        self._found: Counter[tuple[str, bytes]] = Counter()
+        self._torn: dict[Path, bytes] = {}
+        for name, size in left.sizes.items():
+            if (path := Path(name)).is_file():
+                with path.open("rb") as file:
+                    file.seek(size)
+                    *whole, self._torn[path] = file.read().split(b"\n")
+                self._found.update((path.stem, line) for line in whole)
+        self._write(
+            Outgoing(topic, name, None if is_gone else next(engine.outbox.sent(topic, [name])))
+            for topic, name, is_gone in left.messages
+        )
+        self._letters_from = {
+            name: at for name, at in left.sizes.items() if DeadLetter.topic == Path(name).stem
+        }
+        engine.set(UNWRITTEN.to(Unwritten(self._letters_from)))
 
-    def deliver(self, outgoing: list[Outgoing], batch: Batch) -> None:
-        for topic in self._paths.keys() & {LISTS, PATHS}:
-            lines = (
-                value or msgspec.json.encode({"learner_id": learner_id, "tombstone": True})
-                for own_topic, learner_id, value in outgoing
-                if own_topic == topic
-            )
-            self._sizes[str(self._paths[topic])] = self._append(topic, lines)
-        batch.note(SIZES_NOTE, self._sizes)
+    def send(self, delivery: Delivery) -> None:
+        messages = delivery.answers.messages
+        if not (self._paths and messages):
+            return self._engine.outbox.delivered(delivery)
+        owed = [(topic, learner_id, value is None) for topic, learner_id, value in messages]
+        unwritten = Unwritten(self._sizes(LISTS, PATHS) | self._letters_from, owed)
+        self._engine.outbox.delivered(delivery, UNWRITTEN.to(unwritten), sync=True)
+        self._write(messages)
+        self._engine.set(UNWRITTEN.to(Unwritten(self._letters_from)))
 
-    def reject(self, letters: list[DeadLetter], *, final: bool = False) -> None:
-        """Unless `final`, these count only once the run ends, since a rerun finds them again."""
+    def reject(self, letters: list[DeadLetter], *, is_read_again: bool = False) -> None:
+        """A run that is killed reads its input again, and must not write these twice."""
         if self._paths and letters:
-            lines = (letter.model_dump_json(exclude_none=True).encode() for letter in letters)
-            size = self._append(DeadLetter.topic, lines)
-            if final:
-                self._sizes[str(self._paths[DeadLetter.topic])] = size
-                with self._database.batch() as batch:
-                    batch.note(SIZES_NOTE, self._sizes)
+            if is_read_again and not self._letters_from:
+                self._letters_from = self._sizes(DeadLetter.topic)
+                self._engine.set(UNWRITTEN.to(Unwritten(self._letters_from)))
+            lines = [letter.model_dump_json(exclude_none=True).encode() for letter in letters]
+            self._append(DeadLetter.topic, lines)
 
     def finish(self) -> None:
-        with self._database.batch(sync=True) as batch:
-            batch.note(SIZES_NOTE, {})
+        self._engine.set(UNWRITTEN.to(Unwritten()), sync=True)
 
-    def _append(self, topic: str, lines: Iterable[bytes]) -> int:
-        with self._paths[topic].open("ab") as file:
-            if file.write(b"".join(line + b"\n" for line in lines)):
+    def _sizes(self, *topics: str) -> dict[str, int]:
+        return {str(self._paths[topic]): self._paths[topic].stat().st_size for topic in topics}
+
+    def _write(self, messages: Iterable[Outgoing]) -> None:
+        lines: dict[str, list[bytes]] = {}
+        for topic, learner_id, value in messages if self._paths else ():
+            line = value or msgspec.json.encode({"learner_id": learner_id, "tombstone": True})
+            lines.setdefault(topic, []).append(line)
+        for topic, own in lines.items():
+            self._append(topic, own)
+
+    def _append(self, topic: str, lines: list[bytes]) -> None:
+        if self._found:
+            lines = [line for line in lines if not self._is_written(topic, line)]
+        if text := b"".join(line + b"\n" for line in lines):
+            torn = self._torn.pop(self._paths[topic], b"")
+            with self._paths[topic].open("ab") as file:
+                file.write(text.removeprefix(torn) if text.startswith(torn) else b"\n" + text)
                 file.flush()
                 os.fsync(file.fileno())
-            return file.tell()
+
+    def _is_written(self, topic: str, line: bytes) -> bool:
+        if found := self._found[topic, line]:
+            self._found[topic, line] -= 1
+        return found > 0

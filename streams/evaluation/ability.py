@@ -11,7 +11,6 @@ from streams.readers import ReadOptions
 from trainrec_state.errors import TrainrecError
 from trainrec_state.facts.catalog import Catalog
 from trainrec_state.facts.fact import Fact, Kind, learner_key
-from trainrec_state.facts.tagging import Tagger
 from trainrec_state.models.ability.filter_input import Ability
 from trainrec_state.models.ability.fitting import fit
 from trainrec_state.models.ability.model import AbilityModel
@@ -49,7 +48,7 @@ def read_split(train: Sequence[Path], test: Sequence[Path], reading: ReadOptions
     """A learner who is on both sides is left out of training, so that no test learner is seen."""
     logs, warnings = [], []
     for side, paths in (("training", train), ("test", test)):
-        log, left_out = read_log(paths, reading, Tagger.load())
+        log, left_out = read_log(paths, reading)
         logs.append(log)
         names = ", ".join(map(str, paths))
         counts = " and ".join(f"{count:,} {kind}" for kind, count in sorted(left_out.items()))

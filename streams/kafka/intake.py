@@ -4,20 +4,24 @@ import asyncio
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
-from streams.embedded.runner import Summary
 from streams.kafka import clients
-from streams.kafka.journal import write_facts
+from streams.kafka.journal import IDENTITY_KEY, write_facts
+from streams.kafka.offsets import InputOffsets, unread
 from streams.kafka.topics import DEAD_LETTERS, JOURNAL, Topics
 from streams.readers import Outcome, ReadOptions
 from streams.readers.merging import as_facts
 from streams.readers.payloads import read_json
 from streams.service.activity import Activity
-from trainrec_state.facts.fact import Fact
+from streams.summary import Summary
+from trainrec_state.engine import Engine
+from trainrec_state.events import Event, LearnerErased
+from trainrec_state.facts.fact import Fact, to_datetime, to_fact
 from trainrec_state.messages import DeadLetter, Source
 
 _COMMIT_SECONDS = 1.0
@@ -27,65 +31,107 @@ Fetched = dict[Any, list[Any]]
 
 
 def read_records(records: Iterable[Any], reading: ReadOptions) -> Iterator[Outcome]:
+    """A statement with no time gets its record's, which is the same whenever it is read."""
+
     def place() -> Source:
         return Source(topic=record.topic, partition=record.partition, offset=record.offset)
 
     for record in records:
-        yield from read_json(record.value or b"", place, reading)
+        value, options = record.value or b"", reading
+        if b'"verb"' in value and record.timestamp > 0:
+            options = replace(
+                reading,
+                imported_at=to_datetime(1000 * min(record.timestamp, int(1000 * time.time()))),
+            )
+        yield from read_json(value, place, options)
 
 
 class Intake:
     def __init__(
-        self, consumer: Any, producer: Any, topics: Topics, reading: ReadOptions, activity: Activity
+        self,
+        consumer: Any,
+        producer: Any,
+        topics: Topics,
+        reading: ReadOptions,
+        engine: Engine,
+        activity: Activity,
     ) -> None:
-        self._consumer = consumer
-        self._producer = producer
-        self._topics = topics
-        self._reading = reading
-        self._activity = activity
-        self._forwarded: dict[Any, int] = {}
+        self._consumer, self._producer, self._topics = consumer, producer, topics
+        self._reading, self._activity = reading, activity
+        self._offsets = InputOffsets(consumer, engine, activity)
         self._committed_at = 0.0
-        # How far we have written each journal partition.
+        # Records that have yet to reach the journal; None while that is unknown.
+        self.lag: int | None = None
+        # How far we have written each journal partition, and the writes that are under way.
         self.written: dict[int, int] = {}
+        self.writes: set[asyncio.Task[dict[int, int]]] = set()
 
-    async def forward(self, fetched: Fetched) -> None:
-        """Offsets are committed only once the broker has acknowledged the writes."""
-        summary = Summary()
+    def assign(self, partitions: set[Any]) -> None:
+        self.lag = None
+        self._offsets.assign(partitions)
+
+    async def read(self, fetched: Fetched) -> tuple[list[Fact], list[DeadLetter]]:
+        waiting = await unread(self._consumer, self._offsets.assigned)
+        self.lag = None if waiting is None else waiting + sum(map(len, fetched.values()))
+        summary, gaps = Summary(), await self._offsets.find_gaps(fetched)
         outcomes = read_records(chain.from_iterable(fetched.values()), self._reading)
         facts, letters = summary.sort(as_facts(outcomes))
-        for reason, count in summary.skipped.items():
-            self._activity.skips.labels(reason).inc(count)
-        if fetched:
-            # The time of publishing travels on, to measure latency. A producer's clock can be far
-            # off, and the broker rolls segments by these times.
-            now = int(1000 * time.time())
-            published = min(records[0].timestamp for records in fetched.values())
-            await self.write(facts, letters, min(max(published, now - _HOUR_MS), now))
-            self._forwarded |= {part: records[-1].offset + 1 for part, records in fetched.items()}
-        if letters or time.monotonic() - self._committed_at > _COMMIT_SECONDS:
-            await self.commit()
+        self._activity.skipped(summary.skipped)
+        return facts, gaps + letters
 
-    async def write(
+    async def forward(self, fetched: Fetched, facts: list[Fact], letters: list[DeadLetter]) -> None:
+        # The time of publishing travels on, to measure latency. A producer's clock can be far
+        # off, and the broker rolls segments by these times.
+        now = int(1000 * time.time())
+        published = min((records[0].timestamp for records in fetched.values()), default=now)
+        await self._write(facts, letters, min(max(published, now - _HOUR_MS), now))
+        self._offsets.passed(fetched)
+        self.lag = self.lag and self.lag - sum(map(len, fetched.values()))
+        self._activity.lag.labels("intake").set(self.lag or 0)
+
+    async def commit(self, *, at_once: bool) -> None:
+        if at_once or time.monotonic() - self._committed_at > _COMMIT_SECONDS:
+            self._committed_at = time.monotonic()
+            # After a rebalance the new holder reads them again, and the fold absorbs the repeats.
+            with suppress(CommitFailedError, IllegalStateError):
+                async with asyncio.timeout(clients.PATIENCE_SECONDS):
+                    await self._offsets.commit()
+
+    async def accept(
+        self, events: Sequence[Event], letters: Sequence[DeadLetter]
+    ) -> dict[int, int]:
+        """Events that came over HTTP. An erasure goes to the inputs too, to outlive the journal."""
+        erasures = [
+            (None, one.model_dump_json().encode()) for one in events if type(one) is LearnerErased
+        ]
+        await clients.send(self._producer, self._topics[LearnerErased.topic], 0, erasures)
+        return await self._write(list(map(to_fact, events)), letters)
+
+    async def probe(self) -> None:
+        """Fails if the journal takes no writes. Otherwise each owner has something to commit."""
+        for number in range(self._topics.partition_count):
+            await clients.send(
+                self._producer, self._topics[JOURNAL], number, [(IDENTITY_KEY, None)]
+            )
+
+    async def _write(
         self, facts: Sequence[Fact], letters: Sequence[DeadLetter], timestamp: int | None = None
     ) -> dict[int, int]:
-        topics = self._topics
-        ends = await write_facts(
-            self._producer, topics[JOURNAL], topics.partition_count, facts, timestamp
-        )
-        self.written |= ends
+        topics, ends = self._topics, {}
+        if facts:
+            write = asyncio.create_task(
+                write_facts(
+                    self._producer, topics[JOURNAL], topics.partition_count, facts, timestamp
+                )
+            )
+            self.writes.add(write)
+            write.add_done_callback(self.writes.discard)
+            ends = await write
+            self.written |= ends
         if letters:
             await send_dead_letters(self._producer, topics, letters)
             self._activity.rejected(letters)
         return ends
-
-    async def commit(self) -> None:
-        forwarded, self._forwarded = self._forwarded, {}
-        self._committed_at = time.monotonic()
-        if forwarded:
-            # After a rebalance the new holder reads them again, and the fold absorbs the repeats.
-            with suppress(CommitFailedError, IllegalStateError):
-                async with asyncio.timeout(clients.PATIENCE_SECONDS):
-                    await self._consumer.commit(forwarded)
 
 
 async def send_dead_letters(producer: Any, topics: Topics, letters: Iterable[DeadLetter]) -> None:

@@ -8,11 +8,17 @@ import msgspec
 
 from streams.kafka import clients
 from trainrec_state.errors import TrainrecError
-from trainrec_state.facts.fact import Fact, Kind, encode_fact, hash_encoded, learner_key
+from trainrec_state.facts.fact import Fact, Kind, learner_key, partition_of
+from trainrec_state.facts.journal_format import (
+    JOURNAL_FORMAT,
+    Record,
+    encode_fact,
+    from_record,
+    record_key,
+)
 
-JOURNAL_FORMAT = 1
 IDENTITY_KEY = b"identity/"
-_decode = msgspec.json.Decoder(Fact).decode
+_decode = msgspec.json.Decoder(Record).decode
 
 
 class Identity(msgspec.Struct):
@@ -21,33 +27,29 @@ class Identity(msgspec.Struct):
     id: str
 
 
-def partition_of(key: bytes, lanes: int) -> int:
-    return int.from_bytes(key[:4]) % lanes
-
-
 async def write_facts(
-    producer: Any, topic: str, lanes: int, facts: Iterable[Fact], timestamp: int | None = None
+    producer: Any, topic: str, partitions: int, facts: Iterable[Fact], timestamp: int | None = None
 ) -> dict[int, int]:
     """Returns the offset that each partition written to has reached."""
-    records: list[list[clients.Record]] = [[] for _ in range(lanes)]
+    records: list[list[clients.Record]] = [[] for _ in range(partitions)]
     for fact in facts:
         value = encode_fact(fact)
-        record = hash_encoded(value), value
+        record = record_key(value), value
         if fact.learner_id:
-            records[partition_of(learner_key(fact.learner_id), lanes)].append(record)
+            records[partition_of(learner_key(fact.learner_id), partitions)].append(record)
         elif fact.kind == Kind.ERASED:
-            records[partition_of(bytes.fromhex(fact.object_id), lanes)].append(record)
+            records[partition_of(bytes.fromhex(fact.object_id), partitions)].append(record)
         elif fact.kind == Kind.RETRACTED:
             # It names no learner, so every owner gets a copy to answer for.
-            for lane in records:
-                lane.append(record)
+            for own in records:
+                own.append(record)
         else:
             records[0].append(record)
-    used = [lane for lane in range(lanes) if records[lane]]
+    used = [number for number in range(partitions) if records[number]]
     ends = await asyncio.gather(
-        *(clients.send(producer, topic, lane, records[lane], timestamp) for lane in used)
+        *(clients.send(producer, topic, number, records[number], timestamp) for number in used)
     )
-    return {lane: end for lane, end in zip(used, ends, strict=True) if end}
+    return {number: end for number, end in zip(used, ends, strict=True) if end}
 
 
 def read_facts(records: list[Any]) -> tuple[list[Fact], list[int]]:
@@ -58,8 +60,8 @@ def read_facts(records: list[Any]) -> tuple[list[Fact], list[int]]:
         if value is None:
             continue
         try:
-            facts.append(_decode(value))
-        except (msgspec.DecodeError, UnicodeError):
+            facts.append(from_record(_decode(value)))
+        except (msgspec.DecodeError, UnicodeError, IndexError, TypeError):
             if (record.key or b"").startswith(IDENTITY_KEY):
                 continue
             raise TrainrecError(

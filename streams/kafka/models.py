@@ -1,13 +1,16 @@
 """Models on a compacted topic, cut into pieces that fit a Kafka record."""
 
+import logging
 from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
 from streams.kafka import clients
+from streams.kafka.topics import MODELS, Topics
 from streams.service.refreshing import Fit
 
+log = logging.getLogger(__name__)
 _PIECE_BYTES = 800_000
 
 
@@ -19,12 +22,14 @@ class _Piece(msgspec.Struct):
     data: bytes
 
 
-async def publish_model(producer: Any, topic: str, fit: Fit) -> None:
+async def publish_model(producer: Any, topics: Topics, fit: Fit) -> None:
     starts = range(0, len(fit.model), _PIECE_BYTES)
     for number, start in enumerate(starts):
         data = fit.model[start : start + _PIECE_BYTES]
         piece = _Piece(fit.fitted_at, fit.changes, number, len(starts), data)
-        await clients.send(producer, topic, 0, [(b"%d" % number, msgspec.msgpack.encode(piece))])
+        await clients.send(
+            producer, topics[MODELS], 0, [(b"%d" % number, msgspec.msgpack.encode(piece))]
+        )
 
 
 class ModelAssembler:
@@ -35,7 +40,11 @@ class ModelAssembler:
         """The last model that these records complete, and the offset after it."""
         complete = None
         for record in records:
-            last = msgspec.msgpack.decode(record.value, type=_Piece)
+            try:
+                last = msgspec.msgpack.decode(record.value or b"", type=_Piece)
+            except msgspec.DecodeError:
+                log.error("%s@%d is no part of a model; passed over", record.topic, record.offset)
+                continue
             self._pieces[last.number] = last
             pieces = [self._pieces.get(number) for number in range(last.count)]
             own = [piece.data for piece in pieces if piece and piece.fitted_at == last.fitted_at]

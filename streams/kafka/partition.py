@@ -7,34 +7,25 @@ from typing import Any
 
 from streams.config import Config
 from streams.kafka import clients
-from streams.kafka.replica import Replica
+from streams.kafka.replica import ALL_ANSWERED, LEARNER_ANSWERED, Replica
 from streams.kafka.topics import MODELS, OUTPUTS, Topics
-from trainrec_state.engine import Engine
-from trainrec_state.facts.triggers import Backlog
+from trainrec_state.outbox.outbox import Outbox
 from trainrec_state.outbox.outgoing import Outgoing
-from trainrec_state.store import pending
 
 log = logging.getLogger(__name__)
 
 
-class Lane:
+class OwnedPartition:
     """A takeover is `claim`, then following until `has_caught_up`, then `activate`."""
 
     def __init__(
-        self, number: int, engine: Engine, replica: Replica, topics: Topics, group: Any
+        self, number: int, outbox: Outbox, replica: Replica, topics: Topics, group: Any
     ) -> None:
-        self.number = number
-        self._engine = engine
-        self._replica = replica
-        self._topics = topics
-        self._group = group
-        self._journal = replica.journal[number]
-        self._outputs = replica.outputs(number)
+        self.number, self._outbox, self._replica = number, outbox, replica
+        self._topics, self._group = topics, group
+        self._journal, self._outputs = replica.journal[number], replica.outputs(number)
         self._resources = AsyncExitStack()
-        self._to_reach: dict[Any, int] = {}
-        self.committed = 0
         self.active = False
-        self.backlog = Backlog()
 
     async def claim(self, config: Config) -> None:
         """Fence the old owner first. Only then are its offset and its messages final."""
@@ -42,7 +33,7 @@ class Lane:
         producer = clients.producer(config, f"{topics.group}.{self.number}")
         self._producer = await self._resources.enter_async_context(producer)
         async with asyncio.timeout(clients.PATIENCE_SECONDS):
-            self.committed = await self._group.committed(self._journal) or 0
+            self._committed = await self._group.committed(self._journal) or 0
             followed = [*self._replica.journal, *self._outputs, *topics.partitions(MODELS)]
             self._to_reach = await self._replica.consumer.end_offsets(followed)
 
@@ -50,54 +41,57 @@ class Lane:
         consumer = self._replica.consumer
         return all([await consumer.position(part) >= end for part, end in self._to_reach.items()])
 
-    def activate(self) -> None:
+    async def activate(self) -> None:
         # From here on we write these partitions, and record each commit ourselves.
         self._replica.consumer.pause(*self._outputs)
-        saved = pending.scan_pending(self._engine.database, self.number, self.committed)
-        self.backlog.add(t for triggers in saved for t in triggers if t.position >= self.committed)
         self.active = True
-        log.info("serving partition %d from offset %d", self.number, self.committed)
+        # The group's offsets can expire or be reset; the messages and our state know better.
+        answered = max(self._committed, self._replica.answered.get(self.number, 0))
+        self._outbox.claim(self.number, answered, self._replica.position(self._journal))
+        if answered > self._committed:
+            await self.commit([], answered, is_finished=True)
+        log.info("serving partition %d from offset %d", self.number, answered)
 
-    def is_answered(self) -> bool:
-        folded = self._replica.position(self._journal)
-        return not self.backlog.learners and folded <= self.committed
-
-    async def commit(self, outgoing: list[Outgoing]) -> None:
-        """Send messages and, once no learner is left waiting, the offset that has been folded.
+    async def commit(
+        self, outgoing: list[Outgoing], covered: int | None, *, is_finished: bool
+    ) -> dict[Any, int]:
+        """Send messages and, once no learner is left waiting, the offset that they cover.
 
         The order is what makes a crash safe. Before the Kafka commit nothing shows, and the saved
         triggers redo the work. After it, the next owner reads these messages back as sent.
+        Returns the offsets that the output partitions have reached.
         """
-        producer = self._producer
-        folded = self._replica.position(self._journal)
-        moves_on = not self.backlog.learners and folded > self.committed
-        if not outgoing and not moves_on:
-            return
+        producer, replica = self._producer, self._replica
+        if not outgoing and not is_finished:
+            return {}
+        each = replica.mark(LEARNER_ANSWERED, covered) if covered and not is_finished else ()
         records: dict[str, list[clients.Record]] = {name: [] for name in OUTPUTS}
         for name, learner_id, value in outgoing:
-            records[name].append((learner_id.encode(), value))
+            records[name].append((learner_id.encode(), value, each))
+        for own in records.values() if is_finished and covered else ():
+            own[-1:] = [(*last[:2], replica.mark(ALL_ANSWERED, covered or 0)) for last in own[-1:]]
         async with asyncio.timeout(clients.PATIENCE_SECONDS):
             await producer.begin_transaction()
             sends = [
                 clients.send(producer, self._topics[name], self.number, records[name])
                 for name in OUTPUTS
             ]
-            if moves_on:
-                offsets = {self._journal: folded}
+            if is_finished:
+                offsets = {self._journal: covered}
                 sends.append(producer.send_offsets_to_transaction(offsets, self._topics.group))
             ends = await asyncio.gather(*sends)
             await producer.commit_transaction()
-        if moves_on:
-            self.committed = folded
-        with self._engine.database.batch() as batch:
-            self._engine.confirm(batch, outgoing)
-            written = {part: end for part, end in zip(self._outputs, ends, strict=False) if end}
-            self._replica.advance(batch, written)
+        if is_finished and covered:
+            replica.answered[self.number] = covered
+        return {part: end for part, end in zip(self._outputs, ends, strict=False) if end}
 
-    def follow_again(self) -> None:
-        for partition in self._outputs:
+    def release(self) -> None:
+        """Go back to reading what the partition's owner sends."""
+        self._outbox.release(self.number)
+        for partition in self._outputs if self.active else ():
             self._replica.consumer.seek(partition, self._replica.position(partition))
-        self._replica.consumer.resume(*self._outputs)
+            self._replica.consumer.resume(partition)
 
     async def close(self) -> None:
+        self._outbox.release(self.number)
         await self._resources.aclose()

@@ -3,15 +3,15 @@
 import asyncio
 import zlib
 from collections.abc import Iterable
-from itertools import islice
 
-from streams.admission import MAX_EVENT_BYTES, dead_letter
+from more_itertools import chunked
+
+from streams.admission import Rejected, dead_letter, within_size
 from streams.config import Config
-from streams.embedded.runner import BATCH_EVENTS, Summary
 from streams.kafka import clients
 from streams.kafka.intake import send_dead_letters
 from streams.kafka.topics import ensure_topics
-from streams.readers.merging import Refused
+from streams.summary import BATCH_EVENTS, Refused, Summary
 from trainrec_state.events import Event
 from trainrec_state.messages import Source
 
@@ -22,15 +22,15 @@ async def publish(
     """What is rejected goes to the dead-letter topic. `applied` counts what was published."""
     summary = Summary()
     topics = await ensure_topics(config)
-    remaining = iter(inputs)
     async with clients.producer(config) as producer:
-        while batch := list(islice(remaining, BATCH_EVENTS)):
+        for batch in chunked(inputs, BATCH_EVENTS):
             records: dict[tuple[str, int], list[clients.Record]] = {}
             events, letters = summary.sort(batch)
             for event in events:
                 value = event.__pydantic_serializer__.to_json(event, exclude_unset=True)
-                if len(value) > MAX_EVENT_BYTES:
-                    error = f"the event is larger than the limit of {MAX_EVENT_BYTES:,} bytes"
+                try:
+                    within_size(value)
+                except Rejected as error:
                     letter = dead_letter(Source(topic=topics[event.topic]), error, value)
                     letters += summary.sort([letter])[1]
                     continue

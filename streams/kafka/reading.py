@@ -11,8 +11,7 @@ from rich.progress import Progress
 from streams.config import Config
 from streams.kafka import clients
 from streams.kafka.layout import describe_layout, name_partitions
-from streams.service.logs import describe
-from trainrec_state.errors import TrainrecError
+from trainrec_state.errors import TrainrecError, describe
 
 Result = TypeVar("Result")
 Run = Callable[[Coroutine[Any, Any, Any]], Any]

@@ -1,165 +1,199 @@
 """What every worker reads whole: the journal, the models, and what other workers have sent."""
 
+import time
+from collections.abc import Mapping
 from typing import Any
 
+import msgspec
 from aiokafka import TopicPartition
 
 from streams.kafka import clients
 from streams.kafka.intake import Fetched
-from streams.kafka.journal import partition_of, read_facts
+from streams.kafka.journal import read_facts, write_facts
 from streams.kafka.models import ModelAssembler
+from streams.kafka.offsets import name_of
 from streams.kafka.topics import JOURNAL, MODELS, OUTPUTS, Topics
 from streams.service.activity import Activity
-from trainrec_state.engine import Engine
+from trainrec_state.engine import Engine, Origin
 from trainrec_state.errors import TrainrecError
-from trainrec_state.facts.fact import Fact, Kind, learner_key
-from trainrec_state.facts.triggers import Trigger, trigger_of
-from trainrec_state.store import pending
-from trainrec_state.store.database import SENT, Batch, after
-from trainrec_state.store.sent import record_sent
+from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.outbox.outgoing import Outgoing
+from trainrec_state.store import metadata as m
+from trainrec_state.store.sent import read_message
+
+# Headers of a message: how far in the journal its learner, or its whole partition, is answered.
+LEARNER_ANSWERED, ALL_ANSWERED = "trainrec-answered", "trainrec-all-answered"
+_CLOCK_SKEW_SECONDS = 2
+
+
+class TopicChanged(ConnectionError):
+    """A topic is not as it was when the session began. A new session heals or refuses that."""
+
+
+def as_outgoing(name: str, record: Any) -> Outgoing | None:
+    """None for a record on an output topic that is no message of ours."""
+    try:
+        learner_id = record.key.decode()
+        if record.value is None or read_message(record.value).learner_id == learner_id:
+            return Outgoing(name, learner_id, record.value)
+    except (AttributeError, UnicodeError, RecursionError, msgspec.DecodeError):
+        pass
+    return None
 
 
 class Replica:
     """Its positions are written in the same RocksDB batch as whatever it read up to them."""
 
     def __init__(self, consumer: Any, engine: Engine, topics: Topics, activity: Activity) -> None:
-        self.consumer = consumer
-        self._engine = engine
-        self._topics = topics
-        self._activity = activity
-        self._models = ModelAssembler()
+        self.consumer, self._engine, self._topics = consumer, engine, topics
+        self._activity, self._models = activity, ModelAssembler()
         self.journal = topics.partitions(JOURNAL)
-        self._positions: dict[str, int] = {}
-        self._known_until = 0
+        self._outputs = [one for own in self.journal for one in self.outputs(own.partition)]
+        self._followed = [*self.journal, *topics.partitions(MODELS), *self._outputs]
+        self._positions, self._checked = engine.get(m.POSITIONS), dict[Any, int]()
+        self.answered = engine.get(m.ANSWERED)
+        # When the earliest event that is folded and not yet answered was published.
+        self.published_at: float | None = None
+        engine.outbox.partition_count = topics.partition_count
 
-    async def start(self) -> None:
-        database, topics = self._engine.database, self._topics
-        outputs = [part for lane in range(topics.partition_count) for part in self.outputs(lane)]
-        partitions = [*self.journal, *topics.partitions(MODELS), *outputs]
-        self.consumer.assign(partitions)
-        journal_id = database.note("journal_id")
-        if journal_id is None:
-            await self._adopt_state(outputs)
-        elif journal_id != topics.journal_id:
+    async def start(self, producer: Any) -> None:
+        engine, topics = self._engine, self._topics
+        self.consumer.assign(self._followed)
+        if engine.get(m.JOURNAL_ID) is None:
+            await self._adopt_state(producer)
+        elif engine.get(m.JOURNAL_ID) != topics.journal_id:
             raise TrainrecError(
-                f"the state in {database.folder} follows another journal than {topics[JOURNAL]} "
-                "on this broker; give this worker an empty --state, and it rebuilds itself"
+                f"the state in {engine.folder} follows another journal than {topics[JOURNAL]} on "
+                "this broker; if that one was lost, keep this folder and see Operations in the "
+                "manual, and otherwise give this worker an empty --state"
             )
-        self._positions = database.note("positions", {})
-        self._known_until = database.note("known_until")
-        for partition in partitions:
+        await self._heal_recreated()
+        self._adopted_at = engine.get(m.ADOPTED_AT)
+        for partition in self._followed:
             self.consumer.seek(partition, self.position(partition))
 
-    def outputs(self, lane: int) -> list[Any]:
-        return [TopicPartition(self._topics[name], lane) for name in OUTPUTS]
+    def outputs(self, number: int) -> list[Any]:
+        return [TopicPartition(self._topics[name], number) for name in OUTPUTS]
 
     def position(self, partition: Any) -> int:
-        return self._positions.get(f"{partition.topic}/{partition.partition}", 0)
+        return self._positions.get(name_of(partition), 0)
 
-    def advance(self, batch: Batch, positions: dict[Any, int]) -> None:
-        for partition, offset in positions.items():
-            self._positions[f"{partition.topic}/{partition.partition}"] = offset
-        batch.note("positions", self._positions)
+    def has_folded(self, ends: Mapping[int, int]) -> bool:
+        return all(self.position(self.journal[number]) >= end for number, end in ends.items())
 
-    def take(self, fetched: Fetched) -> dict[int, list[Trigger]]:
-        """Store what was fetched, and return the triggers of each journal partition."""
-        topics = self._topics
-        facts: list[Fact] = []
-        places: list[tuple[int, int]] = []
-        ends = {}
+    def advance(self, positions: Mapping[Any, int]) -> tuple[m.Update, ...]:
+        self._positions = self._positions | {name_of(one): at for one, at in positions.items()}
+        saved_at = m.POSITIONS_AT.to(time.time())
+        return m.POSITIONS.to(self._positions), m.ANSWERED.to(self.answered), saved_at
+
+    def mark(self, name: str, position: int) -> clients.Headers:
+        """Offsets mean nothing in another journal, so the header names this one."""
+        return [(name, b"%s:%d" % (self._topics.journal_id[:8].encode(), position))]
+
+    def take(self, fetched: Fetched) -> None:
+        facts, places, ends = list[Fact](), list[tuple[int, int]](), {}
         for partition, records in fetched.items():
-            if partition.topic == topics[JOURNAL]:
+            if partition.topic == self._topics[JOURNAL]:
                 found, offsets = read_facts(records)
                 facts += found
                 places += [(partition.partition, offset) for offset in offsets]
                 ends[partition] = records[-1].offset + 1
-            elif partition.topic == topics[MODELS]:
-                self._take_models(partition, records)
-            else:
+                self.published_at = min(
+                    self.published_at or time.time(), records[0].timestamp / 1000
+                )
+            elif partition.topic != self._topics[MODELS]:
                 self._take_sent(partition, records)
-        triggers: dict[int, list[Trigger]] = {}
-        if not ends:
-            return triggers
-        with self._engine.folding(facts) as (folded, batch):
-            for place, fact in folded.triggers + self._known_already(facts):
-                lane, offset = places[place]
-                if fact.kind != Kind.RETRACTED or self._is_own_copy(batch, lane, fact):
-                    triggers.setdefault(lane, []).append(trigger_of(fact, offset))
-            for lane, found_triggers in triggers.items():
-                pending.save_pending(batch, lane, ends[self.journal[lane]] - 1, found_triggers)
-            self.advance(batch, ends)
-        self._activity.folded(folded.applied, len(facts))
-        return triggers
+            elif complete := self._models.add(records):
+                complete[0].adopt(self._engine)
+                self._engine.set(*self.advance({partition: complete[1]}))
+        if ends:
+            by_number = {partition.partition: end for partition, end in ends.items()}
+            origin = Origin(places, by_number, len(self.journal), self._adopted_at)
+            self._activity.folded(
+                self._engine.ingest(facts, origin, *self.advance(ends)), len(facts)
+            )
 
-    async def tidy(self, producer: Any, lane: int, committed: int) -> None:
+    async def check_topics(self) -> None:
+        # The positions of the last check, since a transaction's end takes a moment to show.
+        checked, self._checked = self._checked, {one: self.position(one) for one in self._followed}
+        for partition, end in (await self.consumer.end_offsets(self._followed)).items():
+            if end < checked.get(partition, 0):
+                raise TopicChanged(f"{partition.topic} has lost records")
+
+    async def tidy(self, producer: Any, number: int, committed: int) -> None:
         """Drop triggers that have been answered, and free the journal of what they erased.
 
         Every worker writes these tombstones, and only after the commit. Until then the erased
         facts are what tells a rebuilt worker whose messages to withdraw.
         """
-        database = self._engine.database
-        answered = [at for at in pending.pending_positions(database, lane) if at < committed]
-        if not answered:
-            return
-        erased = []
-        if self._engine.state.erased_until:
-            erased = [
-                (bytes.fromhex(name), None)
-                for position in answered
-                for trigger in pending.load_pending(database, lane, position)
-                for name in trigger.erased_facts
-            ]
-            await clients.send(producer, self._topics[JOURNAL], lane, erased)
-        with database.batch() as batch:
-            for position in answered:
-                pending.drop_pending(batch, lane, position)
-            if erased:
-                batch.note("holds_erased_bytes", True)
-
-    def _is_own_copy(self, batch: Batch, lane: int, retraction: Fact) -> bool:
-        """Of a retraction's copies and repeats, the first in the learner's lane triggers them."""
-        if lane != partition_of(learner_key(retraction.learner_id), self._topics.partition_count):
-            return False
-        seen = f"retraction/{lane}/{retraction.object_id}"
-        batch.note(seen, True)
-        return not self._engine.database.note(seen)
-
-    def _known_already(self, facts: list[Fact]) -> list[tuple[int, Fact]]:
-        """A replayed state may hold facts that nobody has answered, so those trigger as well."""
-        if not self._known_until:
-            return []
-        return [
-            (place, fact)
-            for place, fact in enumerate(facts)
-            if fact.learner_id and fact.at <= self._known_until
-        ]
+        outbox, topic = self._engine.outbox, self._topics[JOURNAL]
+        self.answered[number] = max(committed, self.answered.get(number, 0))
+        before = min(self.answered[number], self.position(self.journal[number]))
+        if erasures := outbox.erasures(number, before):
+            markers = {Fact(0, Kind.ERASED, key) for one in erasures for key in one.erased_events}
+            await write_facts(producer, topic, len(self.journal), markers)
+            gone = [(bytes.fromhex(key), None) for one in erasures for key in one.erased_facts]
+            await clients.send(producer, topic, number, gone)
+        outbox.forget(number, before)
 
     def _take_sent(self, partition: Any, records: list[Any]) -> None:
-        name = partition.topic.removeprefix(f"{self._topics.prefix}.")
-        with self._engine.database.batch() as batch:
-            for record in records:
-                if record.key:
-                    record_sent(batch, name, learner_key(record.key.decode()), record.value)
-                if record.value is None:
-                    batch.note("holds_erased_bytes", True)
-            self.advance(batch, {partition: records[-1].offset + 1})
+        name, number = partition.topic.removeprefix(f"{self._topics.prefix}."), partition.partition
+        messages, own = [], self._topics.journal_id[:8].encode()
+        for record in records:
+            if (outgoing := as_outgoing(name, record)) is None:
+                place = f"{partition.topic}[{number}]@{record.offset}"
+                self._activity.report(
+                    "foreign_record", f"{place} is no message of ours; passed over"
+                )
+                continue
+            marks = {
+                key: int(value[9:]) for key, value in record.headers if (value or b"")[:8] == own
+            }
+            messages.append((outgoing, marks.get(LEARNER_ANSWERED)))
+            self.answered[number] = max(marks.get(ALL_ANSWERED, 0), self.answered.get(number, 0))
+        self._engine.outbox.observe(
+            number, messages, *self.advance({partition: records[-1].offset + 1})
+        )
 
-    def _take_models(self, partition: Any, records: list[Any]) -> None:
-        if complete := self._models.add(records):
-            fit, position = complete
-            engine = self._engine
-            if fit.fitted_at > engine.database.note("fitted_at", 0):
-                # Workers count changes apart, and one that was rebuilt has seen fewer.
-                fit._replace(changes=min(fit.changes, engine.state.changes)).adopt(engine)
-            with engine.database.batch() as batch:
-                self.advance(batch, {partition: position})
-
-    async def _adopt_state(self, outputs: list[Any]) -> None:
+    async def _adopt_state(self, producer: Any) -> None:
         """Tie a new state, or one from a run or a replay, to this journal."""
-        has_sent = any((await self.consumer.end_offsets(outputs)).values())
-        with self._engine.database.batch() as batch:
-            if has_sent:  # Then the topics say what learners were told, not a trial run.
-                batch.writes.delete_range(SENT, after(SENT))
-            batch.note("journal_id", self._topics.journal_id)
-            batch.note("known_until", self._engine.state.clock)
-            batch.note("live", True)
+        engine, self._positions, self.answered = self._engine, {}, {}
+        ends = await self.consumer.end_offsets(self.journal) if engine.changes else {}
+        erasures = engine.facts(only_erasures=True)
+        await write_facts(producer, self._topics[JOURNAL], len(self.journal), erasures)
+        for name in OUTPUTS:  # The topics say what learners were told, not a trial run.
+            engine.outbox.disown(name)
+        engine.outbox.leave_local()
+        engine.set(
+            m.JOURNAL_ID.to(self._topics.journal_id),
+            m.ADOPTED_AT.to({partition.partition: end for partition, end in ends.items()}),
+            m.LIVE.to(True),
+            *self.advance({}),
+        )
+
+    async def _heal_recreated(self) -> None:
+        """What we have read is shorter now, or younger than our reading of it: read it anew."""
+        engine, read = self._engine, [one for one in self._followed if self.position(one)]
+        ends = await self.consumer.end_offsets(read) if read else {}
+        if any(ends.get(one, 0) < self.position(one) for one in self.journal):
+            raise TrainrecError(
+                f"{self._topics[JOURNAL]} has lost records that {engine.folder} holds; keep that "
+                "folder and see Operations in the manual"
+            )
+        since = 1000 * (engine.get(m.POSITIONS_AT) or time.time()) + 1000 * _CLOCK_SKEW_SECONDS
+        times = {one: int(since) for one in read if one not in self.journal}
+        younger = await self.consumer.offsets_for_times(times) if times else {}
+        lost = [
+            one
+            for one, found in younger.items()
+            if (found.offset if found else ends[one]) < self.position(one)
+        ]
+        for name in (*OUTPUTS, MODELS):
+            if numbers := {one.partition for one in lost if one.topic == self._topics[name]}:
+                text = f"{self._topics[name]} has lost its records, so it is being filled again"
+                self._activity.report("recreated_topic", text)
+                if name == MODELS:
+                    engine.set(m.FITTED.to((0, [])))
+                else:
+                    engine.outbox.disown(name, numbers)
+        engine.set(*self.advance(dict.fromkeys(lost, 0)))

@@ -1,11 +1,11 @@
-"""One connection to Kafka and membership of the group. After a Kafka error it is made anew."""
+"""One connection to Kafka and membership of the group. After an error it is made anew."""
 
 import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import replace
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from aiokafka import ConsumerRebalanceListener
@@ -14,16 +14,34 @@ from streams.config import Config
 from streams.kafka import clients
 from streams.kafka.intake import Fetched, Intake
 from streams.kafka.owner import Owner
-from streams.kafka.replica import Replica
+from streams.kafka.replica import Replica, TopicChanged
 from streams.kafka.topics import INPUTS, JOURNAL, Topics, ensure_topics
 from streams.service.activity import Activity
 from trainrec_state.engine import Engine
+from trainrec_state.errors import describe
 
 log = logging.getLogger(__name__)
-
 _BACKLOG_BATCH = 20_000
 _POLL_MS = 100
 _LINGER_MS = 3
+
+
+@dataclass
+class Fetch:
+    """What one fetch gave, on its way to an agent. The next waits until this one is done."""
+
+    session: "Session"
+    records: Fetched
+    lock: asyncio.Lock
+    done: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @asynccontextmanager
+    async def step(self) -> AsyncIterator["Session"]:
+        try:
+            async with self.session.step(self.lock):
+                yield self.session
+        finally:
+            self.done.set()
 
 
 class Session(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -39,73 +57,103 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         reader: Any,
         producer: Any,
     ) -> None:
-        self._config = config
-        self._activity = activity
-        self._group = group
-        self.topics = topics
-        self.producer = producer
-        listed = engine.state.catalog.trainings
-        reading = replace(config.reading(), is_training=listed.__contains__)
-        self.intake = Intake(group, producer, topics, reading, activity)
+        self._config, self._group = config, group
+        self.topics, self.producer = topics, producer
+        reading = replace(config.reading(), is_training=engine.reports.is_catalogued)
+        self.intake = Intake(group, producer, topics, reading, engine, activity)
         self.replica = Replica(reader, engine, topics, activity)
         self.owner = Owner(config, engine, self.replica, topics, group, activity)
-        self._answering = asyncio.Lock()
-        self._forwarding = asyncio.Lock()
-        self._intake_lag: int | None = None
-        self.stepped_at = self.assigned_at = time.monotonic()
+        self.answering, self._forwarding = asyncio.Lock(), asyncio.Lock()
+        self._steps: set[asyncio.Timeout] = set()
+        self._ending = asyncio.Event()
+        self._error: Exception | None = None
+        self._assigned_at = time.monotonic()
+
+    @property
+    def is_ending(self) -> bool:
+        return self._ending.is_set()
+
+    @property
+    def problem(self) -> str:
+        return describe(self._error) if self._error else "the worker is stopping"
+
+    @asynccontextmanager
+    async def step(self, lock: asyncio.Lock | None = None) -> AsyncIterator[None]:
+        """An error in one step ends the session, and breaks off the other steps."""
+        async with lock or nullcontext():
+            deadline = asyncio.timeout(0 if self._error else None)
+            try:
+                async with deadline:
+                    self._steps.add(deadline)
+                    try:
+                        yield
+                    finally:
+                        self._steps.discard(deadline)
+            except Exception as error:
+                if not deadline.expired():
+                    self._fail(error)
+
+    def wind_down(self) -> None:
+        """End after the transaction that is under way."""
+        self.owner.is_stopping = True
+        self._ending.set()
+
+    async def feed(self, inputs: Any, journal: Any) -> None:
+        """Pass fetches to the agents' channels until the session ends, and raise what ended it."""
+        sources = (
+            (self._group, inputs, self._forwarding),
+            (self.replica.consumer, journal, self.answering),
+        )
+        feeders = [asyncio.create_task(self._feed(*source)) for source in sources]
+        await self._ending.wait()
+        async with self.answering, self._forwarding:
+            self._break_off()  # During a rebalance the group's consumer never returns from a fetch.
+        await asyncio.gather(*feeders)
+        while self._steps:
+            await asyncio.sleep(0.01)
+        if self._error is not None:
+            raise self._error
+        await self.intake.commit(at_once=True)
 
     async def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
         """Finish what is under way, so that the next owner does not have to fence it."""
-        self.owner.assigned = None
-        async with self._answering, self._forwarding:
+        self.owner.assigned, self._assigned_at = None, time.monotonic()
+        async with self.answering, self._forwarding:
             with suppress(*clients.TRANSIENT):
-                await self.intake.commit()
+                await self.intake.commit(at_once=True)
 
     async def on_partitions_assigned(self, assigned: Iterable[Any]) -> None:
-        lanes = [partition for partition in assigned if partition.topic == self.topics[JOURNAL]]
-        self._group.pause(*lanes)
-        self._intake_lag = None
-        self.owner.assigned = {partition.partition for partition in lanes}
+        owned = [partition for partition in assigned if partition.topic == self.topics[JOURNAL]]
+        self._group.pause(*owned)
+        if not set(owned) <= set(self.replica.journal):
+            return self._fail(TopicChanged(f"{self.topics[JOURNAL]} has new partitions"))
+        self.intake.assign(set(assigned).difference(owned))
+        self.owner.assigned = {partition.partition for partition in owned}
         log.info("assigned partitions %s", sorted(self.owner.assigned))
-
-    async def fetch_input(self) -> Fetched:
-        return await self._fetch(self._group, _POLL_MS)
-
-    async def fetch_journal(self) -> Fetched:
-        has_work = self.owner.is_reviewing and self.owner.is_serving
-        return await self._fetch(self.replica.consumer, 1 if has_work else _POLL_MS)
-
-    async def forward(self, fetched: Fetched) -> None:
-        async with self._forwarding:
-            journal = self.topics[JOURNAL]
-            inputs = [part for part in self._group.assignment() if part.topic != journal]
-            unread = await _lag(self._group, inputs, {})
-            self._intake_lag = None if unread is None else unread + sum(map(len, fetched.values()))
-            await self.intake.forward(fetched)
-            self._intake_lag = unread
-            self._activity.lag.labels("intake").set(unread or 0)
-
-    async def step(self, fetched: Fetched) -> None:
-        async with self._answering:
-            lag = await _lag(self.replica.consumer, self.replica.journal, self.intake.written)
-            self._activity.lag.labels("journal").set(lag or 0)
-            known = lag is not None and self._intake_lag is not None
-            await self.owner.step(fetched, (lag or 0) + (self._intake_lag or 0) if known else None)
-            self._activity.reviewing.set(self.owner.is_reviewing)
-            self.stepped_at = time.monotonic()
-            if self.owner.assigned is not None:
-                self.assigned_at = self.stepped_at
 
     async def tidy(self) -> None:
         """Also shows that the broker answers: a consumer that has lost it merely gets nothing."""
-        async with asyncio.timeout(self._config.session_timeout_seconds + 5):
+        seconds = self._config.session_timeout_seconds
+        if self.owner.assigned is None and time.monotonic() > self._assigned_at + 4 * seconds + 20:
+            raise TimeoutError("the consumer group gave us no assignment")
+        async with asyncio.timeout(seconds + 5):
+            await self.replica.check_topics()
             for partition in self.replica.journal:
                 committed = await self._group.committed(partition) or 0
                 await self.replica.tidy(self.producer, partition.partition, committed)
 
-    async def _fetch(self, consumer: Any, timeout_ms: int) -> Fetched:
+    async def _feed(self, consumer: Any, channel: Any, lock: asyncio.Lock) -> None:
+        while not self.is_ending:
+            fetch = Fetch(self, {}, lock)
+            async with self.step():
+                fetch.records = await self._fetch(consumer)
+            if not self.is_ending:
+                await channel.put(fetch)
+                await fetch.done.wait()
+
+    async def _fetch(self, consumer: Any) -> Fetched:
         most = _BACKLOG_BATCH if self.owner.is_catching_up else self._config.batch_events
-        fetched: Fetched = await consumer.getmany(timeout_ms=timeout_ms, max_records=most)
+        fetched: Fetched = await consumer.getmany(timeout_ms=_POLL_MS, max_records=most)
         if 0 < (room := most - sum(map(len, fetched.values()))) < most:
             # A fetch returns with the first partition that has anything; the rest are close behind.
             more = await consumer.getmany(timeout_ms=_LINGER_MS, max_records=room)
@@ -113,12 +161,24 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
                 fetched.setdefault(partition, []).extend(records)
         return fetched
 
+    def _fail(self, error: Exception) -> None:
+        self._error = self._error or error
+        self.wind_down()
+        self._break_off()
+
+    def _break_off(self) -> None:
+        for deadline in self._steps:
+            if not deadline.expired():
+                deadline.reschedule(0)
+
 
 @asynccontextmanager
 async def open_session(
     config: Config, engine: Engine, activity: Activity
 ) -> AsyncIterator[Session]:
     topics = await ensure_topics(config)
+    for warning in topics.warnings:
+        activity.report("weak_topic", warning)
     async with AsyncExitStack() as resources:
         reader = await resources.enter_async_context(clients.consumer(config))
         producer = await resources.enter_async_context(clients.producer(config))
@@ -126,18 +186,6 @@ async def open_session(
         session = Session(config, engine, activity, topics, group, reader, producer)
         resources.push_async_callback(session.owner.close)
         async with asyncio.timeout(clients.PATIENCE_SECONDS):
-            await session.replica.start()
+            await session.replica.start(producer)
         group.subscribe([topics[name] for name in (*INPUTS, JOURNAL)], listener=session)
         yield session
-
-
-async def _lag(consumer: Any, partitions: Iterable[Any], written: dict[int, int]) -> int | None:
-    """Records not yet fetched, counting those that we have just written. None if unknown."""
-    lag = 0
-    for partition in partitions:
-        end = consumer.last_stable_offset(partition) if partition in consumer.assignment() else None
-        if end is None:
-            return None
-        end = max(end, written.get(partition.partition, 0))
-        lag += max(0, end - await consumer.position(partition))
-    return lag

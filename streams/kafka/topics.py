@@ -12,7 +12,7 @@ from aiokafka.errors import LeaderNotAvailableError, TopicAuthorizationFailedErr
 from streams.config import Config
 from streams.kafka import clients
 from streams.kafka.creating import create_topics, take_over
-from streams.kafka.journal import IDENTITY_KEY, JOURNAL_FORMAT, Identity
+from streams.kafka.journal import IDENTITY_KEY, Identity
 from streams.kafka.layout import Layout, describe_layout, describe_settings, name_partitions
 from streams.kafka.requirements import (
     DEAD_LETTERS,
@@ -25,8 +25,8 @@ from streams.kafka.requirements import (
     topic_settings,
     weaknesses,
 )
-from trainrec_state.errors import TrainrecError
-from trainrec_state.store.database import check_format
+from trainrec_state.errors import TrainrecError, check_format
+from trainrec_state.facts.journal_format import JOURNAL_FORMAT
 
 __all__ = [
     "DEAD_LETTERS",

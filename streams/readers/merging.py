@@ -8,13 +8,12 @@ from pathlib import Path
 
 from rich.progress import Progress
 
-from streams.readers import ReadOptions, Skipped, read_events
+from streams.readers import ReadOptions, read_events
+from streams.summary import Refused
 from trainrec_state.errors import TrainrecError
 from trainrec_state.events import EVENT_TYPES, Event, ProjectChanged, TrainingUpserted
 from trainrec_state.facts.fact import Fact, to_fact
-from trainrec_state.messages import DeadLetter
 
-Refused = DeadLetter | Skipped | TrainrecError
 _EVENT_TYPES = frozenset(EVENT_TYPES)
 _LEARNER_EVENT_TYPES = frozenset(kind for kind in EVENT_TYPES if kind.topic != "catalog")
 # Each holds a file handle, and a workbook or a JSON document also its whole content.
@@ -22,15 +21,17 @@ _FILES_AT_ONCE = 8
 
 
 def read_files(
-    files: Sequence[Path], reading: ReadOptions, progress: Progress, trainings: Iterable[str] = ()
+    files: Sequence[Path],
+    reading: ReadOptions,
+    progress: Progress,
 ) -> Iterator[Event | Refused]:
     """What files hold. One that cannot be read gives its error, and the rest go on.
 
     Files are read side by side, in time order, since an event that extends a history is several
     times cheaper than one that falls into it. The catalogue at the top of each comes first.
     """
-    listed = set(trainings)
-    reading = replace(reading, is_training=listed.__contains__)
+    listed, is_known = set[str](), reading.is_training
+    reading = replace(reading, is_training=lambda name: name in listed or is_known(name))
     size = sum(path.stat().st_size for path in files if path.is_file())
     task = progress.add_task("Reading", total=size or None)
 

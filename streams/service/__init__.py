@@ -6,7 +6,7 @@ from typing import Protocol
 from streams.config import Config
 from streams.service.activity import Activity
 from trainrec_state.engine import Engine
-from trainrec_state.facts.fact import Fact
+from trainrec_state.events import Event
 from trainrec_state.messages import DeadLetter
 
 
@@ -17,10 +17,10 @@ class Service(Protocol):
     engine: Engine
     activity: Activity
 
-    async def accept(self, facts: Sequence[Fact], rejected: Sequence[DeadLetter]) -> None:
+    async def accept(self, events: Sequence[Event], rejected: Sequence[DeadLetter]) -> None:
         """Return once the input is durable, or raise `TrainrecError`.
 
-        By then the facts are also folded, unless the service is working off a backlog.
+        By then the events are also folded, unless the service is working off a backlog.
         """
 
     def not_ready(self) -> str | None:

@@ -1,18 +1,23 @@
 """What a running service has been doing, for Prometheus and for the console."""
 
+import logging
+import math
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from trainrec_state.engine import Engine
-from trainrec_state.messages import DeadLetter
-from trainrec_state.outbox.outgoing import Outgoing
-from trainrec_state.store.sent import LISTS, PATHS
+from trainrec_state.errors import describe
+from trainrec_state.messages import LISTS, PATHS, DeadLetter
+from trainrec_state.outbox.outbox import Delivery
+from trainrec_state.store.metadata import FITTED_AT, INCIDENTS
 
+log = logging.getLogger(__name__)
+_KEPT, _REPEAT_SECONDS = 50, 60
 _LATENCY_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 
 
@@ -22,9 +27,10 @@ class Activity(Collector):
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.started_at = time.time()
+        self._lists_computed = self.completions_after_list = self.hits = 0
         # The second since 1970, and how many events were applied in it. Idle seconds are left out.
         self.applied_by_second: deque[list[int]] = deque(maxlen=3600)
-        self.recent_rejects: deque[tuple[float, str, str]] = deque(maxlen=50)
+        self.recent_rejects: deque[tuple[float, str, str]] = deque(maxlen=_KEPT)
 
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -35,9 +41,7 @@ class Activity(Collector):
         self.refreshes = Counter("trainrec_refreshes", "Model fits", ["outcome"], registry=registry)
         self.lag = Gauge("trainrec_lag_events", "Records to go", ["stage"], registry=registry)
         self.owned = Gauge("trainrec_owned_partitions", "Partitions served", registry=registry)
-        self.reviewing = Gauge(
-            "trainrec_reviewing", "1 while rules are re-checked", registry=registry
-        )
+        self.incidents = Counter("trainrec_incidents", "To look into", ["kind"], registry=registry)
         self.latency = Histogram(
             "trainrec_latency_seconds",
             "From a batch's earliest event being published to its messages being committed",
@@ -61,29 +65,50 @@ class Activity(Collector):
         self.events.labels("rejected").inc(len(letters))
         self.recent_rejects.extend((time.time(), str(one.source), one.error) for one in letters)
 
-    def sent(self, outgoing: Sequence[Outgoing]) -> None:
-        lists = sum(message.topic == LISTS for message in outgoing)
+    def skipped(self, reasons: Mapping[str, int]) -> None:
+        for reason, count in reasons.items():
+            self.skips.labels(reason).inc(count)
+
+    def sent(self, delivery: Delivery) -> None:
+        answers = delivery.answers
+        lists = sum(message.topic == LISTS for message in answers.messages)
         self.messages.labels(LISTS).inc(lists)
-        self.messages.labels(PATHS).inc(len(outgoing) - lists)
+        self.messages.labels(PATHS).inc(len(answers.messages) - lists)
+        self._lists_computed += answers.lists_computed
+        self.completions_after_list += answers.completions_after_list
+        self.hits += answers.hits
+        for failure in answers.failures:
+            text = f"a learner's messages could not be made: {describe(failure)}"
+            self.report("failed_message", text)
+
+    def report(self, kind: str, text: str) -> None:
+        """Say in the log, a metric and the console what an operator must look into."""
+        self.incidents.labels(kind).inc()
+        held = self._engine.get(INCIDENTS)
+        if not held or held[-1][2] != text or time.time() - held[-1][0] > _REPEAT_SECONDS:
+            log.error("%s", text)
+            others = [one for one in held if one[2] != text]
+            self._engine.set(INCIDENTS.to([*others, (time.time(), kind, text)][-_KEPT:]))
 
     def model_age(self) -> float | None:
-        """Seconds since the model in service was fitted, or else since the start."""
+        """Seconds since the model in service was fitted, or if that is unknown since the start."""
         if not self._engine.model.parts:
             return None
-        fitted_at: float = self._engine.database.note("fitted_at", self.started_at)
-        return time.time() - fitted_at
+        fitted_at, now = self._engine.get(FITTED_AT) or math.inf, time.time()
+        return now - (fitted_at if fitted_at <= now else min(self.started_at, now))
 
     def collect(self) -> Iterable[Metric]:
-        tally = self._engine.tally
-        yield CounterMetricFamily("trainrec_lists_computed", "Lists scored", tally.lists_computed)
+        yield CounterMetricFamily("trainrec_lists_computed", "Lists scored", self._lists_computed)
         yield CounterMetricFamily(
             "trainrec_completions_after_list",
             "Completions by learners who had been sent a list",
-            tally.completions_after_list,
+            self.completions_after_list,
         )
-        yield CounterMetricFamily("trainrec_hits", "Those that the list held", tally.hits)
-        if tally.completions_after_list:
-            rate = tally.hits / tally.completions_after_list
+        yield CounterMetricFamily("trainrec_hits", "Those that the list held", self.hits)
+        if self.completions_after_list:
+            rate = self.hits / self.completions_after_list
             yield GaugeMetricFamily("trainrec_hit_rate", "Since the process started", rate)
         if (age := self.model_age()) is not None:
             yield GaugeMetricFamily("trainrec_model_age_seconds", "Since the last fit", age)
+        reviewing = self._engine.outbox.is_reviewing
+        yield GaugeMetricFamily("trainrec_reviewing", "1 while rules are re-checked", reviewing)

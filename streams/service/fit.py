@@ -10,10 +10,9 @@ def main(state: str) -> None:
         os.nice(3)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     from trainrec_state.engine import Engine
-    from trainrec_state.refresh import fit_model
 
     with Engine(state, read_only=True) as engine:
-        model = fit_model(engine.state, engine.model, engine.settings)
+        model = engine.fit()
     sys.stdout.buffer.write(model.to_bytes())
 
 
@@ -26,6 +25,6 @@ if __name__ == "__main__":
     try:
         main(sys.argv[1])
     except Exception as error:
-        from streams.service.logs import describe
+        from trainrec_state.errors import describe
 
         sys.exit(describe(error))

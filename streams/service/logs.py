@@ -2,11 +2,9 @@
 
 import json
 import logging
-import traceback
 from datetime import UTC, datetime
-from pathlib import Path
 
-from trainrec_state.errors import TrainrecError
+from trainrec_state.errors import describe
 
 _REPEAT_SECONDS = 30
 
@@ -41,19 +39,6 @@ class _Unrepeated(logging.Filter):
         return True
 
 
-def describe(error: BaseException) -> str:
-    """An error in one line. The text of an unforeseen one may quote an id, so it is left out."""
-    from_kafka = type(error).__module__.startswith("aiokafka")
-    if isinstance(error, TrainrecError):
-        return str(error)
-    if isinstance(error, OSError | MemoryError) or from_kafka:
-        name = type(error).__name__
-        return f"{name}: {str(error).removeprefix(f'{name}: ')}"
-    frames = traceback.extract_tb(error.__traceback__)[-6:]
-    places = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in frames)
-    return f"{type(error).__name__} at {places}"
-
-
 def start_logging(level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
@@ -61,6 +46,7 @@ def start_logging(level: str) -> None:
     # Only our own loggers go below warnings: aiokafka's debug lines quote whole records.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("streams").setLevel(level.upper())
+    logging.getLogger("mode.timers").setLevel(logging.ERROR)  # A refresh outlasts its interval.
     logging.getLogger("streams.kafka.agents").setLevel(
         logging.WARNING
     )  # Faust logs under this name.

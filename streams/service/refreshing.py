@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from streams.service.activity import Activity
 from trainrec_state.engine import Engine
-from trainrec_state.models.model import Model
+from trainrec_state.store.metadata import FITTED_AT
 
 log = logging.getLogger(__name__)
 
@@ -24,9 +24,9 @@ class Fit(NamedTuple):
     fitted_at: float
 
     def adopt(self, engine: Engine) -> None:
-        engine.adopt(Model.from_bytes(self.model), self.changes)
-        with engine.database.batch() as batch:
-            batch.note("fitted_at", self.fitted_at)
+        # Workers count changes apart, and another's clock may be wrong.
+        fitted_at = FITTED_AT.to(min(self.fitted_at, time.time()))
+        engine.adopt(self.model, min(self.changes, engine.changes), fitted_at)
         log.info("adopted model %s", engine.model.version)
 
 
@@ -46,13 +46,13 @@ class Refresher:
 
     async def fit(self) -> Fit | None:
         """A new model, or None if the fit failed. The one in service then stays."""
-        changes = self._engine.state.changes
+        changes = self._engine.changes
         command = [
             sys.executable,
             "-P",
             "-m",
             "streams.service.fit",
-            str(self._engine.database.folder),
+            str(self._engine.folder),
         ]
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
@@ -71,6 +71,7 @@ class Refresher:
         self._activity.refreshes.labels("failed" if status else "fitted").inc()
         if status:
             reason = errors.decode(errors="replace").strip()[-2000:] or f"exit status {status}"
-            log.error("the refresh failed, so the model in service stays: %s", reason)
+            text = f"the refresh failed, so the model in service stays: {reason}"
+            self._activity.report("failed_refresh", text)
             return None
         return Fit(model, changes, time.time())

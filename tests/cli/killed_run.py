@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from streams.cli import main
 from streams.embedded import runner
-from trainrec_state import engine
+from trainrec_state.outbox import outbox
 from trainrec_state.store.database import Database
 
 fatal_write, writes = int(sys.argv[1]), 0
@@ -28,6 +28,6 @@ def batch(self, **options):
 
 
 Database.batch = batch
-runner.BATCH_EVENTS, engine.LEARNERS_AT_ONCE = 100, 10
+runner.BATCH_EVENTS, outbox.LEARNERS_AT_ONCE = 100, 10
 main(sys.argv[2:], standalone_mode=False)
 print(writes)

@@ -35,15 +35,18 @@ def test_a_killed_run_ends_as_an_unbroken_one_when_run_again(trainrec, save, dig
     assert [len(expected[name]) for name in OUTPUTS] == [80, 80, 8]
     assert len({json.loads(line)["id"] for line in expected["next-trainings"]}) == 80
 
-    # One dies while folding, and its rerun while sending; the other before its very last write.
-    plans = {"twice": [random.randint(5, 8), writes - random.randint(4, 8)], "last": [writes]}
+    # One dies while folding, and its rerun while sending. The others die once their last messages
+    # are written, and one of those is then torn, as if it had died in the middle of a line.
+    plans = {"twice": [random.randint(8, 10), writes - random.randint(9, 12)], "last": [writes]}
+    plans["torn"] = [writes - 1]
     for folder, fatal_writes in plans.items():
         for fatal_write in fatal_writes:
             assert run_until(fatal_write, folder).returncode == -signal.SIGKILL
         if folder == "twice":
             assert 0 < len(outputs(folder)["next-trainings"]) < 80
-            with Path(folder, "learning-paths.jsonl").open("a") as file:
-                file.write('{"id":"a line cut short')
+        if folder == "torn":
+            paths = Path(folder, "learning-paths.jsonl")
+            paths.write_bytes(paths.read_bytes()[:-1500])
         trainrec("run", "log.jsonl", "--state", f"{folder}/state", "--out", folder)
         assert digest(f"{folder}/state") == digest("whole/state")
         for name, found in outputs(folder).items():

@@ -1,6 +1,7 @@
 """Backup, restore, verify and export."""
 
 import json
+import shutil
 import stat
 from contextlib import closing
 from pathlib import Path
@@ -25,7 +26,8 @@ from tests.sample_events import (
     training,
 )
 from trainrec_state.counts.definitions import STORED
-from trainrec_state.facts.fact import learner_key, to_micros
+from trainrec_state.events import EVENT
+from trainrec_state.facts.fact import learner_key, to_fact, to_micros
 from trainrec_state.store import backup
 from trainrec_state.store.database import (
     ERASED,
@@ -36,6 +38,7 @@ from trainrec_state.store.database import (
     Database,
     StoreError,
 )
+from trainrec_state.store.metadata import FORMAT
 
 COMPANY = [
     training("A", group="Data"),
@@ -82,14 +85,25 @@ def test_a_backup_of_a_live_state_restores_to_one_that_carries_on(
     assert sent == live.apply(more) and {one.learner_id for one in sent} == {"L"}
 
 
-def test_a_restored_state_leaves_the_originals_output_files_alone(live, trainrec, save, tmp_path):
-    output = OutputFiles(live.database, tmp_path / "out")
+@pytest.mark.parametrize("out", [[], ["--out", "out"], ["--out", "other"]])
+def test_a_copy_of_a_live_state_leaves_the_originals_output_files_alone(
+    out, live, trainrec, save, tmp_path
+):
+    output = OutputFiles(live, tmp_path / "out")
+
+    def send(training_id):
+        live.ingest([to_fact(EVENT.validate_python(completed("L", training_id, 2)))])
+        output.send(live.outbox.due(live.moment(None)))
+
+    send("C")
+    shutil.copytree("state", "copied")
     trainrec("state", "backup", "--state", "state", "saved")
-    with live.database.batch() as batch:
-        output.deliver(live.apply([completed("L", "C", 2)]), batch)
+    send("D")
+    written = Path("out/next-trainings.jsonl").read_text()
     trainrec("state", "restore", "--state", "restored", "saved")
-    trainrec("run", save("log.jsonl", COMPANY), "--state", "restored")
-    assert Path("out/next-trainings.jsonl").read_text().count("\n") == 1
+    for state in ("copied", "restored"):
+        trainrec("run", save("log.jsonl", COMPANY), "--state", state, *out)
+    assert Path("out/next-trainings.jsonl").read_text() == written and written.count("\n") == 2
 
 
 def test_neither_backup_nor_restore_overwrites(live, trainrec):
@@ -127,11 +141,14 @@ def test_a_damaged_or_newer_backup_is_refused(live, trainrec, monkeypatch):
         (saved + b"\n", "damaged"),
         (saved[:200] + bytes([saved[200] ^ 1]) + saved[201:], "damaged"),
     ]
-    for constant in ("BACKUP_FORMAT", "FORMAT_VERSION"):
-        with monkeypatch.context() as patch:
-            patch.setattr(backup, constant, 99)
-            trainrec("state", "backup", "--state", "state", constant)
-        cases.append((Path(constant).read_bytes(), "format 99"))
+    with monkeypatch.context() as patch:
+        patch.setattr(backup, "BACKUP_FORMAT", 99)
+        trainrec("state", "backup", "--state", "state", "newer-backup")
+    with monkeypatch.context() as patch:
+        patch.setattr("trainrec_state.store.database.FORMAT_VERSION", 99)
+        live.set(FORMAT.to(99))
+        trainrec("state", "backup", "--state", "state", "newer-state")
+    cases += [(Path(name).read_bytes(), "format 99") for name in ("newer-backup", "newer-state")]
     for content, words in cases:
         Path("bad").write_bytes(content)
         assert words in trainrec("state", "restore", "--state", "new", "bad", exits=1).stderr

@@ -35,17 +35,32 @@ def of_type(log, kind):
 def in_effect(log):
     """The learners' events that are not erased, resent or retracted, in order of time."""
     erasures = of_type(log, "learner.erased")
-    retracted_ids = {e["event_id"] for e in of_type(log, "event.retracted") if "event_id" in e}
+    by_id = [e for e in of_type(log, "event.retracted") if "event_id" in e]
     once = {}
     for event in sorted(log, key=seconds):
-        learner = event.get("learner_id")
-        covered = any(e["learner_id"] == learner and seconds(event) <= seconds(e) for e in erasures)
-        if learner is None or covered or event.get("id") in retracted_ids:
-            continue
-        names = ("training_id", "question_id", "project_id", "ended_project_id")
-        subject = next(filter(None, map(event.get, names)), None)
-        identity = event["id"], learner, event["type"], subject
-        once.setdefault(identity if event["id"] else repr(sorted(event.items())), event)
+        if "learner_id" in event:
+            names = ("training_id", "question_id", "project_id", "ended_project_id")
+            subject = next(filter(None, map(event.get, names)), None)
+            identity = event["id"], event["learner_id"], event["type"], subject
+            once.setdefault(identity if event["id"] else repr(sorted(event.items())), event)
+
+    def is_erased(event):
+        own = (e for e in erasures if e["learner_id"] == event.get("learner_id"))
+        return any(seconds(event) <= seconds(e) for e in own)
+
+    def is_retracted(event):
+        return any(
+            e["event_id"] == event["id"]
+            and e.get("learner_id") in (None, event["learner_id"])
+            and not is_erased(e)
+            for e in by_id
+        )
+
+    once = {
+        identity: event
+        for identity, event in once.items()
+        if "event_id" not in event and not is_erased(event) and not is_retracted(event)
+    }
     undone = of_type(once.values(), "event.retracted")
     return [
         event

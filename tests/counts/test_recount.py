@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from tests import naive_recount as naive
+from tests.counts import naive_recount as naive
 from tests.sample_events import (
     answered,
     completed,
@@ -52,6 +52,8 @@ def messy_log(random, learners=6, trainings=9, size=150):
             log.append(joined(learner, None, at, ended_project_id=random.choice([None, *PROJECTS])))
         elif kind < 0.86:
             log.append(training(name, at + serial / 10_000, group=random.choice(GROUPS)))
+        elif kind < 0.87:
+            log.append(retracted(at, event_id="shared", learner_id=learner))
         elif kind < 0.89:
             log.append(retracted(at, event_id=f"{random.choice('eej')}{random.randrange(size)}"))
         elif kind < 0.92:
@@ -83,7 +85,7 @@ def batches(random, log):
 
 
 def named_cells(engine, definition):
-    names = engine.state.vocabulary.by_kind()
+    names = engine.state.vocabulary.by_kind
     found = {}
     for cell in engine.state.counts[definition].cells().tolist():
         parts = zip(definition.keys, cell[:3], strict=True)
@@ -162,7 +164,7 @@ def test_a_log_applied_again_changes_nothing(open_engine):
     engine = open_engine()
     fold(engine, log)
     before = engine.digest()
-    assert fold(engine, log).applied == 0
+    assert fold(engine, log) == 0
     assert engine.digest() == before
 
 

@@ -26,7 +26,6 @@ from tests.methods.company import (
 from trainrec_state import Settings
 from trainrec_state.events import EVENT
 from trainrec_state.facts.fact import to_fact
-from trainrec_state.facts.tagging import Tagger
 from trainrec_state.methods import METHODS
 
 TESTED = list(islice(filter(is_test_learner, (f"T{number}" for number in count())), 10))
@@ -34,7 +33,7 @@ OTHERS = [key for key in (f"O{number}" for number in range(400)) if not is_test_
 
 
 def log_of(events):
-    return Log.of((to_fact(EVENT.validate_python(event)) for event in events), Tagger.load())
+    return Log.of(to_fact(EVENT.validate_python(event)) for event in events)
 
 
 def people(tested, others):

@@ -76,9 +76,9 @@ def test_a_fit_repeats_exactly_and_survives_publishing(past):
 
 def test_a_model_holds_nothing_that_only_one_learner_did(past):
     loner = [
-        Fact(DAY, Kind.JOINED, "P", "secret", names=("secret-role", "")),
+        Fact(DAY, Kind.JOINED, "P", "secret", details='{"role":"secret-role"}'),
         Fact(DAY, Kind.COMPLETED, "secret-training", "secret"),
-        *[Fact(DAY, Kind.ANSWERED, "secret-q", "secret", names=("secret-skill",))] * 200,
+        *[Fact(DAY, Kind.ANSWERED, "secret-q", "secret", skills=("secret-skill",))] * 200,
     ]
     published = b"".join(array.tobytes() for array in fit([loner, *past[:200]], CATALOG).values())
     assert b"skill-0-0" in published

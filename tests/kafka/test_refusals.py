@@ -13,6 +13,7 @@ from streams.kafka.reading import complete
 from streams.kafka.topics import JOURNAL, ensure_topics, topic_settings
 from tests.sample_events import completed, training
 from trainrec_state import Engine, TrainrecError
+from trainrec_state.store.metadata import JOURNAL_ID
 
 
 def administer(cluster, action):
@@ -82,8 +83,8 @@ def test_three_replicas_need_two_to_acknowledge():
 
 def test_a_state_that_follows_another_journal_is_refused(cluster):
     worker = cluster.worker()
-    with Engine(worker.state) as engine, engine.database.batch() as batch:
-        batch.note("journal_id", "another")
+    with Engine(worker.state) as engine:
+        engine.set(JOURNAL_ID.to("another"))
     assert worker.start().wait() == 1
     assert "follows another journal" in worker.log[-1]
 

@@ -69,9 +69,9 @@ def strangers(engine, histories):
     trainings = numbers.trainings.find(name for line in lines for name in line[1:])
     ends, in_project = np.cumsum(lengths), np.repeat(projects, lengths)
     at = np.full(len(trainings), engine.state.clock)
-    whole = Histories(
-        ends - lengths, ends, projects, 0 * projects, trainings, in_project, 0 * in_project, at
-    )
+    current = {"project": projects, "role": 0 * projects}
+    by_step = {"training": trainings, "project": in_project, "role": 0 * in_project, "at": at}
+    whole = Histories(ends - lengths, ends, current, by_step)
     return whole.before(np.arange(len(lines)), ends - 1), trainings[ends - 1]
 
 

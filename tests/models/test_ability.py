@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trainrec_state.facts.catalog import Catalog, Question, Training
+from trainrec_state.facts.catalog import Catalog
+from trainrec_state.facts.details import Question, Training
 from trainrec_state.facts.fact import DAY, Fact, Kind
 from trainrec_state.models.ability import filter as f
 from trainrec_state.models.ability import model as model_module

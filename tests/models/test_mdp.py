@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from tests import naive_recount as naive
+from tests.counts import naive_recount as naive
 from tests.sample_events import completed, crowd, history, ids, joined, training
 from trainrec_state.models.mdp import FACTORS, Values, solving
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tests import naive_recount as naive
+from tests.counts import naive_recount as naive
 
 
 class NaiveRules:

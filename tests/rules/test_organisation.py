@@ -8,7 +8,7 @@ import pytest
 
 from streams.readers import ReadOptions, read_events
 from streams.simulation.organisation import write_organisation
-from tests import naive_recount as naive
+from tests.counts import naive_recount as naive
 from tests.rules.naive_rules import NaiveRules
 from tests.sample_events import dismissed, ids, joined, lists, paths, training
 from trainrec_state import Engine
@@ -45,7 +45,7 @@ def naive_rules(log):
 
 
 def lists_by(engine, method):
-    learners = [learner for batch in engine.state.learner_batches() for learner in batch]
+    learners = [learner for _, learner in engine.state.learners.scan()]
     return engine.recommender.lists(learners, engine.now(), 8, method)
 
 

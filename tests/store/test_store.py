@@ -12,6 +12,7 @@ from trainrec_state.events import EVENT
 from trainrec_state.facts.fact import to_fact
 from trainrec_state.store import database as database_module
 from trainrec_state.store.database import FORMAT_VERSION, Database
+from trainrec_state.store.metadata import FORMAT
 from trainrec_state.store.state import State
 from trainrec_state.store.verify import verify
 
@@ -48,8 +49,7 @@ def test_an_erased_id_is_in_no_file_after_closing(interrupted, open_engine, tmp_
 @pytest.mark.parametrize("read_only", [False, True])
 def test_a_newer_format_is_refused(read_only, open_engine):
     engine = open_engine("state")
-    with engine.database.batch() as batch:
-        batch.note("format", FORMAT_VERSION + 1)
+    engine.set(FORMAT.to(FORMAT_VERSION + 1))
     engine.close()
     for _ in range(2):  # A refusal must not keep the lock.
         with pytest.raises(TrainrecError, match=f"format {FORMAT_VERSION + 1}.*upgrade"):
@@ -88,11 +88,7 @@ def test_messages_that_were_not_delivered_are_sent_after_reopening(open_engine):
     engine.apply(COMPANY)
     engine.ingest([to_fact(EVENT.validate_python(completed("L", "A", 1)))])
 
-    def fail(outgoing, batch):
-        raise OSError("no space left")
-
-    with pytest.raises(OSError, match="no space"):
-        engine.drain(fail, engine.now(), 0)
+    assert engine.outbox.due(engine.moment(None)).answers.messages
     engine.close(tidy=False)
     assert lists(open_engine("state").apply([]))["L"].sequence == 1
 

@@ -11,6 +11,7 @@ import pytest
 from tests.sample_events import completed, crowd
 from tests.web.serving import COMMAND, Server, api, eventually
 from trainrec_state import Engine
+from trainrec_state.store.metadata import LIVE
 
 
 def test_an_acknowledged_post_survives_a_kill_and_is_sent_once(tmp_path):
@@ -23,7 +24,7 @@ def test_an_acknowledged_post_survives_a_kill_and_is_sent_once(tmp_path):
         eventually(lambda: server.get(api("activity"))["model_version"])
         assert server.stop() == 0
     with Engine(server.state) as engine:
-        assert engine.database.note("live") and engine.model.parts
+        assert engine.get(LIVE) and engine.model.parts
 
 
 def test_a_taken_port_is_one_line(company, tmp_path):

@@ -25,7 +25,7 @@ class Counts:
     def __init__(
         self,
         columns: CatalogColumns,
-        load: Callable[[Definition], Table],
+        load: Callable[[Definition], Table | None],
         histories: Callable[[], Histories],
     ) -> None:
         self._columns = columns
@@ -39,7 +39,7 @@ class Counts:
     def __getitem__(self, definition: Definition) -> Table:
         table = self._tables.get(definition)
         if table is None:
-            table = self._load(definition) if definition in STORED else self.recount(definition)
+            table = self._load(definition) or self.recount(definition)
             self._tables[definition] = table
         if self._held_out is not None and definition not in self._lacking:
             self._lacking.append(definition)
@@ -74,8 +74,8 @@ class Counts:
         """f(new) - f(old) for every table, leaving out the steps that both begin with."""
         shared = shared_steps(old, new)
         skips: dict[str | None, Ints] = {None: shared}
-        for field in ("current_project", "current_role"):
-            skips[field] = np.where(getattr(old, field) == getattr(new, field), shared, 0)
+        for name, values in old.current.items():
+            skips[name] = np.where(values == new.current[name], shared, 0)
         for current, skip in skips.items():
             for histories, sign in ((old, -1), (new, 1)):
                 if current is None and (skip == histories.lengths).all():

@@ -12,6 +12,7 @@ import numpy as np
 
 from trainrec_state.facts.fact import DAY
 from trainrec_state.facts.histories import Histories, expand
+from trainrec_state.facts.vocabulary import ATTRIBUTES
 from trainrec_state.numeric.arrays import Ints
 
 # Co-occurrence is quadratic in the length of a history, so it looks back this many trainings.
@@ -67,7 +68,7 @@ class Steps:
 class Definition:
     """`keys` says what first, second and item stand for: a vocabulary's kind, or a plain number.
 
-    A table with `current` files a learner's whole history under that field of `Histories`.
+    A table with `current` files a learner's whole history under that attribute as it is now.
     """
 
     name: str
@@ -137,18 +138,19 @@ def _weekly(steps: Steps) -> Ints:
     return cells(steps.training, steps.histories.at[steps.index] // WEEK)
 
 
-def _filed_under(name: str, kind: str, current: str) -> tuple[Definition, Definition]:
-    """What the people now in a project or role have ever completed, and how many they are."""
+def _filed_under(kind: str) -> tuple[Definition, Definition]:
+    """What the people who now have an attribute's value have completed, and how many they are."""
+    name = "team" if kind == "project" else kind
 
     def completions(steps: Steps) -> Ints:
-        return cells(steps.training, getattr(steps.histories, current)[steps.owner])
+        return cells(steps.training, steps.histories.current[kind][steps.owner])
 
     def members(steps: Steps) -> Ints:
-        return cells(getattr(steps.histories, current)[steps.skip == 0])
+        return cells(steps.histories.current[kind][steps.skip == 0])
 
     return (
-        Definition(name, (kind, "", "training"), 1, completions, current=current),
-        Definition(f"{name}_size", ("", "", kind), 1, members, current=current),
+        Definition(name, (kind, "", "training"), 1, completions, current=kind),
+        Definition(f"{name}_size", ("", "", kind), 1, members, current=kind),
     )
 
 
@@ -169,8 +171,8 @@ IN_PROJECT = Definition(
     "in_project", ("project", "", "training"), 1, lambda steps: cells(steps.training, steps.project)
 )
 WEEKLY = Definition("weekly", ("", "", "training"), 1, _weekly)
-TEAM, TEAM_SIZE = _filed_under("team", "project", "current_project")
-ROLE, ROLE_SIZE = _filed_under("role", "role", "current_role")
+BY_ATTRIBUTE = {kind: _filed_under(kind) for kind in ATTRIBUTES}
+(TEAM, TEAM_SIZE), (ROLE, ROLE_SIZE) = BY_ATTRIBUTE["project"], BY_ATTRIBUTE["role"]
 
 STORED = (
     POPULARITY,
@@ -182,8 +184,5 @@ STORED = (
     PROJECT_PAIRS,
     IN_PROJECT,
     WEEKLY,
-    TEAM,
-    TEAM_SIZE,
-    ROLE,
-    ROLE_SIZE,
+    *(table for tables in BY_ATTRIBUTE.values() for table in tables),
 )

@@ -1,34 +1,14 @@
 """The catalogue: the winning record of each training, project and question."""
 
+from collections import defaultdict
 from hashlib import blake2b
+from typing import Any
 
 import msgspec
 
+from trainrec_state.facts.details import Project, Question, Training
 from trainrec_state.facts.fact import Fact, Kind
 from trainrec_state.facts.tagging import Tagger
-
-
-class Training(msgspec.Struct, frozen=True, gc=False):
-    title: str = ""
-    url: str | None = None
-    group: str = ""
-    level: str = ""
-    channel: str = ""
-    duration_minutes: float = 0.0
-    skills: tuple[str, ...] = ()
-    prerequisites: tuple[str, ...] = ()
-    valid_for_days: float = 0.0
-    retired: bool = False
-
-
-class Project(msgspec.Struct, frozen=True, gc=False):
-    groups: tuple[str, ...] = ()
-    mandatory: tuple[str, ...] = ()
-
-
-class Question(msgspec.Struct, frozen=True, gc=False):
-    skills: tuple[str, ...] = ()
-
 
 UNLISTED_TRAINING = Training()
 UNLISTED_PROJECT = Project()
@@ -39,9 +19,10 @@ class Catalog:
 
     def __init__(self, tagger: Tagger | None = None) -> None:
         self.tagger = tagger or Tagger.load()
-        self.trainings: dict[str, Training] = {}
-        self.projects: dict[str, Project] = {}
-        self.questions: dict[str, Question] = {}
+        self._records: dict[Kind, dict[str, Any]] = defaultdict(dict)
+        self.trainings: dict[str, Training] = self._records[Kind.TRAINING]
+        self.projects: dict[str, Project] = self._records[Kind.PROJECT]
+        self.questions: dict[str, Question] = self._records[Kind.QUESTION]
         self.winners: dict[tuple[Kind, str], Fact] = {}
         self.revision = 0
 
@@ -51,7 +32,7 @@ class Catalog:
         if held is not None and _precedence(fact) <= _precedence(held):
             return False
         self.winners[fact.kind, fact.object_id] = fact
-        if held is None or held.names != fact.names:
+        if held is None or held.details != fact.details:
             self._read(fact)
         return True
 
@@ -62,18 +43,14 @@ class Catalog:
 
     def _read(self, fact: Fact) -> None:
         self.revision += 1
-        record = fact.names[0]
-        if fact.kind == Kind.TRAINING:
-            training = msgspec.json.decode(record, type=Training)
-            self.trainings[fact.object_id] = msgspec.structs.replace(
-                training,
-                group=training.group or self.tagger.group(training.title),
-                level=training.level or self.tagger.level(training.title),
+        record: Any = fact.read(fact.kind.declared.details or dict)
+        if fact.kind is Kind.TRAINING:
+            record = msgspec.structs.replace(
+                record,
+                group=record.group or self.tagger.group(record.title),
+                level=record.level or self.tagger.level(record.title),
             )
-        elif fact.kind == Kind.PROJECT:
-            self.projects[fact.object_id] = msgspec.json.decode(record, type=Project)
-        else:
-            self.questions[fact.object_id] = msgspec.json.decode(record, type=Question)
+        self._records[fact.kind][fact.object_id] = record
 
     def training(self, training_id: str) -> Training:
         return self.trainings.get(training_id, UNLISTED_TRAINING)
@@ -90,4 +67,4 @@ class Catalog:
 
 
 def _precedence(fact: Fact) -> tuple[int, bytes]:
-    return fact.at, blake2b(fact.names[0].encode()).digest()
+    return fact.at, blake2b(fact.details.encode()).digest()

@@ -1,55 +1,35 @@
 """Facts: events reduced to one flat, ordered, hashable shape."""
 
 from datetime import UTC, datetime, timedelta
-from enum import IntEnum
 from functools import lru_cache
 from hashlib import blake2b
+from typing import Any, TypeVar
 
 import msgspec
 
 from trainrec_state import events
+from trainrec_state.facts.kinds import Kind as Kind
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
+KEY_BYTES = 12
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-
-
-class Kind(IntEnum):
-    """Facts of one instant apply in this order. The numbers are part of the stored format."""
-
-    LEFT = 0
-    DEACTIVATED = 1
-    JOINED = 2
-    GOAL = 3
-    VIEWED = 4
-    COMPLETED = 5
-    ANSWERED = 6
-    DISMISSED = 7
-    UNCOMPLETED = 8
-    RETRACTED = 9
-    ERASED = 10
-    TRAINING = 11
-    PROJECT = 12
-    QUESTION = 13
+_KINDS = {
+    event: sorted(
+        (kind for kind in Kind if kind.declared.event is event),
+        key=lambda kind: -len(kind.declared.needs),
+    )
+    for event in events.EVENT_TYPES
+}
+Details = TypeVar("Details")
 
 
 class Fact(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     """One event. `at` is in microseconds since 1970, and an absent text is empty.
 
-    | kind                      | object_id           | value    | names             |
-    |---------------------------|---------------------|----------|-------------------|
-    | LEFT                      | project, or all     |          |                   |
-    | JOINED                    | project             |          | role, project left|
-    | GOAL                      | role                |          | skills            |
-    | VIEWED                    | training            | fraction |                   |
-    | ANSWERED                  | question            | score    | skills            |
-    | COMPLETED, UNCOMPLETED,   | training            |          |                   |
-    | DISMISSED                 |                     |          |                   |
-    | RETRACTED                 | event id            |          |                   |
-    | ERASED                    | learner key, in hex |          |                   |
-    | TRAINING, PROJECT,        | its id              |          | the record's JSON |
-    | QUESTION                  |                     |          |                   |
+    The kind's declaration says which of the event's fields `object_id` and `value` are. Its other
+    fields are in `details`, as JSON. An erasure's object is a learner's or an event's key, in hex.
     """
 
     at: int
@@ -59,25 +39,27 @@ class Fact(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     event_id: str = ""
     value: float = 0.0
     passed: bool = True
-    names: tuple[str, ...] = ()
+    skills: tuple[str, ...] = ()
+    details: str = ""
 
-
-encode_fact = msgspec.json.Encoder().encode
+    def read(self, details: type[Details]) -> Details:
+        return msgspec.json.decode(self.details, type=details)
 
 
 @lru_cache(maxsize=1 << 14)  # An event asks several times on its way through.
 def learner_key(learner_id: str) -> bytes:
     """Stands for a learner in store keys and in the marker that an erasure leaves."""
-    return blake2b(learner_id.encode("utf-8", "surrogatepass"), digest_size=12).digest()
+    return blake2b(learner_id.encode("utf-8", "surrogatepass"), digest_size=KEY_BYTES).digest()
 
 
-def fact_hash(fact: Fact) -> bytes:
-    """Equal only for exact duplicates."""
-    return hash_encoded(encode_fact(fact))
+def event_key(fact: Fact) -> bytes:
+    """Stands for a learner's event under any date, in the marker that its erasure leaves."""
+    identity = msgspec.json.encode((fact.kind, fact.object_id, fact.event_id))
+    return learner_key(fact.learner_id) + blake2b(identity, digest_size=8).digest()
 
 
-def hash_encoded(fact: bytes) -> bytes:
-    return blake2b(fact, digest_size=16).digest()
+def partition_of(key: bytes, partitions: int) -> int:
+    return int.from_bytes(key[:4]) % partitions
 
 
 def to_micros(time: datetime) -> int:
@@ -88,80 +70,49 @@ def to_datetime(micros: int) -> datetime:
     return _EPOCH + micros * _MICROSECOND
 
 
+def as_details(fields: dict[str, Any]) -> str:
+    """Equal fields give equal text."""
+    given = {name: value for name, value in fields.items() if value}
+    return msgspec.json.encode(given, order="sorted").decode()
+
+
 def to_fact(event: events.Event) -> Fact:
-    at, event_id = to_micros(event.at), event.id or ""
-    if event.type == "training.completed":
-        return Fact(at, Kind.COMPLETED, event.training_id, event.learner_id, event_id)
-    if event.type == "assessment.result":
-        passed = event.score >= 0.5 if event.passed is None else event.passed
-        answer = abs(event.score), passed, _as_set(event.skills)  # -0.0 would hash unlike 0.
-        return Fact(at, Kind.ANSWERED, event.question_id, event.learner_id, event_id, *answer)
-    if event.type == "resource.viewed":
-        fraction = abs(event.fraction)
-        return Fact(at, Kind.VIEWED, event.training_id, event.learner_id, event_id, fraction)
-    if event.type == "project.changed":
-        ended = event.ended_project_id or ""
-        if event.project_id is None:
-            return Fact(at, Kind.LEFT, ended, event.learner_id, event_id)
-        names = (event.role or "", ended)
-        return Fact(at, Kind.JOINED, event.project_id, event.learner_id, event_id, names=names)
-    if event.type == "goal.set":
-        skills = _as_set(event.skills)
-        return Fact(at, Kind.GOAL, event.role or "", event.learner_id, event_id, names=skills)
-    if event.type == "training.dismissed":
-        return Fact(at, Kind.DISMISSED, event.training_id, event.learner_id, event_id)
-    if event.type == "event.retracted":
-        if event.event_id is not None:
-            return Fact(at, Kind.RETRACTED, event.event_id)
-        return Fact(at, Kind.UNCOMPLETED, event.training_id or "", event.learner_id or "", event_id)
-    if event.type == "learner.deactivated":
-        return Fact(at, Kind.DEACTIVATED, "", event.learner_id, event_id)
+    at, fields = to_micros(event.at), vars(event)
+    for kind in _KINDS[type(event)]:
+        declared = kind.declared
+        if not declared.needs or all(map(fields.get, declared.needs)):
+            break
     if event.type == "learner.erased":
-        return Fact(at, Kind.ERASED, learner_key(event.learner_id).hex())
-    if event.type == "training.upserted":
-        return Fact(at, Kind.TRAINING, event.training_id, names=_record(event))
-    if event.type == "project.upserted":
-        return Fact(at, Kind.PROJECT, event.project_id, names=_record(event))
-    return Fact(at, Kind.QUESTION, event.question_id, names=_record(event))
+        return Fact(at, kind, learner_key(event.learner_id).hex())
+    value, passed = abs(fields.get(declared.value_field, 0.0)), True  # -0.0 would hash unlike 0.
+    if event.type == "assessment.result":
+        passed = value >= 0.5 if event.passed is None else event.passed
+    names = declared.details.__struct_fields__ if declared.details else ()
+    return Fact(
+        at,
+        kind,
+        fields.get(declared.object_field) or "",
+        fields.get("learner_id") or "",
+        (declared.keeps_id and event.id) or "",
+        value,
+        passed,
+        tuple(sorted(set(fields["skills"] or ()))) if declared.has_skills else (),
+        as_details({name: fields[name] for name in names}) if names else "",
+    )
 
 
 def to_event(fact: Fact) -> events.Event:
     """The event that a learner's own fact stands for."""
-    subject = fact.object_id or None
-    fields: dict[str, object]
-    match fact.kind:
-        case Kind.COMPLETED:
-            fields = {"type": "training.completed", "training_id": subject}
-        case Kind.ANSWERED:
-            fields = {"type": "assessment.result", "question_id": subject, "score": fact.value}
-            fields |= {"passed": fact.passed, "skills": fact.names or None}
-        case Kind.VIEWED:
-            fields = {"type": "resource.viewed", "training_id": subject, "fraction": fact.value}
-        case Kind.LEFT:
-            fields = {"type": "project.changed", "project_id": None, "ended_project_id": subject}
-        case Kind.JOINED:
-            fields = {"type": "project.changed", "project_id": subject}
-            fields |= {"role": fact.names[0] or None, "ended_project_id": fact.names[1] or None}
-        case Kind.GOAL:
-            fields = {"type": "goal.set", "role": subject, "skills": fact.names}
-        case Kind.DISMISSED:
-            fields = {"type": "training.dismissed", "training_id": subject}
-        case Kind.UNCOMPLETED:
-            fields = {"type": "event.retracted", "training_id": subject}
-        case Kind.DEACTIVATED:
-            fields = {"type": "learner.deactivated"}
-        case _:
-            raise ValueError(f"{fact.kind.name} is not a learner's own fact")
-    fields |= {"at": to_datetime(fact.at), "learner_id": fact.learner_id}
-    return events.EVENT.validate_python(fields | {"id": fact.event_id or None})
-
-
-def _as_set(names: list[str] | None) -> tuple[str, ...]:
-    return tuple(sorted(set(names))) if names else ()
-
-
-def _record(event: events.BaseEvent) -> tuple[str]:
-    identity = {"type", "at", "id", "training_id", "project_id", "question_id"}
-    fields = event.model_dump(exclude=identity)
-    given = {name: value for name, value in fields.items() if value}
-    return (msgspec.json.encode(given, order="sorted").decode(),)
+    declared = fact.kind.declared
+    fields = {
+        "type": declared.event.model_fields["type"].default,
+        "at": to_datetime(fact.at),
+        "id": fact.event_id or None,
+        "learner_id": fact.learner_id,
+        "project_id": None,
+        "passed": fact.passed,
+        "skills": fact.skills or (() if fact.kind is Kind.GOAL else None),
+        declared.object_field: fact.object_id or None,
+        declared.value_field: fact.value,
+    }
+    return events.EVENT.validate_python(fields | (fact.read(dict) if fact.details else {}))

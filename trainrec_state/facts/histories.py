@@ -1,51 +1,45 @@
 """Many learners' training sequences, side by side in arrays."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from trainrec_state.facts.learner import STEP, Learner
+from trainrec_state.facts.learner import STEP, Learner, attributes_of
+from trainrec_state.facts.vocabulary import ATTRIBUTES
 from trainrec_state.numeric.arrays import Flags, Ints
 
 
-@dataclass(frozen=True)
+@dataclass
 class Histories:
-    """History i is the steps `starts[i]:ends[i]` of `training`, `project`, `role` and `at`."""
+    """History i is the steps `starts[i]:ends[i]` of each array in `by_step`.
+
+    Those are the fields of `STEP`. `current` has each learner's attributes as they are now.
+    """
 
     starts: Ints
     ends: Ints
-    current_project: Ints
-    current_role: Ints
-    training: Ints
-    project: Ints
-    role: Ints
-    at: Ints
+    current: dict[str, Ints]
+    by_step: dict[str, Ints]
+
+    def __post_init__(self) -> None:
+        self.training, self.at = self.by_step["training"], self.by_step["at"]
+        self.project, self.current_project = self.by_step["project"], self.current["project"]
+        self.current_role = self.current["role"]
 
     @classmethod
-    def of(cls, learners: Sequence[Learner]) -> Self:
-        packed = [learner.steps for learner in learners]
+    def of(cls, learners: Iterable[Learner]) -> Self:
+        packed, current = [], []
+        for learner in learners:
+            packed.append(learner.steps)
+            current.append(attributes_of(learner))
         steps = np.frombuffer(b"".join(packed), STEP)
         lengths = np.fromiter(map(len, packed), np.int64, len(packed)) // STEP.itemsize
         ends = np.cumsum(lengths)
-        return cls(
-            ends - lengths,
-            ends,
-            np.array([learner.project for learner in learners], np.int32),
-            np.array([learner.role for learner in learners], np.int32),
-            *(steps[field].copy() for field in ("training", "project", "role", "at")),
-        )
-
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        shifts = np.cumsum([0] + [len(part.training) for part in parts])
-        shifted = [
-            replace(part, starts=part.starts + shift, ends=part.ends + shift)
-            for part, shift in zip(parts, shifts, strict=False)
-        ]
-        fields = cls.__dataclass_fields__
-        return cls(*(np.concatenate([getattr(part, name) for part in shifted]) for name in fields))
+        columns = np.array(current, np.int32).reshape(-1, len(ATTRIBUTES)).T.copy()
+        by_step = {name: steps[name].copy() for name in STEP.names or ()}
+        return cls(ends - lengths, ends, dict(zip(ATTRIBUTES, columns, strict=True)), by_step)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -55,13 +49,8 @@ class Histories:
         return self.ends - self.starts
 
     def select(self, which: Ints | Flags | slice) -> Self:
-        return replace(
-            self,
-            starts=self.starts[which],
-            ends=self.ends[which],
-            current_project=self.current_project[which],
-            current_role=self.current_role[which],
-        )
+        current = {name: values[which] for name, values in self.current.items()}
+        return type(self)(self.starts[which], self.ends[which], current, self.by_step)
 
     def batches(self, size: int) -> Iterator[Self]:
         for start in range(0, len(self), size):
@@ -69,13 +58,8 @@ class Histories:
 
     def before(self, owners: Ints, steps: Ints) -> Self:
         """Each owner as they stood just before the given step: a question with a known answer."""
-        return replace(
-            self,
-            starts=self.starts[owners],
-            ends=steps,
-            current_project=self.project[steps],
-            current_role=self.role[steps],
-        )
+        current = {name: self.by_step[name][steps] for name in ATTRIBUTES}
+        return type(self)(self.starts[owners], steps, current, self.by_step)
 
     def steps(self, skip: Ints | int = 0) -> tuple[Ints, Ints]:
         """The owner and index of every step but the first `skip` of each history."""
@@ -111,11 +95,7 @@ def shared_steps(old: Histories, new: Histories) -> Ints:
     shared = np.minimum(old.lengths, new.lengths)
     owners, was = expand(old.starts, shared)
     now = was + (new.starts - old.starts)[owners]
-    differs = np.flatnonzero(
-        (old.training[was] != new.training[now])
-        | (old.at[was] != new.at[now])
-        | (old.project[was] != new.project[now])
-        | (old.role[was] != new.role[now])
-    )
+    unequal = [values[was] != new.by_step[name][now] for name, values in old.by_step.items()]
+    differs = np.flatnonzero(np.any(unequal, axis=0))
     np.minimum.at(shared, owners[differs], was[differs] - old.starts[owners[differs]])
     return shared

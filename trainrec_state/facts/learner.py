@@ -2,18 +2,22 @@
 
 import struct
 from collections.abc import Container, Iterable
+from operator import attrgetter
 
 import msgspec
 import numpy as np
 
+from trainrec_state.facts.details import Move
 from trainrec_state.facts.fact import Fact, Kind
-from trainrec_state.facts.vocabulary import Vocabulary
+from trainrec_state.facts.vocabulary import ATTRIBUTES, Vocabulary
 
-# A first completion, with the project and role that the learner had at the time.
-STEP = np.dtype([("at", "<i8"), ("training", "<i4"), ("project", "<i4"), ("role", "<i4")])
-_STEP = struct.Struct("<qiii")
+# A first completion, with the attributes that the learner had at the time.
+STEP = np.dtype([("at", "<i8"), *((name, "<i4") for name in ("training", *ATTRIBUTES))])
+_STEP = struct.Struct("<qi" + "i" * len(ATTRIBUTES))
+attributes_of = attrgetter(*ATTRIBUTES)
 # Looking a member up on its enum costs as much as the rest of a simple step.
-_COMPLETED, _ANSWERED, _UNCOMPLETED = Kind.COMPLETED, Kind.ANSWERED, Kind.UNCOMPLETED
+_COMPLETED, _ANSWERED = Kind.COMPLETED, Kind.ANSWERED
+UNDOING = frozenset((Kind.UNCOMPLETED, Kind.RETRACTED_OWN))
 
 
 class Allocation(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -34,6 +38,7 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     goal: Fact | None = None
     active: bool = True
     answers: int = 0
+    in_effect: int = 0
     # The facts are stored in `chunks` pieces and end with `latest`. A fact that does not extend
     # them makes one piece of them all, and raises `rewrites`.
     latest: Fact | None = None
@@ -46,7 +51,8 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
 
     def trainings(self) -> list[int]:
         """The completed trainings, in order of first completion."""
-        return memoryview(self.steps).cast("i")[2::5].tolist()
+        trainings: list[int] = np.frombuffer(self.steps, STEP)["training"].tolist()
+        return trainings
 
     def advance(self, facts: Iterable[Fact], vocabulary: Vocabulary) -> None:
         """Take in effective facts that follow all earlier ones."""
@@ -54,6 +60,7 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         steps = [self.steps]
         for fact in facts:
             kind = fact.kind
+            self.in_effect += 1
             if kind is _COMPLETED:
                 training = vocabulary.trainings.add(fact.object_id)
                 completed = completed or set(self.trainings())
@@ -61,7 +68,7 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
                     self.renewed_at[training] = fact.at
                 else:
                     completed.add(training)
-                    steps.append(_STEP.pack(fact.at, training, self.project, self.role))
+                    steps.append(_STEP.pack(fact.at, training, *attributes_of(self)))
             elif kind is _ANSWERED:
                 self.answers += 1
             elif kind == Kind.JOINED:
@@ -73,17 +80,17 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
                 if training not in self.dismissed:
                     self.dismissed.append(training)
             elif kind == Kind.GOAL:
-                self.goal = fact if fact.object_id or fact.names else None
+                self.goal = fact if fact.object_id or fact.skills else None
             elif kind == Kind.DEACTIVATED:
                 self.active = False
         self.steps = b"".join(steps)
 
     def _join(self, fact: Fact, vocabulary: Vocabulary) -> None:
-        role, left = fact.names
-        if left:
-            self._leave(vocabulary.projects.add(left), fact.at)
+        move = fact.read(Move)
+        if move.ended_project_id:
+            self._leave(vocabulary.projects.add(move.ended_project_id), fact.at)
         project = vocabulary.projects.add(fact.object_id)
-        self.role = vocabulary.roles.add(role) or self.role
+        self.role = vocabulary.roles.add(move.role) or self.role
         self.allocations = [held for held in self.allocations if held.project != project]
         self.allocations.append(Allocation(project, self.role, fact.at))
         self.active = True
@@ -117,19 +124,20 @@ def without_resends(facts: list[Fact]) -> list[Fact]:
 
 def effective(facts: list[Fact], retracted_ids: Container[str]) -> list[Fact]:
     """One learner's ordered facts, without resent and retracted ones or the retractions."""
-    kept = []
-    uncompleted_until = {}
-    for fact in without_resends(facts):
-        if fact.event_id in retracted_ids:
-            continue
-        if fact.kind is _UNCOMPLETED:
-            uncompleted_until[fact.object_id] = fact.at
-        else:
-            kept.append(fact)
-    if not uncompleted_until:
+    kept = [fact for fact in without_resends(facts) if fact.event_id not in retracted_ids]
+    undoing = [fact for fact in kept if fact.kind in UNDOING]
+    if not undoing:
         return kept
+    own_ids = {fact.object_id for fact in undoing if fact.kind is Kind.RETRACTED_OWN}
+    uncompleted_until = {
+        fact.object_id: fact.at
+        for fact in undoing
+        if fact.kind is Kind.UNCOMPLETED and fact.event_id not in own_ids
+    }
     return [
         fact
         for fact in kept
-        if fact.kind != Kind.COMPLETED or fact.at > uncompleted_until.get(fact.object_id, 0)
+        if fact.kind not in UNDOING
+        and fact.event_id not in own_ids
+        and (fact.kind is not _COMPLETED or fact.at > uncompleted_until.get(fact.object_id, 0))
     ]

@@ -6,6 +6,10 @@ import numpy as np
 
 from trainrec_state.numeric.arrays import Ints
 
+# What is counted of a learner. A name here, and the field of `Learner` that holds its number, give
+# it a vocabulary, a column in every history, and two count tables.
+ATTRIBUTES = ("project", "role")
+
 
 class Names:
     """Numbers ids in order of arrival. Number 0 is the empty id, which means none."""
@@ -31,9 +35,6 @@ class Names:
 
 class Vocabulary:
     def __init__(self) -> None:
-        self.trainings = Names()
-        self.projects = Names()
-        self.roles = Names()
-
-    def by_kind(self) -> dict[str, Names]:
-        return {"training": self.trainings, "project": self.projects, "role": self.roles}
+        self.by_kind = {kind: Names() for kind in ("training", *ATTRIBUTES)}
+        self.trainings = self.by_kind["training"]
+        self.projects, self.roles = self.by_kind["project"], self.by_kind["role"]

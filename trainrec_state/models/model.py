@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
+from trainrec_state.errors import check_format
 from trainrec_state.numeric.arrays import Parameters
-from trainrec_state.store.database import check_format
 
 MODEL_FORMAT = 1
 

@@ -20,7 +20,7 @@ def inner(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
-def is_cached(compiled: Callable[..., object]) -> bool:
-    """Whether an earlier process has left a kernel's machine code on disk."""
-    folder = Path(compiled.stats.cache_path)  # type: ignore[attr-defined]
-    return any(folder.glob(f"*.{compiled.__name__}-*.nbi"))
+def has_compiled() -> bool:
+    """Whether an earlier process has left the kernels' machine code on disk."""
+    cache = Path(numba.config.CACHE_DIR or Path(__file__).parents[1])
+    return any(cache.rglob("kernels.add_cells-*.nbi"))

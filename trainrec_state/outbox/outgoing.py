@@ -1,20 +1,19 @@
 """Messages as they are published, with their ids and sequence numbers."""
 
-from collections.abc import Mapping, Sequence
+from datetime import datetime
 from hashlib import blake2b
 from typing import NamedTuple
 
 import msgspec
 
-from trainrec_state.facts.fact import to_datetime
-from trainrec_state.facts.triggers import BITS, Trigger
-from trainrec_state.messages import Cause, LearningPath, NextTrainings
-from trainrec_state.store.sent import LISTS, Header, LastList, LastPath
+from trainrec_state.lists.display import ShownEntry, ShownStep
+from trainrec_state.messages import LISTS, LearningPath, NextTrainings
+from trainrec_state.store.sent import Aim, LastMessage
 
+# Below the 1 MB that Kafka takes by default.
+MAX_MESSAGE_BYTES = 850_000
+_SHORTENED_CHARACTERS = 120
 _encode = msgspec.json.Encoder().encode
-# However old its event, a learner must hear that what they were told no longer holds.
-_NEVER_HISTORY = BITS[Cause.RETIREMENT] | BITS[Cause.EXPIRY]
-_BACKFILL = Cause.BACKFILL
 
 
 class Outgoing(NamedTuple):
@@ -32,44 +31,43 @@ class Outgoing(NamedTuple):
         return model.model_validate_json(self.value)
 
 
-class Post(msgspec.Struct):
-    """Adds one batch's messages to `outgoing`."""
+class Message(msgspec.Struct, omit_defaults=True, gc=False):
+    """A list has `trainings`, and a path `goal` and `steps`."""
 
-    outgoing: list[Outgoing]
-    erased_until: Mapping[bytes, int]
+    id: str
+    learner_id: str
+    sequence: int
+    at: datetime
+    cause: str
     model_version: str
-    history_until: int
-
-    def send(
-        self,
-        topic: str,
-        key: bytes,
-        trigger: Trigger,
-        cause: Cause,
-        last: LastList | LastPath | None,
-        ids: Sequence[str],
-        body: bytes,
-    ) -> None:
-        """`body` is the JSON of the topic's own fields.
-
-        A message that outlived an erasure may quote the erased history, so it is replaced even by
-        an equal or an empty one. Where none outlived it, a tombstone goes first.
-        """
-        learner_id, at = trigger.learner_id, trigger.at
-        if trigger.erased and last is None:
-            self.outgoing.append(Outgoing(topic, learner_id, None))
-            if not ids:
-                return
-        if at <= self.history_until and not trigger.causes & _NEVER_HISTORY:
-            cause = _BACKFILL
-        sequence = last.sequence + 1 if last else 1
-        # A sequence starts again after an erasure, so the erasure's time keeps the ids apart.
-        erased_until = self.erased_until.get(key, 0)
-        own_id = message_id(topic, learner_id, sequence, ids, erased_until)
-        time = to_datetime(at if at > erased_until else erased_until + 1)
-        header = _encode(Header(own_id, learner_id, sequence, time, cause, self.model_version))
-        self.outgoing.append(Outgoing(topic, learner_id, b"%s,%s}" % (header[:-1], body)))
+    trainings: list[ShownEntry] | None = None
+    goal: Aim | None = None
+    steps: list[ShownStep] | None = None
 
 
-def message_id(topic: str, learner_id: str, sequence: int, ids: Sequence[str], epoch: int) -> str:
-    return blake2b(_encode((topic, learner_id, sequence, ids, epoch)), digest_size=16).hexdigest()
+def content_of(message: Message | LastMessage) -> list[object]:
+    """What a learner would act on. Titles, links, scores and reasons are no part of it."""
+    if message.goal:
+        return [message.goal, *[(step.id, step.mandatory) for step in message.steps or ()]]
+    return [(entry.training_id, entry.mandatory) for entry in message.trainings or ()]
+
+
+def message_id(topic: str, message: Message, content: list[object], epoch: int) -> str:
+    named = topic, message.learner_id, message.sequence, content, epoch
+    return blake2b(_encode(named), digest_size=16).hexdigest()
+
+
+def encode_message(message: Message) -> bytes:
+    """One that would not fit a Kafka record has its texts cut short, and then loses its links."""
+    value = _encode(message)
+    for drops_links in (False, True):
+        if len(value) <= MAX_MESSAGE_BYTES:
+            break
+        for shown in message.trainings or message.steps or ():
+            shown.title = shown.title[:_SHORTENED_CHARACTERS]
+            shown.reason = shown.reason[: 2 * _SHORTENED_CHARACTERS]
+            shown.url = None if drops_links else shown.url
+        value = _encode(message)
+    if len(value) > MAX_MESSAGE_BYTES:
+        raise ValueError("the ids alone are too long for one message")
+    return value

@@ -1,69 +1,52 @@
-"""From triggers to messages, under one model."""
+"""What each learner's messages say, under one model."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from functools import cached_property
-
-import msgspec
+from typing import NamedTuple
 
 from trainrec_state.facts.fact import learner_key, to_datetime
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import BITS, Trigger
 from trainrec_state.lists.building import build_lists
-from trainrec_state.lists.display import Display, as_array
+from trainrec_state.lists.display import Display
 from trainrec_state.lists.fallback import Fallback
-from trainrec_state.messages import Cause
+from trainrec_state.messages import LISTS, PATHS, Cause
 from trainrec_state.methods import make_method
 from trainrec_state.methods.protocol import Method
 from trainrec_state.models.model import Model
 from trainrec_state.numeric.arrays import Ints
-from trainrec_state.outbox.outgoing import Outgoing, Post, message_id
+from trainrec_state.outbox.outgoing import Message, content_of, message_id
 from trainrec_state.paths.planner import PathPlanner
 from trainrec_state.rules.catalog_rules import Rules
 from trainrec_state.rules.eligibility import Eligibility
-from trainrec_state.rules.entries import TRAINING
 from trainrec_state.settings import Settings
-from trainrec_state.store.sent import (
-    LISTS,
-    PATHS,
-    Entry,
-    Header,
-    SentList,
-    SentPath,
-    Step,
-    last_lists,
-    last_paths,
-    sent_lists,
-    sent_paths,
-)
+from trainrec_state.store.sent import LastMessage, last_sent
 from trainrec_state.store.state import State
 
-_encode = msgspec.json.Encoder().encode
-_decode_entries = msgspec.json.Decoder(list[Entry]).decode
-_decode_steps = msgspec.json.Decoder(list[Step]).decode
 
+class Draft(NamedTuple):
+    """A message that has no id, sequence or time yet, and the one that it would follow."""
 
-class Tally(msgspec.Struct):
-    """Running totals. A hit is a completion that the learner's last list held."""
-
-    lists_computed: int = 0
-    completions_after_list: int = 0
-    hits: int = 0
+    message: Message
+    last: LastMessage | None
 
 
 class Recommender:
-    def __init__(self, state: State, model: Model, settings: Settings, tally: Tally) -> None:
-        self.model = model
+    def __init__(self, state: State, model: Model, settings: Settings) -> None:
+        self.settings = settings
         self._state = state
-        self._settings = settings
-        self._tally = tally
-        self._methods = {settings.method: make_method(settings.method, state, model)}
         self._rules: Rules | None = None
-        self._wording: Display | None = None
+        self._display: Display | None = None
+        self.serve(model)
+
+    def serve(self, model: Model) -> None:
+        name = self.settings.method
+        self.model, self._methods = model, {name: make_method(name, self._state, model)}
+        vars(self).pop("planner", None)
 
     @cached_property
     def planner(self) -> PathPlanner:
-        return PathPlanner(self._state, self.model, self._settings)
+        return PathPlanner(self._state, self.model, self.settings)
 
     @property
     def rules(self) -> Rules:
@@ -72,14 +55,14 @@ class Recommender:
         return self._rules
 
     @property
-    def wording(self) -> Display:
-        if self._wording is None or self._wording.revision != self._state.catalog.revision:
-            self._wording = Display(self._state)
-        return self._wording
+    def display(self) -> Display:
+        if self._display is None or self._display.revision != self._state.catalog.revision:
+            self._display = Display(self._state)
+        return self._display
 
     def method(self, name: str | None = None) -> Method:
         """The method in service, or another one, which is fitted now if it needs that."""
-        name = name or self._settings.method
+        name = name or self.settings.method
         if name not in self._methods:
             method = make_method(name, self._state, self.model)
             if method.parameters is None and (fitted := method.fit()):
@@ -90,110 +73,81 @@ class Recommender:
     def eligibility(self, learners: Sequence[Learner], now: Ints | int) -> Eligibility:
         return Eligibility(self.rules, self._state.columns, learners, now)
 
-    def respond(self, triggers: Sequence[Trigger], now: int, history_until: int) -> list[Outgoing]:
-        """The messages for learners, one trigger each. Nothing counts as sent until confirmed."""
-        state = self._state
-        all_keys = [learner_key(trigger.learner_id) for trigger in triggers]
-        outgoing: list[Outgoing] = []
-        due = []
-        for one in zip(all_keys, state.learners.get_recent(all_keys), triggers, strict=True):
-            _, learner, trigger = one
-            if learner is not None and learner.active:
-                due.append(one)
-            elif trigger.erased:
-                outgoing += [Outgoing(topic, trigger.learner_id, None) for topic in (LISTS, PATHS)]
-        if due:
-            keys, learners, triggers = zip(*due, strict=True)
-            eligibility, fallback = self.eligibility(learners, now), Fallback(state)
-            entries = build_lists(self.method(), fallback, eligibility, self._settings.list_length)
-            self._tally.lists_computed += len(entries)
-            post = Post(outgoing, state.erased_until, self.model.version, history_until)
-            self._send_lists(post, keys, triggers, eligibility, entries)
-            if self._settings.path_length:
-                self._send_paths(post, keys, triggers, eligibility, entries, fallback)
-        return outgoing
-
-    def _send_lists(
+    def drafts(
         self,
-        post: Post,
-        keys: Sequence[bytes],
-        triggers: Sequence[Trigger],
         eligibility: Eligibility,
-        entries: Ints,
-    ) -> None:
-        tally, ids = self._tally, self._state.vocabulary.trainings.ids
-        for key, trigger, trainings, pieces, last in zip(
-            keys,
-            triggers,
-            entries[..., TRAINING].tolist(),
-            self.wording.pieces(entries, eligibility.histories, is_path=False),
-            last_lists(self._state.database, keys),
-            strict=True,
-        ):
-            listed = [ids[training] for training in trainings if training]
-            was = [entry.training_id for entry in last.trainings] if last else []
-            if was and trigger.completed:
-                tally.completions_after_list += 1
-                tally.hits += trigger.completed[0] in was
-            if listed != was or trigger.erased:
-                body = b'"trainings":' + as_array(pieces)
-                post.send(LISTS, key, trigger, trigger.cause, last, listed, body)
-
-    def _send_paths(
-        self,
-        post: Post,
-        keys: Sequence[bytes],
         triggers: Sequence[Trigger],
-        eligibility: Eligibility,
-        entries: Ints,
-        fallback: Fallback,
-    ) -> None:
-        planner, sent = self.planner, last_paths(self._state.database, keys)
-        plans = planner.plans(eligibility, triggers, sent, entries, fallback, self.wording)
-        for key, trigger, learner, last, plan in zip(
-            keys, triggers, eligibility.learners, sent, plans, strict=True
-        ):
-            was = [step.id for step in last.steps] if last else []
-            if list(plan.ids) != was or trigger.erased:
-                body = b'"goal":%s,"steps":%s' % (_encode(planner.goal(learner)), plan.steps)
-                post.send(PATHS, key, trigger, plan.cause, last, plan.ids, body)
+        topics: Sequence[str],
+        length: int | None = None,
+        method: str | None = None,
+    ) -> dict[str, list[Draft]]:
+        """For each topic, what each learner would be told now."""
+        database, learners, fallback = (
+            self._state.database,
+            eligibility.learners,
+            Fallback(self._state),
+        )
+        keys, version = [learner_key(learner.id) for learner in learners], self.model.version
+        length = length or self.settings.list_length
+        entries = build_lists(self.method(method), fallback, eligibility, length)
+        drafts, display, undated = {}, self.display, to_datetime(0)
+        if LISTS in topics:
+            shown = display.entries(entries, eligibility.histories)
+            drafts[LISTS] = [
+                Draft(Message("", one.learner_id, 0, undated, one.cause, version, own), last)
+                for one, own, last in zip(
+                    triggers, shown, last_sent(database, LISTS, keys), strict=True
+                )
+            ]
+        if PATHS in topics:
+            sent, goal = last_sent(database, PATHS, keys), self.planner.goal
+            plans = self.planner.plans(eligibility, triggers, sent, entries, fallback, display)
+            drafts[PATHS] = [
+                Draft(
+                    Message(
+                        "",
+                        one.id,
+                        0,
+                        undated,
+                        plan.cause,
+                        version,
+                        None,
+                        goal(one),
+                        display.path(plan.steps),
+                    ),
+                    last,
+                )
+                for one, plan, last in zip(learners, plans, sent, strict=True)
+            ]
+        return drafts
 
     def lists(
         self, learners: Sequence[Learner], now: int, length: int | None, method: str | None
-    ) -> list[SentList]:
-        """Lists as they stand now. One that equals the last one sent carries its id."""
-        state = self._state
-        eligibility = self.eligibility(learners, now)
-        length = length or self._settings.list_length
-        entries = build_lists(self.method(method), Fallback(state), eligibility, length)
-        worded = self.wording.pieces(entries, eligibility.histories, is_path=False)
-        sent = sent_lists(state.database, [learner_key(learner.id) for learner in learners])
-        lists = []
-        for learner, pieces, last in zip(learners, worded, sent, strict=True):
-            shown = _decode_entries(as_array(pieces))
-            listed = [entry.training_id for entry in shown]
-            same = last is not None and listed == [entry.training_id for entry in last.trainings]
-            head = self._unsent_head(LISTS, learner, last if same else None, listed)
-            lists.append(SentList(*head, self.model.version, shown))
-        return lists
+    ) -> list[Message]:
+        return self._query(LISTS, learners, now, Cause.QUERY, length, method)
 
-    def path(self, learner: Learner, now: int, cause: Cause = Cause.QUERY) -> SentPath:
+    def path(self, learner: Learner, now: int, cause: Cause = Cause.QUERY) -> Message:
         """The path that was last sent, as long as it holds; or else the one that would be."""
-        database, keys = self._state.database, [learner_key(learner.id)]
-        eligibility, fallback = self.eligibility([learner], now), Fallback(self._state)
-        entries = build_lists(self.method(), fallback, eligibility, self._settings.list_length)
-        triggers = [Trigger(learner.id, now, BITS[cause])]
-        sent = last_paths(database, keys)
-        (plan,) = self.planner.plans(eligibility, triggers, sent, entries, fallback, self.wording)
-        steps, (last,) = _decode_steps(plan.steps), sent_paths(database, keys)
-        same = last if last and steps == last.steps else None
-        head = self._unsent_head(PATHS, learner, same, plan.ids)
-        return SentPath(*head, self.model.version, self.planner.goal(learner), steps)
+        return self._query(PATHS, [learner], now, cause, None, None)[0]
 
-    def _unsent_head(
-        self, topic: str, learner: Learner, same: Header | None, ids: Sequence[str]
-    ) -> tuple[str, str, int, datetime, str]:
-        if same is not None:
-            return same.id, learner.id, same.sequence, same.at, same.cause
-        at = to_datetime(learner.latest.at if learner.latest else 0)
-        return message_id(topic, learner.id, 0, ids, 0), learner.id, 0, at, Cause.QUERY
+    def _query(
+        self,
+        topic: str,
+        learners: Sequence[Learner],
+        now: int,
+        cause: Cause,
+        length: int | None,
+        method: str | None,
+    ) -> list[Message]:
+        """An answer that says what the last message said carries that message's header."""
+        triggers = [Trigger(learner.id, now, BITS[cause]) for learner in learners]
+        drafts = self.drafts(self.eligibility(learners, now), triggers, [topic], length, method)
+        for learner, (message, last) in zip(learners, drafts[topic], strict=True):
+            content = content_of(message)
+            if last is not None and content == content_of(last):
+                message.id, message.sequence = last.id, last.sequence
+                message.at, message.cause = last.at, last.cause
+            else:
+                message.id, message.cause = message_id(topic, message, content, 0), Cause.QUERY
+                message.at = to_datetime(learner.latest.at if learner.latest else 0)
+        return [draft.message for draft in drafts[topic]]

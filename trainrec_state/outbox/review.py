@@ -1,71 +1,65 @@
-"""Finding the learners whose last messages no longer obey the rules."""
+"""Finding the learners whose last messages no longer obey the rules, and naming the cause."""
 
-from collections.abc import Sequence
+from collections.abc import Container
 
-from trainrec_state.facts.fact import to_micros
-from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.fact import learner_key, to_micros
 from trainrec_state.facts.triggers import BITS, Trigger
-from trainrec_state.messages import Cause
+from trainrec_state.messages import LISTS, PATHS, Cause
 from trainrec_state.outbox.recommender import Recommender
-from trainrec_state.store.sent import last_lists, last_paths, sent_lists
+from trainrec_state.rules.eligibility import Eligibility
+from trainrec_state.rules.entries import TRAINING
+from trainrec_state.store.metadata import Review
+from trainrec_state.store.sent import last_sent
 from trainrec_state.store.state import State
 
 
-def review(
+def find_outdated(
     state: State,
     recommender: Recommender,
-    learners: Sequence[tuple[bytes, Learner]],
-    now: int,
-    at: int,
-    list_length: int,
+    eligibility: Eligibility,
+    review: Review,
+    timers: Container[tuple[int, bytes]] = (),
 ) -> list[Trigger]:
-    """Covers retirements, new prerequisites and mandatory trainings, expiry, and empty lists."""
-    keys = [key for key, learner in learners if learner.active]
-    eligibility = recommender.eligibility(
-        [learner for _, learner in learners if learner.active], now
-    )
-    lists, paths = last_lists(state.database, keys), last_paths(state.database, keys)
-    numbers = state.vocabulary.trainings.numbers
+    """Covers retirements, prerequisites, mandatory trainings, expiry, and missing messages."""
+    settings, numbers = recommender.settings, state.vocabulary.trainings.numbers
+    keys = [learner_key(learner.id) for learner in eligibility.learners]
+    lists, paths = (last_sent(state.database, topic, keys) for topic in (LISTS, PATHS))
     all_listed = [
-        [(numbers.get(entry.training_id, 0), entry.mandatory) for entry in last.trainings]
-        if last
-        else []
+        [(numbers.get(one.training_id, 0), one.mandatory) for one in last.trainings] if last else []
         for last in lists
     ]
-    all_steps = [last.steps if last else [] for last in paths]
-    accepted = eligibility.accept(all_listed, list_length) & recommender.planner.obey_rules(
-        eligibility, all_steps
-    )
+    all_steps = [last.steps if last and settings.path_length else [] for last in paths]
+    accepted = eligibility.accept(all_listed, settings.list_length)
+    accepted &= recommender.planner.obey_rules(eligibility, all_steps)
+    required = eligibility.required(settings.list_length, is_path=False)[..., TRAINING].tolist()
     triggers = []
-    for line, (sent_list, listed, steps) in enumerate(
-        zip(lists, all_listed, all_steps, strict=True)
-    ):
-        if listed and accepted[line]:
+    for line, learner in enumerate(eligibility.learners):
+        last, listed = lists[line], {number for number, _ in all_listed[line]}
+        is_lost = review.refills and not (listed and (all_steps[line] or not settings.path_length))
+        if (listed and accepted[line] and not is_lost) or not (last or learner.in_effect):
             continue
-        eligible = eligibility[line]
-        held = {number for number, _ in listed}
-        held.update(numbers.get(step.id, 0) for step in steps if step.kind == "training")
-        sent_at = to_micros(sent_list.at) if sent_list else now
-        if held & eligibility.rules.retired:
-            cause, when = Cause.RETIREMENT, at
-        elif any(lapsed_at > sent_at for lapsed_at in eligible.lapsed().values()):
-            cause, when = Cause.EXPIRY, now
-        else:
-            cause, when = Cause.CATALOG_CHANGE, at
-        triggers.append(Trigger(eligible.learner.id, when, BITS[cause]))
+        steps = {numbers.get(step.id) for step in all_steps[line] if step.kind == "training"}
+        lapsed = eligibility.lapsed(line)
+        lapses = [at for at in lapsed.values() if (at, keys[line]) in timers]
+        if not is_lost:
+            lapses += [lapsed[one] for one in lapsed.keys() & set(required[line]) - listed]
+        cause, at = Cause.BACKFILL, learner.latest.at if learner.latest else 0
+        if not eligibility.rules.retired.isdisjoint(listed | steps):
+            cause, at = Cause.RETIREMENT, review.changed_at or at
+        elif lapses:
+            cause, at = Cause.EXPIRY, max(lapses)
+        elif review.changed_at and not is_lost:
+            cause, at = Cause.CATALOG_CHANGE, review.changed_at
+        triggers.append(Trigger(learner.id, at, BITS[cause]))
     return triggers
 
 
 def unanswered_erasures(state: State) -> list[Trigger]:
     """Erased learners whose messages were never withdrawn, as in a state that was replayed."""
-    keys = list(state.erased_until)
+    keys, times = list(state.erased_until), state.erased_until.values()
+    sent = last_sent(state.database, LISTS, keys)
     return [
-        Trigger(sent.learner_id, at, BITS[Cause.RETRACTION], erased=True)
-        for at, learner, sent in zip(
-            state.erased_until.values(),
-            state.learners.get_many(keys),
-            sent_lists(state.database, keys),
-            strict=True,
-        )
-        if sent is not None and (learner is None or to_micros(sent.at) <= at)
+        Trigger(last.learner_id, at, BITS[Cause.RETRACTION], erased=True)
+        for at, learner, last in zip(times, state.learners.get_many(keys), sent, strict=True)
+        if last is not None and (learner is None or to_micros(last.at) <= at)
     ]

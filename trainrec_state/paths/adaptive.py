@@ -65,7 +65,7 @@ class AdaptivePlanner:
         if learner.goal is None:
             return []
         role = role_targets(self.model, learner.goal.object_id)
-        named = skill_targets(self.model, learner.goal.names)
+        named = skill_targets(self.model, learner.goal.skills)
         return list({target.skill: target for target in role + named}.values())
 
     def project_targets(self, project: int) -> list[Target]:

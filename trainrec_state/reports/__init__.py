@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from trainrec_state.facts.catalog import Catalog
 from trainrec_state.reports import (
     learners,
     obligations,
@@ -14,7 +15,7 @@ from trainrec_state.reports.sources import Sources
 
 
 class Reports(Sources):
-    """Bound to one model, so ask the engine anew each time. `slices.finish` runs a `Sliced`."""
+    """`slices.finish` runs a `Sliced`."""
 
     learner = learners.profile
     history = learners.history
@@ -25,6 +26,13 @@ class Reports(Sources):
     compliance = obligations.compliance
     overview = organisation.overview
     search = searching.search
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.state.catalog
+
+    def catalog_problems(self) -> list[str]:
+        return self.recommender.rules.problems()
 
     def is_catalogued(self, training_id: str) -> bool:
         return training_id in self.state.catalog.trainings

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from trainrec_state.facts.columns import CatalogColumns
-from trainrec_state.facts.fact import DAY
+from trainrec_state.facts.fact import DAY, learner_key
 from trainrec_state.facts.histories import Histories, expand
 from trainrec_state.facts.learner import Learner
 from trainrec_state.numeric.arrays import Flags, Floats, Ints
@@ -48,7 +48,9 @@ class Eligibility:
         self.columns = columns
         self.learners = learners
         self.histories = Histories.of(learners)
-        lapses = self._find_lapses(now) if rules.validity else np.zeros((0, 3), np.int64)
+        lapses = self._find_lapses() if rules.validity else np.zeros((0, 3), np.int64)
+        is_past = lapses[:, 2] <= (now if isinstance(now, int) else now[lapses[:, 0]])
+        lapses, self._coming = lapses[is_past], lapses[~is_past]
         dismissals = [(i, one) for i, learner in enumerate(learners) for one in learner.dismissed]
         # An owner, a training, the bits that it loses and gains, and when it lapsed.
         lines = np.zeros((len(lapses) + len(dismissals), 5), np.int64)
@@ -139,12 +141,17 @@ class Eligibility:
         own = lines[starts[line] : ends[line]].tolist()
         return {training: at for training, loses, _, at in own if loses}
 
+    def timers(self) -> list[tuple[int, bytes]]:
+        """When time alone will next change what the rules ask, and the key of that learner."""
+        soonest = dict(self._coming[np.argsort(-self._coming[:, 2])][:, [0, 2]].tolist())
+        return [(at, learner_key(self.learners[line].id)) for line, at in soonest.items()]
+
     def _arrays(self) -> kernels.EligibilityArrays:
         histories = self.histories
         return histories.starts, histories.ends, histories.training, *self._exceptions
 
-    def _find_lapses(self, now: Ints | int) -> Ints:
-        """Lines of an owner, a training and when it lapsed."""
+    def _find_lapses(self) -> Ints:
+        """Lines of an owner, a training and when it lapses."""
         histories = self.histories
         validity = self.rules.arrays.validity[histories.training]
         steps = np.flatnonzero(validity)
@@ -159,8 +166,7 @@ class Eligibility:
             )
         ]
         lapses_at = np.array(completed_at, np.int64) + validity[steps]
-        has_lapsed = lapses_at <= (now if isinstance(now, int) else now[owners])
-        return np.column_stack([owners, trainings, lapses_at])[has_lapsed]
+        return np.column_stack([owners, trainings, lapses_at])
 
     def _renewals(self, mandatory_keys: Ints) -> Candidates:
         starts, ends, exceptions = self._exceptions

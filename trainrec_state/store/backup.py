@@ -4,22 +4,22 @@ import os
 import struct
 import tempfile
 import zlib
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
 
-from trainrec_state.errors import TrainrecError
+from trainrec_state.errors import TrainrecError, check_format
 from trainrec_state.store.database import (
     FORMAT_VERSION,
-    NOTES,
     Database,
-    check_format,
     holds_state,
 )
+from trainrec_state.store.metadata import FORMAT
+from trainrec_state.store.migrations import open_current
 
 BACKUP_FORMAT = 1
 _MAGIC = b"trainrec backup\n"
@@ -34,21 +34,22 @@ OnProgress = Callable[[int, int], None]
 
 
 def back_up(
-    database: Database,
+    folder: Path,
     file: Path,
-    without_notes: Collection[str] = (),
     on_progress: OnProgress = lambda done, total: None,
 ) -> None:
     """Write what a reader sees to a new file, which appears whole or not at all."""
     _refuse_to_overwrite(file)
     if not file.parent.is_dir():
         raise TrainrecError(f"cannot write {file}: there is no folder {file.parent}")
-    left_out = {NOTES + name.encode() for name in without_notes}
     descriptor, partial = tempfile.mkstemp(".partial", f".{file.name}.", file.parent)  # Mode 0600.
     try:
-        with os.fdopen(descriptor, "wb") as output:
+        with (
+            os.fdopen(descriptor, "wb") as output,
+            closing(Database(folder, read_only=True)) as database,
+        ):
             checksum = sha256()
-            for piece in _pieces(database, left_out, on_progress):
+            for piece in _pieces(database, on_progress):
                 checksum.update(piece)
                 output.write(piece)
             output.write(checksum.digest())
@@ -71,6 +72,7 @@ def restore(file: Path, folder: Path, on_progress: OnProgress = lambda done, tot
         try:
             with tempfile.TemporaryDirectory(prefix=".restoring-", dir=folder) as aside:
                 _load(source, end, Path(aside), on_progress)
+                open_current(Path(aside)).close()
                 # This fails if a writer has made a state here meanwhile.
                 Path(aside, "rocksdb").rename(folder / "rocksdb")
         except BaseException:
@@ -85,23 +87,22 @@ def _refuse_to_overwrite(file: Path) -> None:
         raise TrainrecError(f"{file} already exists; a backup never overwrites a file")
 
 
-def _pieces(database: Database, left_out: set[bytes], on_progress: OnProgress) -> Iterator[bytes]:
-    yield _HEADER.pack(_MAGIC, BACKUP_FORMAT, FORMAT_VERSION)
+def _pieces(database: Database, on_progress: OnProgress) -> Iterator[bytes]:
+    yield _HEADER.pack(_MAGIC, BACKUP_FORMAT, database.get(FORMAT) or FORMAT_VERSION)
     done, estimate = 0, database.estimate_records()
-    for frame in _frames(database, left_out):
+    for frame in _frames(database):
         packed = zlib.compress(msgspec.msgpack.encode(frame), 1)
         yield _LENGTH.pack(len(packed)) + packed
         done += len(frame[1])
         on_progress(done, max(done, estimate))
 
 
-def _frames(database: Database, left_out: set[bytes]) -> Iterator[Frame]:
+def _frames(database: Database) -> Iterator[Frame]:
     for counts in (True, False):
         records, size = [], 0
         for record in database.scan(b"", counts=counts):
-            if record[0] not in left_out:
-                records.append(record)
-                size += len(record[0]) + len(record[1])
+            records.append(record)
+            size += len(record[0]) + len(record[1])
             if size >= _FRAME_BYTES:
                 yield counts, records
                 records, size = [], 0

@@ -3,10 +3,11 @@
 import numpy as np
 
 from trainrec_state.counts.counts import Counts
-from trainrec_state.counts.definitions import Definition
+from trainrec_state.counts.definitions import STORED, Definition
 from trainrec_state.counts.table import Table
 from trainrec_state.numeric.arrays import Ints
 from trainrec_state.store.database import Batch, Database, after
+from trainrec_state.store.metadata import TABLES
 
 _SMALL_LOG_CELLS = 1 << 18
 # Reading a record costs about as much as adding this many cells.
@@ -16,14 +17,30 @@ _CELLS_PER_RECORD = 200
 class CountLog:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._held = set(database.get(TABLES))
         self._next_record: dict[Definition, int] = {}
         self._logged: dict[Definition, int] = {}
         self._look_again_at: dict[Definition, int] = {}
 
-    def load(self, definition: Definition) -> Table:
+    def complete(self, counts: Counts) -> None:
+        """Count and store the tables that the state lacks, and drop any that is no longer kept."""
+        names = tuple(definition.name for definition in STORED)
+        if self._held != set(names):
+            with self._database.batch() as batch:
+                for name in self._held.difference(names):
+                    _clear(batch, name)
+                for definition in STORED:
+                    if definition.name not in self._held:
+                        self.replace(batch, definition, counts[definition])
+                batch.set(TABLES.to(names))
+            self._held = set(names)
+
+    def load(self, definition: Definition) -> Table | None:
+        if definition.name not in self._held:
+            return None
         table = Table(definition.width)
         self._next_record[definition] = self._logged[definition] = 0
-        for key, value in self._database.scan(_prefix(definition), counts=True):
+        for key, value in self._database.scan(_prefix(definition.name), counts=True):
             cells = np.frombuffer(bytearray(value), np.int32).reshape(-1, 3 + definition.width)
             table.add(cells)
             self._next_record[definition] = int.from_bytes(key[-8:]) + 1
@@ -31,7 +48,7 @@ class CountLog:
         return table
 
     def append(self, batch: Batch, definition: Definition, cells: Ints) -> None:
-        key = _prefix(definition) + self._next_record[definition].to_bytes(8)
+        key = _prefix(definition.name) + self._next_record[definition].to_bytes(8)
         batch.put(key, cells.tobytes(), batch.counts_family)
         self._next_record[definition] += 1
         self._logged[definition] += len(cells) + _CELLS_PER_RECORD
@@ -48,13 +65,16 @@ class CountLog:
                 self.replace(batch, definition, table)
 
     def replace(self, batch: Batch, definition: Definition, table: Table) -> None:
-        prefix = _prefix(definition)
-        batch.writes.delete_range(prefix, after(prefix), batch.counts_family)
+        _clear(batch, definition.name)
         self._logged[definition] = 0
         self._next_record.setdefault(definition, 0)
         for cells in table.export():
             self.append(batch, definition, cells)
 
 
-def _prefix(definition: Definition) -> bytes:
-    return definition.name.encode() + b"/"
+def _clear(batch: Batch, name: str) -> None:
+    batch.writes.delete_range(_prefix(name), after(_prefix(name)), batch.counts_family)
+
+
+def _prefix(name: str) -> bytes:
+    return name.encode() + b"/"

@@ -3,21 +3,23 @@
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import msgspec
 import rocksdict
 from filelock import FileLock, Timeout
 
-from trainrec_state.errors import TrainrecError
+from trainrec_state.errors import TrainrecError, check_format
+from trainrec_state.store.metadata import DELETIONS, FORMAT, PREFIX, Key, Update
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _COUNTS = "counts"
 _MEBIBYTE = 1 << 20
 _READER_ATTEMPTS = 100
+_ASIDE, _REPLACED = "migrating", "migrating/replaced"
 
 # The first byte of a key says what it holds. docs/state.md has the layout.
 CATALOG = b"c"
@@ -25,11 +27,12 @@ ERASED = b"e"
 FACTS = b"f"
 EVENT_IDS = b"i"
 LEARNERS = b"l"
-NOTES = b"n"
 PENDING = b"p"
 RETRACTED = b"r"
 SENT = b"s"
+TIMERS = b"t"
 VOCABULARY = b"v"
+T = TypeVar("T")
 
 
 class StoreError(TrainrecError):
@@ -44,25 +47,29 @@ class Batch:
         self.counts_family = counts_family
         self.put = self.writes.put
         self.delete = self.writes.delete
+        self.deletes_personal_data = False
 
-    def note(self, name: str, value: object) -> None:
-        """Keep a small named value, such as a position in a stream."""
-        self.put(NOTES + name.encode(), msgspec.msgpack.encode(value))
+    def set(self, *updates: Update) -> None:
+        for key, value in updates:
+            self.put(key, value)
 
 
 class Database:
     """A reader sees the state as it was on opening, even beside a running writer."""
 
-    def __init__(self, folder: Path, *, read_only: bool = False) -> None:
+    def __init__(
+        self, folder: Path, *, read_only: bool = False, on_close: Callable[[], None] = lambda: None
+    ) -> None:
         self.folder = folder
         self.read_only = read_only
         self.closed = False
         with ExitStack() as resources:
-            self.main = self._open_reader(resources) if read_only else self._open_writer(resources)
+            resources.callback(on_close)
+            if not read_only:
+                self._lock(resources)
+            self._hold(self._open_reader(resources) if read_only else self._open_writer())
             resources.callback(self._release)
-            self.counts = self.main.get_column_family(_COUNTS)
-            self._counts_family = self.main.get_column_family_handle(_COUNTS)
-            self._check_format()
+            check_format(f"the state in {folder}", self.get(FORMAT) or 0, FORMAT_VERSION)
             self._resources = resources.pop_all()
 
     def close(self) -> None:
@@ -75,9 +82,13 @@ class Database:
         except Exception as error:
             raise self._failure("read", error) from error
 
-    def note(self, name: str, default: Any = None) -> Any:
-        (value,) = self.get_many([NOTES + name.encode()])
-        return default if value is None else msgspec.msgpack.decode(value)
+    def get(self, key: Key[T]) -> T:
+        (value,) = self.get_many([PREFIX + key.name])
+        return key.default if value is None else msgspec.msgpack.decode(value, type=key.shape)
+
+    def set(self, *updates: Update, sync: bool = False) -> None:
+        with self.batch(sync=sync) as batch:
+            batch.set(*updates)
 
     def scan(
         self, prefix: bytes, start: bytes = b"", *, counts: bool = False
@@ -109,6 +120,8 @@ class Database:
             yield batch
         finally:
             del batch.counts_family  # A handle that lingers would keep RocksDB open.
+        if batch.deletes_personal_data:
+            batch.set(DELETIONS.to(self.get(DELETIONS) + 1))
         options = rocksdict.WriteOptions()
         options.sync = sync
         with self._translated("write to"):
@@ -128,7 +141,16 @@ class Database:
         with self._translated("compact"):
             self.main.compact_range(None, None, options)
 
-    def _open_writer(self, resources: ExitStack) -> rocksdict.Rdict:
+    @contextmanager
+    def replacement(self) -> Iterator[Path]:
+        """A folder to build a state in, which takes this one's place once it is whole."""
+        yield self.folder / _ASIDE
+        self._release()
+        (self.folder / "rocksdb").rename(self.folder / _REPLACED)
+        (self.folder / _ASIDE / "rocksdb").rename(self.folder / "rocksdb")
+        self._hold(self._open_writer())
+
+    def _lock(self, resources: ExitStack) -> None:
         self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         try:
             resources.enter_context(FileLock(self.folder / "writer.lock", 0, thread_local=False))
@@ -137,6 +159,11 @@ class Database:
                 f"{self.folder} is in use by another trainrec process that writes to it; "
                 "stop that one or choose another --state"
             ) from None
+
+    def _open_writer(self) -> rocksdict.Rdict:
+        if holds_state(self.folder):
+            _files(self.folder).rename(self.folder / "rocksdb")
+        shutil.rmtree(self.folder / _ASIDE, ignore_errors=True)
         with self._translated("open"):
             return self._open(rocksdict.AccessType.read_write())
 
@@ -163,26 +190,23 @@ class Database:
             del opened
         raise StoreError(f"the state in {self.folder} is changing too fast to read; try again")
 
-    def _write_ahead_logs(self) -> set[Path]:
-        return set((self.folder / "rocksdb").glob("*.log"))
+    def _write_ahead_logs(self) -> frozenset[Path]:
+        return frozenset(_files(self.folder).glob("*.log"))
 
     def _open(self, access: rocksdict.AccessType) -> rocksdict.Rdict:
         families = {"default": _options(compress=True), _COUNTS: _options(compress=False)}
-        path = str(self.folder / "rocksdb")
+        path = str(_files(self.folder))
         return rocksdict.Rdict(path, families["default"], families, access)
 
-    def _check_format(self) -> None:
-        version = self.note("format")
-        if version is None and not self.read_only:
-            with self.batch(sync=True) as batch:
-                batch.note("format", FORMAT_VERSION)
-        elif version is not None:
-            check_format(f"the state in {self.folder}", version, FORMAT_VERSION)
+    def _hold(self, main: rocksdict.Rdict) -> None:
+        self.main, self.counts = main, main.get_column_family(_COUNTS)
+        self._counts_family = main.get_column_family_handle(_COUNTS)
 
     def _release(self) -> None:
         # RocksDB closes with its last handle. An explicit close would flush, which a reader or a
         # full disk refuses.
-        del self.main, self.counts, self._counts_family
+        for handle in ("main", "counts", "_counts_family"):
+            vars(self).pop(handle, None)
 
     @contextmanager
     def _translated(self, action: str) -> Iterator[None]:
@@ -196,14 +220,13 @@ class Database:
 
 
 def holds_state(folder: Path) -> bool:
-    return (folder / "rocksdb" / "CURRENT").exists()
+    return (_files(folder) / "CURRENT").exists()
 
 
-def check_format(what: str, version: int, newest: int) -> None:
-    if version > newest:
-        raise TrainrecError(
-            f"{what} has format {version}, but this trainrec reads up to {newest}; upgrade trainrec"
-        )
+def _files(folder: Path) -> Path:
+    """A migration that is killed between its two renames leaves the old state aside."""
+    is_aside = (folder / _REPLACED).exists() and not (folder / "rocksdb").exists()
+    return folder / (_REPLACED if is_aside else "rocksdb")
 
 
 def after(prefix: bytes) -> bytes:

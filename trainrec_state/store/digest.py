@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from trainrec_state.counts.definitions import STORED, Definition
 from trainrec_state.counts.table import Table
-from trainrec_state.facts.fact import Fact, Kind, encode_fact
+from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.journal_format import to_record
 from trainrec_state.facts.vocabulary import Vocabulary
 from trainrec_state.store.state import State
 
@@ -22,9 +23,9 @@ Hashes = dict[str, NDArray[np.uint64]]
 def digest(state: State) -> str:
     content = blake2b(digest_size=32)
     for facts in state.all_facts():
-        content.update(encode_fact(_canonical(facts)))
+        content.update(msgspec.json.encode(list(map(to_record, _canonical(facts)))))
     for key, record in sorted(state.catalog.winners.items()):
-        content.update(encode_fact((key, record.names)))
+        content.update(msgspec.json.encode((key, [record.details])))
     hashes = name_hashes(state.vocabulary)
     for definition in STORED:
         content.update(table_digest(definition, state.counts[definition], hashes).to_bytes(8))
@@ -36,7 +37,7 @@ def name_hashes(vocabulary: Vocabulary) -> Hashes:
         kind: np.frombuffer(
             b"".join(blake2b(name.encode(), digest_size=8).digest() for name in names.ids), "<u8"
         )
-        for kind, names in vocabulary.by_kind().items()
+        for kind, names in vocabulary.by_kind.items()
     }
 
 

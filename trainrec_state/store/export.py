@@ -1,9 +1,12 @@
 """Everything that a state holds on one learner."""
 
+import msgspec
+
 from trainrec_state.errors import UnknownLearner
 from trainrec_state.facts.fact import Fact, Kind, learner_key, to_datetime, to_event
-from trainrec_state.facts.learner import effective, without_resends
-from trainrec_state.store.sent import LISTS, PATHS, sent_lists, sent_paths
+from trainrec_state.facts.learner import UNDOING, effective, without_resends
+from trainrec_state.messages import LISTS, PATHS
+from trainrec_state.store.sent import sent_values
 from trainrec_state.store.state import State
 
 
@@ -20,16 +23,17 @@ def export_learner(state: State, learner_id: str) -> dict[str, object]:
     def status(fact: Fact) -> str:
         if fact not in first_sent:
             return "resent"
-        # A retraction of completions is not among the effective facts, though it has its effect.
-        undoes = fact.kind == Kind.UNCOMPLETED and fact.event_id not in state.retracted_ids
+        # A retraction is not among the effective facts, though it has its effect.
+        undoes = fact.kind in UNDOING and fact.event_id not in state.retracted_ids
         return "in_effect" if undoes or fact in in_effect else "retracted"
 
     return {
         "learner_id": learner_id,
         "events": [_fields(fact) | {"status": status(fact)} for fact in facts],
         "last_sent": {
-            LISTS: sent_lists(state.database, [key])[0],
-            PATHS: sent_paths(state.database, [key])[0],
+            topic: value and msgspec.json.decode(value)
+            for topic in (LISTS, PATHS)
+            for value in sent_values(state.database, topic, [key])
         },
         "erased_until": erased_until and to_datetime(erased_until),
     }

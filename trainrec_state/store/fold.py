@@ -1,35 +1,47 @@
 """Folding facts into the state, so that their order and their repeats make no difference."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
 import numpy as np
+from msgspec.msgpack import decode, encode
 
 from trainrec_state.counts.counts import Changes
 from trainrec_state.counts.definitions import POPULARITY, STORED
 from trainrec_state.facts.catalog import Catalog
-from trainrec_state.facts.fact import Fact, Kind, fact_hash, learner_key
+from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind, event_key, learner_key, partition_of
 from trainrec_state.facts.histories import Histories
-from trainrec_state.facts.learner import Learner, effective, without_resends
+from trainrec_state.facts.journal_format import encode_fact, record_key
+from trainrec_state.facts.learner import UNDOING, Learner, effective, without_resends
 from trainrec_state.facts.tagging import Tagger
+from trainrec_state.facts.triggers import Trigger, trigger_of
 from trainrec_state.store.database import ERASED, RETRACTED, Batch
+from trainrec_state.store.metadata import CHANGES, CLOCK, KEYPHRASES
+from trainrec_state.store.pending import LOCAL
 from trainrec_state.store.sent import forget_sent
 from trainrec_state.store.state import State
 
 
-@dataclass
-class Folded:
-    """`triggers` are the facts that may change a message, each with its place in the batch.
+@dataclass(frozen=True)
+class Origin:
+    """Each fact's partition and position, and where the batch ends in each partition.
 
-    One that stands for a retraction or an erasure names the learner whom it hit. An erasure's
-    `names` are the hashes of the facts that it removed, and with no learner, of a late arrival.
+    Facts before `unanswered_until` are triggers even if the state has them: it came from elsewhere.
     """
 
-    triggers: list[tuple[int, Fact]] = field(default_factory=list)
+    places: Sequence[tuple[int, int]]
+    ends: Mapping[int, int]
+    partition_count: int = 0
+    unanswered_until: Mapping[int, int] = field(default_factory=dict)
+
+
+@dataclass
+class Folded:
+    triggers: dict[int, list[Trigger]] = field(default_factory=dict)
+    rules_changed_at: int | None = None
     applied: int = 0
     erasures: int = 0
-    newly_retracted: set[str] = field(default_factory=set)
 
 
 class Fold:
@@ -42,22 +54,21 @@ class Fold:
         # For each learner, the new facts and the place where each first stands.
         self._arrivals: dict[bytes, dict[Fact, int]] = {}
         self._retractions: dict[bytes, list[tuple[int, Fact]]] = {}
-        self._erasures: dict[bytes, tuple[int, Fact]] = {}
+        self._erasures: dict[bytes, int] = {}
+        self._copies_seen: dict[str, list[int] | None] = {}
 
-    def apply(self, facts: Sequence[Fact]) -> Folded:
-        state, arrivals = self._state, self._arrivals
+    def apply(self, facts: Sequence[Fact], origin: Origin | None = None) -> Folded:
+        state, arrivals, clock = self._state, self._arrivals, self._state.clock
+        self._origin = origin or Origin([(LOCAL, 0)] * len(facts), {})
         records = []
-        clock = state.clock
         for place, fact in enumerate(facts):
             if fact.learner_id:
                 arrivals.setdefault(learner_key(fact.learner_id), {}).setdefault(fact, place)
-            elif fact.kind == Kind.RETRACTED:
-                self._retract(place, fact)
-            elif fact.kind == Kind.ERASED:
-                self._erase(place, fact)
-            else:
-                records.append((place, fact))
+            elif fact.kind.declared.subject == "catalog":
+                records.append(fact)
                 continue
+            else:
+                {Kind.RETRACTED: self._retract, Kind.ERASED: self._erase}[fact.kind](place, fact)
             if fact.at > clock:
                 clock = fact.at
         if records:
@@ -65,41 +76,71 @@ class Fold:
         self._update_learners()
         state.clock = clock
         state.changes += self._folded.applied
+        state.folded |= self._origin.ends
         state.save_names(self._batch)
-        self._batch.note("clock", clock)
-        self._batch.note("changes", state.changes)
+        self._batch.set(CLOCK.to(clock), CHANGES.to(state.changes))
         return self._folded
 
     def retag(self, tagger: Tagger) -> None:
         """Tag the catalogue with other keyphrases."""
         self._state.catalog.retag(tagger)
-        self._batch.note("keyphrases", tagger.keyphrases)
+        self._batch.set(KEYPHRASES.to(tagger.keyphrases))
         self._follow_catalog(list(self._state.catalog.trainings))
 
+    def _trigger(self, place: int, fact: Fact, erased: Sequence[Fact] = ()) -> None:
+        partition, position = self._origin.places[place]
+        trigger = trigger_of(fact, position)
+        if erased:
+            trigger.erased = True
+            trigger.erased_events = tuple(event_key(one).hex() for one in erased if one.event_id)
+            trigger.erased_facts = tuple(record_key(encode_fact(one)).hex() for one in erased)
+        self._folded.triggers.setdefault(partition, []).append(trigger)
+
     def _retract(self, place: int, fact: Fact) -> None:
-        if fact.object_id not in self._state.retracted_ids:
-            self._state.retracted_ids.add(fact.object_id)
-            self._batch.put(RETRACTED + fact.object_id.encode(), b"")
-            self._folded.newly_retracted.add(fact.object_id)
-            self._folded.applied += 1
-        # Even a repeat is a trigger: each journal partition carries its own copy.
-        for key in self._state.learners.holders(fact.object_id):
-            self._retractions.setdefault(key, []).append((place, fact))
+        """Each partition carries a copy. A learner's trigger is the first one in their own."""
+        state, event_id, count = self._state, fact.object_id, self._origin.partition_count
+        name, partition = RETRACTED + event_id.encode(), self._origin.places[place][0]
+        if event_id not in self._copies_seen:
+            (stored,) = state.database.get_many([name])
+            # An empty value is from format 1, and stands for every partition.
+            self._copies_seen[event_id] = (
+                [] if stored is None else decode(stored) if stored else None
+            )
+        seen = self._copies_seen[event_id]
+        if seen is None or partition in seen:
+            return
+        seen.append(partition)
+        self._batch.put(name, encode(seen))
+        self._folded.applied += event_id not in state.retracted_ids
+        state.retracted_ids.add(event_id)
+        for key in state.learners.holders(event_id):
+            own = self._retractions.setdefault(key, [])
+            if not count or partition == partition_of(key, count):
+                own.append((place, fact))
 
     def _erase(self, place: int, fact: Fact) -> None:
         key = bytes.fromhex(fact.object_id)
-        if fact.at > self._state.erased_until.get(key, 0):
+        if len(key) > KEY_BYTES:
+            self._erase_event(place, key)
+        elif fact.at > self._state.erased_until.get(key, 0):
             self._state.erased_until[key] = fact.at
             self._batch.put(ERASED + key, fact.at.to_bytes(8))
-            self._batch.note("holds_erased_bytes", True)
-            self._erasures[key] = place, fact
+            self._batch.deletes_personal_data = True
+            self._erasures[key] = place
             self._folded.applied += 1
             self._folded.erasures += 1
 
-    def _upsert(self, records: list[tuple[int, Fact]]) -> None:
+    def _erase_event(self, place: int, key: bytes) -> None:
+        """Sent again with a later date, as a statement with no time is, it is still that event."""
+        if key not in self._state.erased_events:
+            self._state.erased_events.add(key)
+            self._batch.put(ERASED + key, bytes(8))
+            self._erasures.setdefault(key[:KEY_BYTES], place)
+
+    def _upsert(self, records: list[Fact]) -> None:
         state, catalog = self._state, self._state.catalog
         changed = []
-        for place, fact in records:
+        for fact in records:
             revision, rules = catalog.revision, _rules(catalog, fact)
             if catalog.upsert(fact):
                 state.save_record(self._batch, fact)
@@ -107,7 +148,7 @@ class Fold:
                 continue
             self._folded.applied += 1
             if _rules(catalog, fact) != rules:
-                self._folded.triggers.append((place, msgspec.structs.replace(fact, names=())))
+                self._folded.rules_changed_at = max(fact.at, self._folded.rules_changed_at or 0)
             if fact.kind == Kind.TRAINING:
                 changed.append(fact.object_id)
                 named = (fact.object_id, *catalog.training(fact.object_id).prerequisites)
@@ -164,7 +205,7 @@ class Fold:
         state = self._state
         arrivals = self._arrivals.get(key, {})
         if key in state.erased_until:
-            arrivals = self._drop_erased(arrivals, state.erased_until[key])
+            arrivals = self._drop_erased(key, old, arrivals)
         facts = sorted(arrivals)
         if key in self._erasures or key in self._retractions or not self._extend(key, old, facts):
             return self._rewrite(key, old, arrivals)
@@ -173,63 +214,78 @@ class Fold:
         # A shallow copy will do: of `old` only the steps, project and role are read again, and
         # `advance` replaces those rather than changing them.
         learner = msgspec.structs.replace(old, id=facts[0].learner_id)
-        return self._append(key, learner, facts, arrivals)
+        return self._append(key, old, learner, facts, arrivals)
 
     def _extend(self, key: bytes, learner: Learner, facts: list[Fact]) -> bool:
         """Whether the facts only add to the end of the learner's."""
         if learner.latest is None or not facts:
             return True
         for fact in facts:
-            if fact.kind == Kind.UNCOMPLETED or (
+            if fact.kind in UNDOING or (
                 fact.event_id and self._state.learners.has_event(key, fact.event_id)
             ):
                 return False
-        return facts[0] > learner.latest
+        return learner.latest < facts[0]
 
     def _rewrite(self, key: bytes, old: Learner, arrivals: dict[Fact, int]) -> Learner:
-        state, triggers = self._state, self._folded.triggers
+        state = self._state
         stored = state.learners.facts(key, old)
         erased_until = state.erased_until.get(key, 0)
-        kept = {fact for fact in stored if fact.at > erased_until}
+        kept = {fact for fact in stored if not self._is_erased(key, fact)}
         fresh = {fact: place for fact, place in arrivals.items() if fact not in kept}
+        for fact, place in arrivals.items() if self._origin.unanswered_until else ():
+            partition, position = self._origin.places[place]
+            if fact in kept and position < self._origin.unanswered_until.get(partition, 0):
+                self._trigger(place, fact)
         if len(kept) < len(stored):
-            place, erasure = self._erasures[key]
-            removed = tuple(fact_hash(fact).hex() for fact in stored if fact not in kept)
-            triggers.append((place, Fact(erasure.at, Kind.ERASED, "", old.id, names=removed)))
+            removed = [fact for fact in stored if fact not in kept]
+            self._trigger(self._erasures[key], Fact(erased_until, Kind.ERASED, "", old.id), removed)
+            self._batch.deletes_personal_data = True
             forget_sent(state.database, self._batch, key, erased_until)
         elif not fresh and key not in self._retractions:
             return old
-        triggers += [
-            (place, msgspec.structs.replace(retraction, learner_id=old.id))
-            for place, retraction in self._retractions.get(key, ())
-        ]
+        for place, retraction in self._retractions.get(key, ()):
+            self._trigger(place, msgspec.structs.replace(retraction, learner_id=old.id))
         facts = sorted([*kept, *fresh])
         state.learners.remove(self._batch, key, old, stored)
         if not facts:
             return Learner("")
         learner = Learner(facts[0].learner_id, rewrites=old.rewrites + 1)
-        return self._append(key, learner, facts, fresh)
+        return self._append(key, old, learner, facts, fresh)
 
     def _append(
-        self, key: bytes, learner: Learner, facts: list[Fact], fresh: dict[Fact, int]
+        self, key: bytes, old: Learner, learner: Learner, facts: list[Fact], fresh: dict[Fact, int]
     ) -> Learner:
         state, folded = self._state, self._folded
-        learner.advance(effective(facts, state.retracted_ids), state.vocabulary)
+        in_effect = effective(facts, state.retracted_ids)
+        learner.advance(in_effect, state.vocabulary)
+        undone = set(facts).difference(in_effect) if len(in_effect) < len(facts) else ()
         state.learners.append(self._batch, key, learner, facts)
         for fact in without_resends(facts):
             place = fresh.get(fact)
             if place is not None:
                 folded.applied += 1
-                if fact.event_id not in state.retracted_ids:
-                    folded.triggers.append((place, fact))
+                if fact not in undone or (fact.kind in UNDOING and old.in_effect):
+                    self._trigger(place, fact)
         return learner
 
-    def _drop_erased(self, arrivals: dict[Fact, int], until: int) -> dict[Fact, int]:
+    def _is_erased(self, key: bytes, fact: Fact) -> bool:
+        until = self._state.erased_until.get(key, 0)
+        if fact.at <= until:
+            return True
+        return bool(until and fact.event_id) and event_key(fact) in self._state.erased_events
+
+    def _drop_erased(self, key: bytes, old: Learner, arrivals: dict[Fact, int]) -> dict[Fact, int]:
+        until = self._state.erased_until.get(key, 0)
+        stored = self._state.learners.facts(key, old) if key in self._erasures else ()
+        for fact, place in (*((one, self._erasures[key]) for one in stored), *arrivals.items()):
+            if fact.at <= until and fact.event_id:
+                self._erase_event(place, event_key(fact))
+        kept = {fact: place for fact, place in arrivals.items() if not self._is_erased(key, fact)}
         for fact, place in arrivals.items():
-            if fact.at <= until:
-                late = Fact(until, Kind.ERASED, "", names=(fact_hash(fact).hex(),))
-                self._folded.triggers.append((place, late))
-        return {fact: place for fact, place in arrivals.items() if fact.at > until}
+            if fact not in kept:
+                self._trigger(place, Fact(until, Kind.ERASED, ""), [fact])
+        return kept
 
     def _count(self, changes: Changes) -> None:
         for definition, cells in changes:

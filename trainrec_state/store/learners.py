@@ -6,7 +6,7 @@ from itertools import groupby
 
 import msgspec
 
-from trainrec_state.facts.fact import Fact
+from trainrec_state.facts.fact import Fact, Kind
 from trainrec_state.facts.learner import Learner
 from trainrec_state.store.database import EVENT_IDS, FACTS, LEARNERS, Batch, Database
 
@@ -69,18 +69,22 @@ class LearnerStore:
         if len(self._recent) >= _MAX_RECENT:
             self._recent.clear()
         self._recent[key] = learner
-        for fact in facts:
-            if fact.event_id:
-                batch.put(_event_prefix(fact.event_id) + key, b"")
+        for event_id in _event_ids(facts):
+            batch.put(_event_prefix(event_id) + key, b"")
 
     def remove(self, batch: Batch, key: bytes, learner: Learner, facts: list[Fact]) -> None:
         batch.delete(LEARNERS + key)
         self._recent.pop(key, None)
         for chunk_key in _chunk_keys(key, 0, learner.chunks):
             batch.delete(chunk_key)
-        for fact in facts:
-            if fact.event_id:
-                batch.delete(_event_prefix(fact.event_id) + key)
+        for event_id in _event_ids(facts):
+            batch.delete(_event_prefix(event_id) + key)
+
+
+def _event_ids(facts: list[Fact]) -> Iterator[str]:
+    """An id that the learner has retracted counts too, since its event may be yet to come."""
+    own = Kind.RETRACTED_OWN
+    return filter(None, (one.object_id if one.kind is own else one.event_id for one in facts))
 
 
 def _chunk_keys(key: bytes, start: int, end: int) -> list[bytes]:

@@ -1,41 +1,51 @@
-"""Triggers that await their messages. They are written with the facts, so a crash loses none."""
+"""Who awaits a message. It is written with the facts and the messages, so a crash loses none."""
 
 from collections.abc import Iterator
 
 import msgspec
 
+from trainrec_state.facts.journal_format import record_key
 from trainrec_state.facts.triggers import Trigger
-from trainrec_state.store.database import PENDING, Batch, Database
+from trainrec_state.store.database import PENDING, TIMERS, Batch, Database
 
-# A lane is a journal partition, or this one for events that came without Kafka.
-LOCAL_LANE = 0xFFFFFFFF
+# The partition of the events that came without Kafka.
+LOCAL = 0xFFFFFFFF
 _decode = msgspec.msgpack.Decoder(list[Trigger]).decode
 
 
-def save_pending(batch: Batch, lane: int, position: int, triggers: list[Trigger]) -> None:
+def save_pending(batch: Batch, partition: int, position: int, triggers: list[Trigger]) -> None:
     """Keep triggers under a position that none of theirs exceeds."""
-    if triggers:
-        batch.put(_key(lane, position), msgspec.msgpack.encode(triggers))
+    batch.put(_key(partition, position), msgspec.msgpack.encode(triggers))
 
 
-def drop_pending(batch: Batch, lane: int, position: int) -> None:
-    batch.delete(_key(lane, position))
+def save_answered(batch: Batch, partition: int, position: int, keys: list[bytes]) -> None:
+    """Record that these learners have been answered up to a position, while others still wait."""
+    value = msgspec.msgpack.encode(keys)
+    batch.put(_key(partition, position - 1) + record_key(value), value)
 
 
-def scan_pending(database: Database, lane: int, start: int = 0) -> Iterator[list[Trigger]]:
-    for _, value in database.scan(PENDING + lane.to_bytes(4), start.to_bytes(8)):
-        yield _decode(value)
+def scan_pending(
+    database: Database, partition: int, start: int
+) -> Iterator[tuple[bytes, int, list[Trigger], list[bytes]]]:
+    """Each record's key and position, and either its triggers or the learners it answers."""
+    plain = len(_key(0, 0))
+    for key, value in database.scan(PENDING + partition.to_bytes(4), start.to_bytes(8)):
+        position = int.from_bytes(key[plain - 8 : plain])
+        if len(key) == plain:
+            yield key, position, _decode(value), []
+        else:
+            yield key, position, [], msgspec.msgpack.decode(value)
 
 
-def load_pending(database: Database, lane: int, position: int) -> list[Trigger]:
-    (value,) = database.get_many([_key(lane, position)])
-    return _decode(value) if value else []
+def timer_key(time: int, learner_key: bytes) -> bytes:
+    return TIMERS + time.to_bytes(8) + learner_key
 
 
-def pending_positions(database: Database, lane: int) -> Iterator[int]:
-    for key, _ in database.scan(PENDING + lane.to_bytes(4)):
-        yield int.from_bytes(key[-8:])
+def scan_timers(database: Database, start: int) -> Iterator[tuple[int, bytes]]:
+    """From a time on, when each learner next needs a look. An outdated timer costs only that."""
+    for key, _ in database.scan(TIMERS, start.to_bytes(8)):
+        yield int.from_bytes(key[1:9]), key[9:]
 
 
-def _key(lane: int, position: int) -> bytes:
-    return PENDING + lane.to_bytes(4) + position.to_bytes(8)
+def _key(partition: int, position: int) -> bytes:
+    return PENDING + partition.to_bytes(4) + position.to_bytes(8)

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 from hashlib import blake2b
-from itertools import islice
 
 import msgspec
 
 from trainrec_state.counts.counts import Counts
+from trainrec_state.counts.definitions import STORED
 from trainrec_state.facts.catalog import Catalog
 from trainrec_state.facts.columns import CatalogColumns
-from trainrec_state.facts.fact import Fact, learner_key
+from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind, learner_key
 from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import Learner, effective
-from trainrec_state.facts.tagging import Keyphrases, Tagger
+from trainrec_state.facts.tagging import Tagger
 from trainrec_state.facts.vocabulary import Vocabulary
+from trainrec_state.store import metadata as m
 from trainrec_state.store.count_log import CountLog
 from trainrec_state.store.database import CATALOG, ERASED, RETRACTED, VOCABULARY, Batch, Database
 from trainrec_state.store.learners import LearnerStore
+from trainrec_state.store.pending import LOCAL
 
 
 class State:
@@ -25,21 +27,23 @@ class State:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.learners = LearnerStore(database)
-        self.clock: int = database.note("clock", 0)
-        self.changes: int = database.note("changes", 0)
-        self.erased_until = {key[1:]: int.from_bytes(at) for key, at in database.scan(ERASED)}
-        self.retracted_ids = {key[1:].decode() for key, _ in database.scan(RETRACTED)}
+        self.clock, self.changes = database.get(m.CLOCK), database.get(m.CHANGES)
+        # The position after the last fact of each partition, as far as this process knows.
+        self.folded = {LOCAL: database.get(m.NEXT_POSITION)}
+        erased = {bytes.fromhex(one.object_id): one.at for one in erasure_markers(database)}
+        self.erased_until = {key: at for key, at in erased.items() if len(key) == KEY_BYTES}
+        self.erased_events = erased.keys() - self.erased_until.keys()
+        self.retracted_ids = {one.object_id for one in retraction_markers(database)}
 
         self.vocabulary = Vocabulary()
         self._saved_names = {}
-        for kind, names in self.vocabulary.by_kind().items():
+        for kind, names in self.vocabulary.by_kind.items():
             for _, value in database.scan(VOCABULARY + kind.encode()):
                 for name in msgspec.msgpack.decode(value):
                     names.add(name)
             self._saved_names[kind] = len(names)
 
-        keyphrases = msgspec.convert(database.note("keyphrases", {}), Keyphrases)
-        self.catalog = Catalog(Tagger(keyphrases))
+        self.catalog = Catalog(Tagger(database.get(m.KEYPHRASES)))
         decode_fact = msgspec.msgpack.Decoder(Fact).decode
         for _, value in database.scan(CATALOG):
             self.catalog.upsert(decode_fact(value))
@@ -47,6 +51,8 @@ class State:
         self.columns.update()
         self.count_log = CountLog(database)
         self.counts = Counts(self.columns, self.count_log.load, self.histories)
+        if not database.read_only:
+            self.count_log.complete(self.counts)
 
     def learner(self, learner_id: str) -> Learner | None:
         return self.learners.get_many([learner_key(learner_id)])[0]
@@ -62,23 +68,44 @@ class State:
             if facts := effective(stored, self.retracted_ids):
                 yield facts
 
-    def learner_batches(self, size: int = 2000) -> Iterator[list[Learner]]:
-        learners = (learner for _, learner in self.learners.scan())
-        while batch := list(islice(learners, size)):
-            yield batch
+    def stored_facts(self, only_erasures: bool = False) -> Iterator[Fact]:
+        """Everything that a journal needs to give this state."""
+        yield from erasure_markers(self.database)
+        if not only_erasures:
+            yield from self.catalog.winners.values()
+            yield from retraction_markers(self.database)
+            for facts in self.learners.scan_facts():
+                yield from facts
 
     def histories(self) -> Histories:
         """Every learner's history, in an order that is fixed and as good as random."""
-        return Histories.join([Histories.of([]), *map(Histories.of, self.learner_batches())])
+        return Histories.of(learner for _, learner in self.learners.scan())
+
+    def shorten_logs(self, slack: float) -> None:
+        for definition in STORED:
+            self.count_log.shorten(definition, self.counts, slack)
 
     def save_record(self, batch: Batch, fact: Fact) -> None:
-        key = CATALOG + bytes([fact.kind]) + blake2b(fact.object_id.encode()).digest()[:16]
+        key = (
+            CATALOG
+            + bytes([fact.kind.declared.number])
+            + blake2b(fact.object_id.encode()).digest()[:16]
+        )
         batch.put(key, msgspec.msgpack.encode(fact))
 
     def save_names(self, batch: Batch) -> None:
-        for kind, names in self.vocabulary.by_kind().items():
+        for kind, names in self.vocabulary.by_kind.items():
             saved = self._saved_names[kind]
             if saved < len(names):
                 key = VOCABULARY + kind.encode() + saved.to_bytes(4)
                 batch.put(key, msgspec.msgpack.encode(names.ids[saved:]))
                 self._saved_names[kind] = len(names)
+
+
+def erasure_markers(database: Database) -> Iterator[Fact]:
+    for key, at in database.scan(ERASED):
+        yield Fact(int.from_bytes(at), Kind.ERASED, key[1:].hex())
+
+
+def retraction_markers(database: Database) -> Iterator[Fact]:
+    return (Fact(0, Kind.RETRACTED, key[1:].decode()) for key, _ in database.scan(RETRACTED))

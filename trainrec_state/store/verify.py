@@ -1,13 +1,12 @@
 """Working out again from the facts all that is stored beside them, and naming what differs."""
 
 from collections.abc import Callable, Generator, Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import msgspec
 
 from trainrec_state.counts.definitions import STORED, Definition
-from trainrec_state.facts.fact import Fact, learner_key
+from trainrec_state.facts.fact import KEY_BYTES, Fact
 from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import Learner, effective
 from trainrec_state.store.database import FACTS, LEARNERS
@@ -16,7 +15,7 @@ from trainrec_state.store.state import State
 _LEARNERS_AT_ONCE = 2000
 # These say how the facts came to be stored, which the facts cannot tell.
 _BOOKKEEPING = ("chunks", "rewrites")
-_KEY = slice(1, 1 + len(learner_key("")))
+_KEY = slice(1, 1 + KEY_BYTES)
 
 
 class Difference(NamedTuple):
@@ -32,21 +31,17 @@ def verify(
     keys = {key[_KEY] for prefix in (FACTS, LEARNERS) for key, _ in database.scan(prefix)}
     # The tables take about as long as the learners.
     total = 2 * len(keys)
-    known = {kind: len(names) for kind, names in state.vocabulary.by_kind().items()}
-    parts, done = [Histories.of([])], 0
-    remaining = iter(sorted(keys))
-    while batch := list(islice(remaining, _LEARNERS_AT_ONCE)):
-        rebuilt = []
-        for key in batch:
-            rebuilt.append((yield from _check_learner(state, key)))
-        parts.append(Histories.of(rebuilt))
-        done += len(batch)
-        on_progress(done, total)
-    for kind, names in state.vocabulary.by_kind().items():
+    known = {kind: len(names) for kind, names in state.vocabulary.by_kind.items()}
+    rebuilt, done = [], len(keys)
+    for place, key in enumerate(sorted(keys)):
+        rebuilt.append((yield from _check_learner(state, key)))
+        if place % _LEARNERS_AT_ONCE == 0:
+            on_progress(place, total)
+    for kind, names in state.vocabulary.by_kind.items():
         for name in names.ids[known[kind] :]:
             yield Difference(f"{kind} {name}", "is in the facts but not in the vocabulary")
     state.columns.update()
-    histories = Histories.join(parts)
+    histories = Histories.of(rebuilt)
     for place, definition in enumerate(STORED, 1):
         yield from _check_table(state, definition, histories)
         on_progress(done + done * place // len(STORED), total)
@@ -102,13 +97,13 @@ def _check_table(
     state: State, definition: Definition, histories: Histories
 ) -> Iterator[Difference]:
     try:
-        surplus = state.count_log.load(definition)
+        surplus = state.count_log.load(definition) or state.counts.recount(definition)
     except ValueError as error:
         yield Difference(f"table {definition.name}", f"has a record that cannot be read: {error}")
         return
     for _, cells in state.counts.whole(histories, [definition], sign=-1):
         surplus.add(cells)
-    ids = {kind: names.ids for kind, names in state.vocabulary.by_kind().items()}
+    ids = {kind: names.ids for kind, names in state.vocabulary.by_kind.items()}
     for cells in surplus.export():
         for cell in cells.tolist():
             parts = [

@@ -22,7 +22,9 @@ def project_change_against_group_change(log: Log) -> Independence:
         learner.advance(facts, vocabulary)
         steps = [
             (log.catalog.training(ids[training]).group, project)
-            for _, training, project, _ in np.frombuffer(learner.steps, STEP).tolist()
+            for training, project in np.frombuffer(learner.steps, STEP)[
+                ["training", "project"]
+            ].tolist()
         ]
         for (group, project), (next_group, next_project) in pairwise(steps):
             if group and next_group:

@@ -1,17 +1,25 @@
 """A company's events, held in memory so that they can be split and replayed."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
-from streams.readers import ReadOptions, Skipped, read_events
+from more_itertools import chunked
+from rich.progress import Progress
+
+from streams.readers import ReadOptions
+from streams.readers.merging import as_facts, read_files
+from streams.summary import Summary
+from trainrec_state.engine import Engine, Origin
+from trainrec_state.errors import TrainrecError
 from trainrec_state.facts.catalog import Catalog
-from trainrec_state.facts.fact import Fact, Kind, learner_key, to_fact
-from trainrec_state.facts.learner import effective
-from trainrec_state.facts.tagging import Tagger
-from trainrec_state.messages import DeadLetter
+from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.settings import Settings
+
+_FACTS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -22,26 +30,14 @@ class Log:
     learners: dict[str, list[Fact]]
 
     @classmethod
-    def of(cls, facts: Iterable[Fact], tagger: Tagger) -> Self:
-        catalog = Catalog(tagger)
-        by_learner: dict[str, list[Fact]] = defaultdict(list)
-        retracted = set()
-        erased_until: dict[str, int] = {}
-        for fact in facts:
-            if fact.learner_id:
-                by_learner[fact.learner_id].append(fact)
-            elif fact.kind == Kind.RETRACTED:
-                retracted.add(fact.object_id)
-            elif fact.kind == Kind.ERASED:
-                erased_until[fact.object_id] = max(fact.at, erased_until.get(fact.object_id, 0))
-            else:
-                catalog.upsert(fact)
-        learners = {}
-        for learner_id, own in sorted(by_learner.items()):
-            until = erased_until.get(learner_key(learner_id).hex(), 0)
-            if kept := effective(sorted({fact for fact in own if fact.at > until}), retracted):
-                learners[learner_id] = kept
-        return cls(catalog, learners)
+    def of(cls, facts: Iterable[Fact], keyphrases: Path | None = None) -> Self:
+        with (
+            TemporaryDirectory(prefix="trainrec-evaluate-") as scratch,
+            Engine(scratch, Settings(method="next-frequent", keyphrases=keyphrases)) as engine,
+        ):
+            feed(engine, facts)
+            learners = {own[0].learner_id: own for own in engine.state.all_facts()}
+            return cls(engine.state.catalog, dict(sorted(learners.items())))
 
     @property
     def records(self) -> list[Fact]:
@@ -66,20 +62,19 @@ def first_completions(facts: Sequence[Fact]) -> list[int]:
     return list(places.values())
 
 
+def feed(engine: Engine, facts: Iterable[Fact]) -> None:
+    """Fold facts with nobody left waiting for a message."""
+    for batch in chunked(facts, _FACTS_AT_ONCE):
+        engine.ingest(batch, Origin([(0, 0)] * len(batch), {}))
+
+
 def read_log(
-    paths: Iterable[Path], reading: ReadOptions, tagger: Tagger
+    paths: Sequence[Path], reading: ReadOptions, keyphrases: Path | None = None
 ) -> tuple[Log, Counter[str]]:
     """The log, and how many entries were `rejected` and `skipped`."""
-    listed: set[str] = set()
-    reading = replace(reading, is_training=listed.__contains__)
-    left_out: Counter[str] = Counter()
-    facts = []
-    for path in paths:
-        for outcome in read_events(path, reading):
-            if isinstance(outcome, Skipped | DeadLetter):
-                left_out["skipped" if isinstance(outcome, Skipped) else "rejected"] += 1
-                continue
-            facts.append(to_fact(outcome))
-            if outcome.type == "training.upserted":
-                listed.add(outcome.training_id)
-    return Log.of(facts, tagger), left_out
+    summary = Summary()
+    facts, _ = summary.sort(as_facts(read_files(paths, reading, Progress(disable=True))))
+    if summary.unreadable:
+        raise TrainrecError(summary.unreadable[0])
+    left_out = +Counter(rejected=summary.rejected, skipped=summary.skipped.total())
+    return Log.of(facts, keyphrases), left_out

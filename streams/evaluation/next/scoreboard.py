@@ -9,7 +9,7 @@ import numpy as np
 from streams.evaluation.next import intervals
 from streams.evaluation.next.baselines import BASELINES
 from streams.evaluation.next.results import SHORT_HISTORY, MethodResult, Scores
-from trainrec_state.engine import LEARNERS_AT_ONCE, Engine
+from trainrec_state.engine import Engine
 from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.vocabulary import Names
@@ -17,6 +17,7 @@ from trainrec_state.lists.building import build_lists
 from trainrec_state.lists.fallback import Fallback
 from trainrec_state.methods.replaceable import Replacements
 from trainrec_state.numeric.arrays import Flags, Floats, Ints
+from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE
 from trainrec_state.rules.entries import TRAINING
 
 # Told what is about to be done.

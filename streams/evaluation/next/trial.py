@@ -6,14 +6,14 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
 from streams.evaluation.next.baselines import BASELINES
 from streams.evaluation.next.independence import project_change_against_group_change
-from streams.evaluation.next.log import Log, first_completions
+from streams.evaluation.next.log import Log, feed, first_completions
 from streams.evaluation.next.results import Comparison, Replay, Report
 from streams.evaluation.next.scoreboard import Progress, Question, Scoreboard
 from trainrec_state.engine import Engine
@@ -24,7 +24,6 @@ from trainrec_state.facts.vocabulary import Vocabulary
 from trainrec_state.settings import Settings
 
 REPLAY_BATCHES = 200
-_FACTS_AT_ONCE = 50_000
 _REFRESH_GROWTH = 0.5
 
 
@@ -74,7 +73,7 @@ class Trial:
             self.progress("Learning from the other learners")
             with self._engine(shared) as engine:
                 others = (facts for key, facts in learners.items() if key not in tested)
-                _feed(engine, chain(self.log.records, chain.from_iterable(others)))
+                feed(engine, chain(self.log.records, chain.from_iterable(others)))
             for horizon in sorted(set(horizons)):
                 hidden = {key: at[-horizon:] for key, at in tested.items() if len(at) > horizon}
                 if hidden:
@@ -107,7 +106,7 @@ class Trial:
             TemporaryDirectory(prefix="trainrec-evaluate-") as scratch,
             self._engine(Path(scratch)) as engine,
         ):
-            _feed(engine, self.log.records)
+            feed(engine, self.log.records)
             for batch, (start, end) in enumerate(pairwise([*starts, len(facts)])):
                 self.progress(f"Replaying batch {batch + 1} of {len(starts)}")
                 if batch in asked:
@@ -116,7 +115,7 @@ class Trial:
                     vocabulary = engine.state.vocabulary
                     questions = [_before(learners[key], at, vocabulary) for key, at in asked[batch]]
                     board.ask(engine, questions)
-                _feed(engine, facts[start:end])
+                feed(engine, facts[start:end])
         return Replay(board.results(), board.replaceable_pairs, len(completions), len(starts))
 
     def _compare(
@@ -125,7 +124,7 @@ class Trial:
         learners = self.log.learners
         self.progress(f"Horizon {horizon}: learning")
         shown = (learners[key][: hidden[key][0] if key in hidden else None] for key in tested)
-        _feed(engine, chain.from_iterable(shown))
+        feed(engine, chain.from_iterable(shown))
         engine.refresh()
         questions = [
             Question(
@@ -145,13 +144,6 @@ class Trial:
 
     def _scoreboard(self, methods: Sequence[str]) -> Scoreboard:
         return Scoreboard(methods, self.settings.list_length, len(self.log.training_ids()))
-
-
-def _feed(engine: Engine, facts: Iterable[Fact]) -> None:
-    waiting = iter(facts)
-    while batch := list(islice(waiting, _FACTS_AT_ONCE)):
-        with engine.folding(batch):
-            pass
 
 
 def _before(facts: list[Fact], place: int, vocabulary: Vocabulary) -> Question:

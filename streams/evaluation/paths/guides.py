@@ -29,7 +29,7 @@ def ranking_guide(ranker: Ranker, trainings: Sequence[str], catalog: Catalog) ->
             ranked = (trainings[place] for place in (-ranker(facts)).argsort(kind="stable"))
             relevant = (t for t in ranked if wanted.intersection(catalog.training(t).skills))
             for training_id in next(filter(None, (route(t, ()) for t in relevant))):
-                yield Step("training", training_id, "")
+                yield Step("training", training_id)
 
     return guide
 

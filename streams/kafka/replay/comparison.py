@@ -7,8 +7,9 @@ from rich.progress import Progress
 
 from streams.config import Config
 from streams.kafka.reading import read_partitions
+from streams.kafka.replica import as_outgoing
 from streams.kafka.topics import Topics
-from trainrec_state.store.sent import read_ids
+from trainrec_state.store.sent import read_message
 
 LastSent = dict[str, list[str]]
 
@@ -53,16 +54,19 @@ def compare(replayed: LastSent, production: LastSent) -> Difference:
     )
 
 
-def last_of(topic: str, messages: Iterable[bytes]) -> LastSent:
-    return dict(read_ids(topic, message) for message in messages)
+def last_of(messages: Iterable[bytes | None]) -> LastSent:
+    return {
+        last.learner_id: [one.training_id for one in last.trainings]
+        + [one.id for one in last.steps]
+        for last in map(read_message, filter(None, messages))
+    }
 
 
 def last_on_topic(config: Config, topics: Topics, name: str, progress: Progress) -> LastSent:
     last: LastSent = {}
     for records in read_partitions(config, topics.partitions(name), progress, topics[name]):
         for record in records:
-            if record.value is None:
-                last.pop(record.key.decode(), None)
-            else:
-                last.update([read_ids(name, record.value)])
+            if sent := as_outgoing(name, record):
+                last.pop(sent.learner_id, None)
+                last |= last_of([sent.value])
     return last

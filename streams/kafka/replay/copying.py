@@ -1,20 +1,16 @@
 """Writing a replay's result to the topics of another prefix."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import TypeVar
+from more_itertools import chunked
 
 from streams.config import Config
-from streams.embedded.runner import BATCH_EVENTS
 from streams.kafka import clients
-from streams.kafka.journal import partition_of, write_facts
+from streams.kafka.journal import write_facts
 from streams.kafka.topics import JOURNAL, OUTPUTS, Topics, ensure_topics
+from streams.summary import BATCH_EVENTS
+from trainrec_state.engine import Engine
 from trainrec_state.errors import TrainrecError
-from trainrec_state.facts.fact import Fact, Kind, learner_key
-from trainrec_state.store.sent import read_ids, scan_sent
-from trainrec_state.store.state import State
-
-Item = TypeVar("Item")
+from trainrec_state.facts.fact import learner_key, partition_of
+from trainrec_state.store.sent import read_message
 
 
 async def prepare(target: Config) -> Topics:
@@ -26,39 +22,22 @@ async def prepare(target: Config) -> Topics:
     return topics
 
 
-async def copy(target: Config, topics: Topics, state: State, with_journal: bool) -> None:
+async def copy(target: Config, topics: Topics, engine: Engine, with_journal: bool) -> None:
+    count = topics.partition_count
     async with clients.producer(target) as producer:
-        for facts in _batches(_all_facts(state) if with_journal else ()):
-            await write_facts(producer, topics[JOURNAL], topics.partition_count, facts)
+        for facts in chunked(engine.facts() if with_journal else (), BATCH_EVENTS):
+            await write_facts(producer, topics[JOURNAL], count, facts)
         for name in OUTPUTS:
-            for messages in _batches(scan_sent(state.database, name)):
-                lanes: dict[int, list[clients.Record]] = {}
+            for messages in chunked(filter(None, engine.outbox.sent(name)), BATCH_EVENTS):
+                records: dict[int, list[clients.Record]] = {}
                 for message in messages:
-                    learner_id, _ = read_ids(name, message)
-                    lane = partition_of(learner_key(learner_id), topics.partition_count)
-                    lanes.setdefault(lane, []).append((learner_id.encode(), message))
-                for lane, records in lanes.items():
-                    await clients.send(producer, topics[name], lane, records)
+                    learner_id = read_message(message).learner_id
+                    partition = partition_of(learner_key(learner_id), count)
+                    records.setdefault(partition, []).append((learner_id.encode(), message))
+                for partition, own in records.items():
+                    await clients.send(producer, topics[name], partition, own)
         if with_journal:
             # As if a worker had sent those messages, so that the first one there sends none again.
             async with clients.consumer(target, topics.group) as group:
                 group.assign(topics.partitions(JOURNAL))
                 await group.commit(await group.end_offsets(topics.partitions(JOURNAL)))
-
-
-def erasure_markers(state: State) -> list[Fact]:
-    return [Fact(at, Kind.ERASED, key.hex()) for key, at in state.erased_until.items()]
-
-
-def _all_facts(state: State) -> Iterator[Fact]:
-    yield from state.catalog.winners.values()
-    yield from erasure_markers(state)
-    yield from (Fact(0, Kind.RETRACTED, event_id) for event_id in sorted(state.retracted_ids))
-    for facts in state.learners.scan_facts():
-        yield from facts
-
-
-def _batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, BATCH_EVENTS)):
-        yield batch

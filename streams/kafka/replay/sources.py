@@ -11,7 +11,8 @@ from streams.kafka.journal import read_facts
 from streams.kafka.reading import read_partitions
 from streams.kafka.topics import INPUTS, JOURNAL, Topics
 from streams.readers import ReadOptions
-from streams.readers.merging import Refused, as_facts
+from streams.readers.merging import as_facts
+from streams.summary import Refused
 from trainrec_state.facts.fact import Fact, Kind
 
 
@@ -47,4 +48,6 @@ def up_to(
 
 
 def _is_timeless(fact: Fact, imported_at: int) -> bool:
-    return fact.kind == Kind.ERASED or (fact.kind >= Kind.TRAINING and fact.at >= imported_at)
+    return fact.kind is Kind.ERASED or (
+        fact.kind.declared.subject == "catalog" and fact.at >= imported_at
+    )

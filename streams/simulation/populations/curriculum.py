@@ -5,7 +5,8 @@ from random import Random
 
 import msgspec
 
-from trainrec_state.facts.catalog import Catalog, Question, Training
+from trainrec_state.facts.catalog import Catalog
+from trainrec_state.facts.details import Question, Training
 from trainrec_state.facts.fact import DAY, Fact, Kind
 
 START = 20_000 * DAY
@@ -74,7 +75,7 @@ class Curriculum:
         for skill, questions in self.questions.items():
             records += [(Kind.QUESTION, question, Question((skill,))) for question in questions]
         return [
-            Fact(START, kind, name, names=(msgspec.json.encode(record).decode(),))
+            Fact(START, kind, name, details=msgspec.json.encode(record).decode())
             for kind, name, record in records
         ]
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from random import Random
 from statistics import fmean
-from typing import Protocol
+from typing import Any, Protocol
 
 from streams.simulation.populations.curriculum import START, Course, Curriculum
-from trainrec_state.facts.fact import DAY, SECOND, Fact, Kind
+from trainrec_state.facts.fact import DAY, SECOND, Fact, Kind, as_details
 
 
 class Mind(Protocol):
@@ -41,7 +41,7 @@ class Student:
         self.completed: set[str] = set()
         self.facts: list[Fact] = []
         self._now = START + self._random.randrange(1, 200) * DAY
-        self._log(Kind.JOINED, self.track, names=(self.track, ""))
+        self._log(Kind.JOINED, self.track, details=as_details({"role": self.track}))
         self.sit_test(self.skills, 2)
 
     def answer(self, question: str) -> None:
@@ -88,16 +88,9 @@ class Student:
         questions = self._curriculum.questions
         return fmean(self.mind.chance(q) for skill in self.skills for q in questions[skill])
 
-    def _log(
-        self,
-        kind: Kind,
-        object_id: str,
-        value: float = 0.0,
-        passed: bool = True,
-        names: tuple[str, ...] = (),
-    ) -> None:
+    def _log(self, kind: Kind, object_id: str, *values: Any, **fields: Any) -> None:
         self._now += 60 * SECOND
-        self.facts.append(Fact(self._now, kind, object_id, self.id, "", value, passed, names))
+        self.facts.append(Fact(self._now, kind, object_id, self.id, "", *values, **fields))
 
 
 def histories(population: Population, learners: int, seed: int) -> Iterator[list[Fact]]:

@@ -2,23 +2,23 @@
 
 import re
 from codecs import BOM_UTF8
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 
 from aiohttp import web
 from pydantic import Field
 
 from streams.admission import Rejected, admit
-from streams.readers import Outcome, ReadOptions, Skipped
+from streams.readers import Outcome, ReadOptions
 from streams.readers.payloads import NOT_JSON, batch_items, read_item
+from streams.summary import Summary
 from streams.web.inputs import JSON, MAX_ITEMS, Input, read_body, read_fields
 from streams.web.pacing import paced
 from streams.web.replies import Refusal, Reply, reply
 from streams.web.views import Views
-from trainrec_state.events import Id, Ids
-from trainrec_state.facts.fact import Fact, to_datetime, to_fact
+from trainrec_state.events import Event, Id, Ids
+from trainrec_state.facts.fact import to_datetime
 from trainrec_state.messages import DeadLetter, Source
 
 LINE_TYPES = ("application/x-ndjson", "application/jsonl")
@@ -46,32 +46,27 @@ class NewGoal(Input):
     skills: Ids | None = None
 
 
-@dataclass
-class Intake:
+class Posted:
     """What one request's items came to."""
 
-    facts: list[Fact] = field(default_factory=list)
-    letters: list[DeadLetter] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)
+    def __init__(self) -> None:
+        self.summary = Summary()
+        self.events: list[Event] = []
+        self.letters: list[DeadLetter] = []
 
     @property
     def is_all_rejected(self) -> bool:
-        return bool(self.letters) and not self.facts and not self.skipped
+        return bool(self.letters) and not self.events and not self.summary.skipped
 
     def add(self, outcomes: Iterable[Outcome]) -> None:
-        for outcome in outcomes:
-            if isinstance(outcome, DeadLetter):
-                self.letters.append(outcome)
-            elif isinstance(outcome, Skipped):
-                self.skipped[outcome.reason] += 1
-            else:
-                self.facts.append(to_fact(outcome))
+        events, letters = self.summary.sort(outcomes)
+        self.events += events
+        self.letters += letters
 
     async def submit(self, views: Views) -> None:
-        if self.facts or self.letters:
-            await views.service.accept(self.facts, self.letters)
-        for reason, count in self.skipped.items():
-            views.service.activity.skips.labels(reason).inc(count)
+        if self.events or self.letters:
+            await views.service.accept(self.events, self.letters)
+        views.service.activity.skipped(self.summary.skipped)
 
 
 async def post_events(views: Views, request: web.Request) -> web.Response:
@@ -82,17 +77,19 @@ async def post_events(views: Views, request: web.Request) -> web.Response:
     """
     body = (await read_body(request, [JSON, *LINE_TYPES])).removeprefix(BOM_UTF8)
     items = within_limit(document_items(body) if request.content_type == JSON else _lines(body))
-    intake, options = Intake(), live_reading(views)
+    posted, options = Posted(), live_reading(views)
     async for place, item in paced(items):
         source = Source(file="POST /api/events", line=place)
-        intake.add(read_item(item, source.model_copy, options))
-    await intake.submit(views)
+        posted.add(read_item(item, source.model_copy, options))
+    await posted.submit(views)
     rejected = [
         Rejection(place=letter.source.line or 0, error=letter.error)
-        async for letter in paced(intake.letters)
+        async for letter in paced(posted.letters)
     ]
-    receipt = Receipt(accepted=len(intake.facts), skipped=intake.skipped, rejected=rejected)
-    return reply(receipt, 422 if intake.is_all_rejected else 200)
+    receipt = Receipt(
+        accepted=len(posted.events), skipped=posted.summary.skipped, rejected=rejected
+    )
+    return reply(receipt, 422 if posted.is_all_rejected else 200)
 
 
 async def dismiss_training(views: Views, request: web.Request) -> web.Response:
@@ -153,6 +150,6 @@ async def _act(views: Views, event_type: str, learner_id: str, **fields: object)
         )
     except Rejected as error:
         raise Refusal(400, str(error)) from None
-    await views.service.accept([to_fact(event)], [])
+    await views.service.accept([event], [])
     views.forget_erased()
     return web.Response(status=204)

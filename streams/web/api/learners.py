@@ -41,15 +41,13 @@ async def get_next_trainings(views: Views, request: web.Request) -> web.Response
     A list that equals the last message has that message's id, sequence and cause.
     """
     length = read_query(request, ListQuery).k
-    learner = views.engine.learner(views.learner_id(request))
-    (found,) = views.engine.recommender.lists([learner], views.now(), length, None)
+    (found,) = views.engine.lists([views.learner_id(request)], views.now(), length)
     return reply(found)
 
 
 async def get_path(views: Views, request: web.Request) -> web.Response:
     """A learner's path. `cause` says why it last changed."""
-    learner = views.engine.learner(views.learner_id(request))
-    return reply(views.engine.recommender.path(learner, views.now()))
+    return reply(views.engine.path(views.learner_id(request), to_datetime(views.now())))
 
 
 async def get_history(views: Views, request: web.Request) -> web.Response:

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from streams.web.replies import Reply, reply
 from streams.web.views import Views
+from trainrec_state.store.metadata import FITTED_AT, INCIDENTS
 
 _BUCKET_SECONDS = 10
 _BUCKETS = 60
@@ -18,6 +19,12 @@ class RecentReject(Reply):
     at: datetime
     source: str
     error: str
+
+
+class Incident(Reply):
+    at: datetime
+    kind: str
+    text: str
 
 
 class LiveActivity(Reply):
@@ -37,6 +44,7 @@ class LiveActivity(Reply):
     model_age_seconds: float | None
     model_predates_start: bool = Field(description="If so, the age counts only from the start.")
     dead_letters: list[RecentReject] = Field(description="The last 50, the latest first.")
+    incidents: list[Incident] = Field(description="Likewise. These outlast a restart.")
 
 
 async def get_activity(views: Views, request: web.Request) -> web.Response:
@@ -54,15 +62,19 @@ async def get_activity(views: Views, request: web.Request) -> web.Response:
         messages=_totals(activity.messages),
         bucket_seconds=_BUCKET_SECONDS,
         applied=applied,
-        completions_after_list=engine.tally.completions_after_list,
-        hits=engine.tally.hits,
+        completions_after_list=activity.completions_after_list,
+        hits=activity.hits,
         method=engine.settings.method,
         model_version=engine.model.version if engine.model.parts else None,
         model_age_seconds=activity.model_age(),
-        model_predates_start=engine.database.note("fitted_at") is None,
+        model_predates_start=engine.get(FITTED_AT) is None,
         dead_letters=[
             RecentReject(at=datetime.fromtimestamp(at, UTC), source=source, error=error)
             for at, source, error in reversed(activity.recent_rejects)
+        ],
+        incidents=[
+            Incident(at=datetime.fromtimestamp(at, UTC), kind=kind, text=text)
+            for at, kind, text in reversed(engine.get(INCIDENTS))
         ],
     )
     return reply(live)

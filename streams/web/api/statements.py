@@ -8,10 +8,10 @@ import msgspec
 from aiohttp import BodyPartReader, web
 from aiohttp.http import HttpProcessingError
 
-from streams.admission import MAX_EVENT_BYTES, Rejected, dead_letter
+from streams.admission import Rejected, dead_letter, within_size
 from streams.readers import Skipped, xapi
 from streams.readers.payloads import NOT_JSON
-from streams.web.api.events import Intake, document_items, live_reading, within_limit
+from streams.web.api.events import Posted, document_items, live_reading, within_limit
 from streams.web.inputs import JSON, Input, read_body, read_limited
 from streams.web.pacing import paced
 from streams.web.replies import Refusal, Reply, reply
@@ -44,8 +44,8 @@ async def post_statements(views: Views, request: web.Request) -> web.Response:
     Unlike an LRS, this keeps the sound statements of a batch that holds bad ones. The header
     `X-Trainrec-Rejected` then lists the places of the first 100 bad ones.
     """
-    ids, intake = await _take(views, request, within_limit(document_items(await _body(request))))
-    places = ",".join(str(letter.source.line) for letter in intake.letters[:_PLACES_NAMED])
+    ids, posted = await _take(views, request, within_limit(document_items(await _body(request))))
+    places = ",".join(str(letter.source.line) for letter in posted.letters[:_PLACES_NAMED])
     return reply(ids, headers={REJECTED_HEADER: places} if places else None)
 
 
@@ -77,31 +77,29 @@ async def _body(request: web.Request) -> bytes:
 
 async def _take(
     views: Views, request: web.Request, items: list[tuple[int, bytes]], put_id: str | None = None
-) -> tuple[list[str], Intake]:
-    ids, intake, options = [], Intake(), live_reading(views)
+) -> tuple[list[str], Posted]:
+    ids, posted, options = [], Posted(), live_reading(views)
     async for place, raw in paced(items):
         statement: dict[str, object] = {}
         try:
             statement = _decode(raw)
             statement["id"] = _identify(statement, raw, put_id)
             reading = xapi.read_statement(statement, options)
-            intake.add([reading] if isinstance(reading, Skipped) else reading)
+            posted.add([reading] if isinstance(reading, Skipped) else reading)
         except Rejected as error:
             source = Source(file=f"{request.method} {request.path}", line=place)
-            intake.add([dead_letter(source, error, raw)])
+            posted.add([dead_letter(source, error, raw)])
         own_id = statement.get("id")
         ids.append(own_id if isinstance(own_id, str) else str(uuid.uuid4()))
-    await intake.submit(views)
-    if intake.is_all_rejected:
-        raise Refusal(400, f"statement 1: {intake.letters[0].error}")
-    return ids, intake
+    await posted.submit(views)
+    if posted.is_all_rejected:
+        raise Refusal(400, f"statement 1: {posted.letters[0].error}")
+    return ids, posted
 
 
 def _decode(raw: bytes) -> dict[str, object]:
-    if len(raw) > MAX_EVENT_BYTES:
-        raise Rejected(f"the statement is larger than the limit of {MAX_EVENT_BYTES:,} bytes")
     try:
-        return msgspec.json.decode(raw, type=dict[str, object])
+        return msgspec.json.decode(within_size(raw, "statement"), type=dict[str, object])
     except NOT_JSON as error:
         raise Rejected(f"not an xAPI statement: {error}") from None
 

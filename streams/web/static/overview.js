@@ -14,6 +14,7 @@ export async function overviewPage() {
   const page = h("div",
     heading("Overview", "Learning across the organisation"),
     slot("notices"),
+    slot("incidents"),
     h(".stats", slot("totals"), slot("health")),
     h(".grid", slot("flows"), slot("popular"), slot("weeks"), slot("live"), slot("letters")));
 
@@ -25,6 +26,7 @@ export async function overviewPage() {
   }
   function drawAll(problem = activity.not_ready && `Figures may be out of date: ${activity.not_ready}.`) {
     draw("notices", notices, problem, overview.learners, overview.catalog_problems);
+    draw("incidents", incidents, activity.incidents);
     draw("totals", totals, overview);
     draw("health", health, activity);
     draw("flows", flows, overview.flows);
@@ -108,6 +110,13 @@ function live({ applied, events, messages, bucket_seconds: seconds, started_at: 
   return card([h("span.pulse"), "Live activity"], [`Since ${clock(started)}: `, figures], applied.some(Boolean)
     ? columns(applied, [`${minutes} min ago`, `${minutes / 2} min ago`, "now"], (value) => `${count(value, "event")} in ${seconds} s`, "Events applied")
     : empty(`No events in the last ${minutes} minutes`, "Point your LMS at ", code("/xapi/statements"), " or ", code("/api/events"), " to see them arrive."));
+}
+
+function incidents(all) {
+  if (!all.length) return [];
+  const rows = all.map((one) => [new Date(one.at).toLocaleString(undefined, { timeZoneName: "short" }), text(one.text)]);
+  return card("Needs attention", "Lost input, changed topics and failed work. These outlast a restart.",
+    folded(rows, 3, (some) => table(["Time", "What happened"], some)));
 }
 
 function letters(rejects, skipped) {

@@ -6,6 +6,7 @@ import numpy as np
 
 from trainrec_state.methods.ranker import network
 from trainrec_state.numeric.arrays import Flags, Floats, Ints, Parameters
+from trainrec_state.numeric.optimiser import AdamW
 
 _FIRST, _SECOND = 32, 16
 _LISTS_PER_STEP = 64
@@ -44,7 +45,7 @@ class Descent:
 
     def __init__(self, sample: Examples, random: np.random.Generator, lists: int) -> None:
         """`lists` is about how many the whole fit will go over."""
-        self._decay = 2 * _DECAY_IN_ALL / _RATE / max(lists / _LISTS_PER_STEP, _WARM_UP_STEPS)
+        decay = 2 * _DECAY_IN_ALL / _RATE / max(lists / _LISTS_PER_STEP, _WARM_UP_STEPS)
         self._random = random
         self._whiten = _whitening(sample)
         self._each_width, width = sample.each.shape[1], len(self._whiten)
@@ -55,9 +56,7 @@ class Descent:
             "direct": np.zeros(width),
         }
         self._weights = {name: values.astype(np.float32) for name, values in start.items()}
-        self._means = {name: np.zeros_like(values) for name, values in self._weights.items()}
-        self._squares = {name: np.zeros_like(values) for name, values in self._weights.items()}
-        self._steps = 0
+        self._optimiser = AdamW(self._weights, decay)
 
     def weights(self) -> Parameters:
         """The weights for features as they come."""
@@ -82,14 +81,8 @@ class Descent:
         gradients = network.gradients(weights, batch.each, batch.shared, run, errors)
         gradients["first"] = gradients["first"] @ self._whiten.T
         gradients["direct"] = self._whiten[:, : self._each_width] @ gradients["direct"]
-        self._steps += 1
-        rate = _RATE * pace * min(1, self._steps / _WARM_UP_STEPS)
-        for name, gradient in gradients.items():
-            values, mean, square = self._weights[name], self._means[name], self._squares[name]
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient - square)
-            spread = np.sqrt(square / (1 - 0.99**self._steps)) + 1e-6
-            values -= rate * (mean / spread + self._decay * values)
+        warmth = min(1, (self._optimiser.steps + 1) / _WARM_UP_STEPS)
+        self._optimiser.step(gradients, _RATE * pace * warmth)
 
 
 def _whitening(sample: Examples) -> Floats:

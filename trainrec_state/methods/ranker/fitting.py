@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from more_itertools import chunked
 
-from trainrec_state.facts.fact import learner_key
 from trainrec_state.facts.histories import Histories
+from trainrec_state.facts.learner import STEP
 from trainrec_state.methods.ranker.descent import Descent, Examples, loss
 from trainrec_state.methods.ranker.inputs import InputReader
 from trainrec_state.numeric.arrays import Ints, Parameters
@@ -64,14 +65,14 @@ def fit(state: State, reader: InputReader, rival: Parameters) -> Parameters | No
 
 def _sample_folds(state: State) -> list[Histories]:
     """A learner's fold never changes, so no model has learned from those it is validated on."""
-    parts, folds, completions = [Histories.of([])], [], 0
-    for learners in state.learner_batches():
-        parts.append(Histories.of(learners))
-        folds += [int.from_bytes(learner_key(learner.id)[-4:]) % _FOLDS for learner in learners]
-        completions += len(parts[-1].training)
+    chosen, folds, completions = [], [], 0
+    for learners in chunked(state.learners.scan(), 2000):
+        chosen += [learner for _, learner in learners]
+        folds += [int.from_bytes(key[-4:]) % _FOLDS for key, _ in learners]
+        completions += sum(len(learner.steps) for _, learner in learners) // STEP.itemsize
         if completions >= _MOST_COMPLETIONS:
             break
-    sample, fold_of = Histories.join(parts), np.array(folds, np.int64)
+    sample, fold_of = Histories.of(chosen), np.array(folds, np.int64)
     return [sample.select(fold_of == fold) for fold in range(_FOLDS)]
 
 

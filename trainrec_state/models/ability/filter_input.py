@@ -54,7 +54,7 @@ class FilterInput:
         for fact in facts:
             kind = fact.kind
             if kind is _ANSWERED:
-                item, amount = self._items.question(fact.object_id, fact.names), fact.value
+                item, amount = self._items.question(fact.object_id, fact.skills), fact.value
                 ability.answered[item.id] = None if fact.passed else item
                 if not fact.passed:
                     for skill in item.skills:

@@ -34,7 +34,7 @@ class AbilityModel:
     """Valid for one revision of the catalogue. With no parameters it uses the starting values.
 
     >>> model, ability = AbilityModel(None, Catalog()), Ability()
-    >>> model.advance(ability, [Fact(DAY, Kind.ANSWERED, "q1", value=1.0, names=("sql",))])
+    >>> model.advance(ability, [Fact(DAY, Kind.ANSWERED, "q1", value=1.0, skills=("sql",))])
     >>> model.estimate(ability, "sql", DAY).mean > 0
     True
     """
@@ -66,7 +66,7 @@ class AbilityModel:
         copy = Ability()
         copy.rows, copy.state = ability.rows.copy(), ability.state.copy()
         at = int(ability.state.item(0, f.DAY) * DAY)
-        asked = Fact(at, Kind.ANSWERED, question.id, names=question.skills)
+        asked = Fact(at, Kind.ANSWERED, question.id, skills=question.skills)
         return float(self.predict(copy, [asked])[0])
 
     def readiness(self, ability: Ability, training: Item) -> float:

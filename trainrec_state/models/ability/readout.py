@@ -8,6 +8,7 @@ import numpy as np
 
 from trainrec_state.models.ability.filter import LINKS, LOGIT, SERIAL, TOPIC
 from trainrec_state.numeric.arrays import Flags, Floats, Ints, Parameters
+from trainrec_state.numeric.optimiser import AdamW
 
 MIN_ANSWERS = 5_000
 _HIDDEN = 96
@@ -75,11 +76,10 @@ def _train(
     width = inputs.shape[1]
     first = random.normal(0, width**-0.5, (width, _HIDDEN)).astype(np.float32)
     biases, last = np.zeros((topics.max() + 1, _HIDDEN), np.float32), np.zeros(_HIDDEN, np.float32)
-    weights: list[Floats] = [first, biases, last]
-    means, squares = ([np.zeros_like(layer) for layer in weights] for _ in range(2))
+    optimiser = AdamW({"first": first, "biases": biases, "last": last}, _DECAY)
     logits, scores = logits.astype(np.float32), scores.astype(np.float32)
     order = np.concatenate([random.permutation(rows) for _ in range(_EPOCHS)])[:_MAX_EXAMPLES]
-    for done, start in enumerate(range(0, len(order), _BATCH), 1):
+    for start in range(0, len(order), _BATCH):
         batch = order[start : start + _BATCH]
         given, topic = inputs[batch], topics[batch]
         hidden = np.maximum(given @ first + biases[topic], 0)
@@ -87,10 +87,6 @@ def _train(
         blame = np.outer(error, last) * (hidden > 0)
         members = np.zeros((len(biases), len(batch)), np.float32)
         members[topic, np.arange(len(batch))] = 1
-        gradients = (given.T @ blame, members @ blame, error @ hidden)
-        rate = _RATE * (1 - start / len(order)) * (1 - 0.99**done) ** 0.5
-        for layer, mean, square, gradient in zip(weights, means, squares, gradients, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient - square)
-            layer -= rate * (mean / (np.sqrt(square) + 1e-8) + _DECAY * layer)
-    return weights
+        gradients = {"first": given.T @ blame, "biases": members @ blame, "last": error @ hidden}
+        optimiser.step(gradients, _RATE * (1 - start / len(order)))
+    return [first, biases, last]

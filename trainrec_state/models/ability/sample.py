@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from trainrec_state.facts.details import Move
 from trainrec_state.facts.fact import Fact, Kind
 from trainrec_state.models.ability import filter as f
 from trainrec_state.models.ability.filter_input import Ability, FilterInput
@@ -82,7 +83,7 @@ class Sample:
 
 
 def _role(history: Sequence[Fact]) -> str:
-    roles = (fact.names[0] for fact in reversed(history) if fact.kind is Kind.JOINED)
+    roles = (fact.read(Move).role for fact in reversed(history) if fact.kind is Kind.JOINED)
     return next(filter(None, roles), "")
 
 

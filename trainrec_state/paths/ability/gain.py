@@ -17,7 +17,7 @@ from trainrec_state.numeric.arrays import Floats
 from trainrec_state.numeric.compiled import kernel
 from trainrec_state.paths.ability.replanning import MIN_READINESS, is_unready, weak_skills
 from trainrec_state.paths.ability.skill_index import SkillIndex
-from trainrec_state.paths.ability.steps import Route, Step, Target, check, needed_before
+from trainrec_state.paths.ability.steps import Route, Step, Target, check, study
 from trainrec_state.paths.ability.targets import CLOSED_GAP
 
 # A path works on the widest gaps. The others have their turn in a later one.
@@ -127,15 +127,9 @@ class _Draft:
                 self._unwatched[self._ids.index(training_id)] = 0
             skill, theta = self._take(self._model.items.training(training_id), weak)
             if training_id != found[-1]:
-                reason = needed_before(self._model.catalog.title(found[-1]))
-                self.steps.append(Step("training", training_id, reason))
+                self.steps.append(study(training_id, "prerequisite", found[-1]))
                 continue
-            reason = (
-                f"Goes back to {weak}, after a failed question"
-                if weak
-                else f"Narrows your gap in {skill}"
-            )
-            self.steps.append(Step("training", training_id, reason))
+            self.steps.append(study(training_id, "step_back" if weak else "gap", weak or skill))
             level = theta - _CHECK_MARGIN
             if question := self._index.question(skill, level, self._ability.answered, self._asked):
                 self._asked.add(question)

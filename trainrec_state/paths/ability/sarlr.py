@@ -16,13 +16,12 @@ from trainrec_state.facts.fact import Fact, Kind
 from trainrec_state.models.ability.filter_input import Ability
 from trainrec_state.models.ability.model import AbilityModel
 from trainrec_state.numeric.arrays import Floats
-from trainrec_state.paths.ability.steps import Route, Step, Target, check, needed_before
+from trainrec_state.paths.ability.steps import Route, Step, Target, check, study
 
 NEIGHBOURS = 20
 _SKILLS_COMPARED = 10
 _MAX_FACTS = 1_000
 _STUDY = (Kind.VIEWED, Kind.COMPLETED)
-_REASON = "On the path that gained most among learners who started near your level"
 
 
 class Peer(NamedTuple):
@@ -52,7 +51,7 @@ def _peer(model: AbilityModel, history: Sequence[Fact]) -> Peer | None:
     for fact in later:
         if fact.kind is Kind.ANSWERED:
             path.append(
-                (True, fact.object_id, model.items.question(fact.object_id, fact.names).skills)
+                (True, fact.object_id, model.items.question(fact.object_id, fact.skills).skills)
             )
         elif fact.kind in _STUDY:
             item = model.items.training(fact.object_id)
@@ -110,8 +109,8 @@ class SarlrPlanner:
                     break
                 for needed in route(name, planned)[: trainings - len(planned)]:
                     planned.add(needed)
-                    before = needed_before(self.model.catalog.title(name))
-                    steps.append(Step("training", needed, _REASON if needed == name else before))
+                    why = ("peer_path", "") if needed == name else ("prerequisite", name)
+                    steps.append(study(needed, *why))
             elif planned and len(asked) < 3 * len(planned) and name not in ability.answered:
                 asked.add(name)
                 steps.append(check(name, skills[0]))

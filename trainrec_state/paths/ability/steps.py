@@ -1,9 +1,11 @@
 """What every ability planner is given, and what it returns."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from trainrec_state.models.ability.filter_input import Ability
+from trainrec_state.store.sent import Basis
+from trainrec_state.store.sent import Step as Step
 
 
 class Target(NamedTuple):
@@ -14,23 +16,17 @@ class Target(NamedTuple):
     weight: float
 
 
-class Step(NamedTuple):
-    kind: Literal["training", "question"]
-    id: str
-    reason: str
-
-
 # The business rules. Given a training and those already planned, the trainings to take in order:
 # its missing prerequisites and then itself, or none if it may not be offered.
 Route = Callable[[str, Collection[str]], Sequence[str]]
 
 
-def needed_before(title: str) -> str:
-    return f"You need this before {title}"
+def study(training_id: str, why: str, about: str = "") -> Step:
+    return Step("training", training_id, Basis(why, about=about))
 
 
 def check(question_id: str, skill: str) -> Step:
-    return Step("question", question_id, f"Checks your progress in {skill}")
+    return Step("question", question_id, Basis("check", about=skill))
 
 
 class SkillPlanner(Protocol):

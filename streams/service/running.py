@@ -1,0 +1,42 @@
+"""Starting and stopping a service, and the pace at which it sends."""
+
+import asyncio
+import gc
+import signal
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from trainrec_state.engine import Engine
+from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Delivery
+
+_PURGE_REST_SECONDS = 60
+
+
+def start_up(engine: Engine, stop: Callable[[], None]) -> None:
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no `add_signal_handler`.
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+    engine.warm_up(time.time_ns() // 1000)
+    gc.freeze()  # Otherwise each full collection walks all that the imports and the catalogue hold.
+
+
+async def purge_erased(engine: Engine) -> None:
+    if await asyncio.to_thread(engine.purge_erased):
+        await asyncio.sleep(_PURGE_REST_SECONDS)
+
+
+class Pace:
+    """Takes from the outbox about as much at a time as can be made in `seconds`."""
+
+    def __init__(self, engine: Engine, seconds: float) -> None:
+        self._engine, self._seconds, self._limit = engine, seconds, 16
+
+    def due(self) -> Delivery | None:
+        engine, started = self._engine, time.thread_time()
+        is_full = engine.outbox.waiting >= self._limit or engine.outbox.is_reviewing
+        delivery = engine.outbox.due(engine.moment(datetime.now(UTC)), self._limit)
+        ratio = self._seconds / max(time.thread_time() - started, 1e-6)
+        if is_full or ratio < 1:
+            self._limit = max(4, min(int(self._limit * min(ratio, 4)), LEARNERS_AT_ONCE))
+        return delivery

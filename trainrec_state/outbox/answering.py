@@ -1,0 +1,101 @@
+"""From triggers to messages: whether there is anything new to say, and under what cause."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from trainrec_state.facts.fact import learner_key, to_datetime
+from trainrec_state.facts.triggers import BITS, Trigger
+from trainrec_state.messages import LISTS, PATHS, Cause
+from trainrec_state.outbox.outgoing import Outgoing, content_of, encode_message, message_id
+from trainrec_state.outbox.recommender import Recommender
+from trainrec_state.store.database import StoreError
+from trainrec_state.store.state import State
+
+# However old a change of rules, a learner must hear that what they were told no longer holds.
+_NEVER_HISTORY = BITS[Cause.RETIREMENT] | BITS[Cause.EXPIRY] | BITS[Cause.CATALOG_CHANGE]
+
+
+class Moment(NamedTuple):
+    """The time that messages are made for. Events up to `history_until` send `backfill`."""
+
+    now: int
+    history_until: int
+
+
+@dataclass
+class Answers:
+    """A hit is a completion that the learner's last list held."""
+
+    messages: list[Outgoing] = field(default_factory=list)
+    # When a learner next needs a look, and their key.
+    timers: list[tuple[int, bytes]] = field(default_factory=list)
+    # An error for each learner whose messages could not be made.
+    failures: list[Exception] = field(default_factory=list)
+    lists_computed: int = 0
+    completions_after_list: int = 0
+    hits: int = 0
+
+
+def answer(
+    state: State, recommender: Recommender, triggers: Sequence[Trigger], moment: Moment
+) -> Answers:
+    """One trigger for each learner. One who fails is found by halving, and costs nobody else."""
+    try:
+        return _answer(state, recommender, triggers, moment)
+    except (StoreError, MemoryError):
+        raise
+    except Exception as error:
+        if len(triggers) == 1:
+            return Answers(failures=[error])
+    middle = len(triggers) // 2
+    halves = (
+        vars(answer(state, recommender, half, moment)).values()
+        for half in (triggers[:middle], triggers[middle:])
+    )
+    return Answers(*(first + second for first, second in zip(*halves, strict=True)))
+
+
+def _answer(
+    state: State, recommender: Recommender, all_triggers: Sequence[Trigger], moment: Moment
+) -> Answers:
+    answers, due = Answers(), []
+    all_keys = [learner_key(trigger.learner_id) for trigger in all_triggers]
+    for one in zip(all_keys, state.learners.get_recent(all_keys), all_triggers, strict=True):
+        _, learner, trigger = one
+        if learner is not None and learner.active:
+            due.append(one)
+        elif trigger.erased:
+            answers.messages += [
+                Outgoing(name, trigger.learner_id, None) for name in (LISTS, PATHS)
+            ]
+    if not due:
+        return answers
+    keys, learners, triggers = zip(*due, strict=True)
+    eligibility = recommender.eligibility(learners, moment.now)
+    answers.timers, answers.lists_computed = eligibility.timers(), len(due)
+    topics = (LISTS, PATHS) if recommender.settings.path_length else (LISTS,)
+    for topic, drafts in recommender.drafts(eligibility, triggers, topics).items():
+        for key, trigger, (message, last) in zip(keys, triggers, drafts, strict=True):
+            if last and last.trainings and trigger.completed:
+                answers.completions_after_list += 1
+                answers.hits += trigger.completed[0] in [one.training_id for one in last.trainings]
+            # A message that outlived an erasure may quote the erased history, so it is replaced
+            # even by an equal or an empty one. Where none outlived it, a tombstone goes first.
+            if trigger.erased and last is None:
+                answers.messages.append(Outgoing(topic, trigger.learner_id, None))
+            content = content_of(message)
+            if last is None and not (message.trainings or message.steps):
+                continue
+            if last and content == content_of(last) and not trigger.erased:
+                continue
+            is_history = trigger.at <= moment.history_until and not trigger.causes & _NEVER_HISTORY
+            if is_history or trigger.causes == BITS[Cause.BACKFILL]:
+                message.cause = Cause.BACKFILL
+            # A sequence starts again after an erasure, so the erasure's time keeps the ids apart.
+            erased_until = state.erased_until.get(key, 0)
+            message.sequence = last.sequence + 1 if last else 1
+            message.id = message_id(topic, message, content, erased_until)
+            message.at = to_datetime(max(trigger.at, erased_until + 1))
+            answers.messages.append(Outgoing(topic, trigger.learner_id, encode_message(message)))
+    return answers

@@ -1,0 +1,274 @@
+"""The one outbox. A runner asks it what is `due`, sends that, and says that it is `delivered`."""
+
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice, takewhile
+
+from msgspec.structs import replace
+
+from trainrec_state.facts.fact import DAY, learner_key, partition_of
+from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.triggers import Trigger, merge_into
+from trainrec_state.outbox.answering import Answers, Moment, answer
+from trainrec_state.outbox.outgoing import Outgoing
+from trainrec_state.outbox.recommender import Recommender
+from trainrec_state.outbox.review import find_outdated, unanswered_erasures
+from trainrec_state.store import pending
+from trainrec_state.store.database import Batch
+from trainrec_state.store.metadata import ANSWERED_UNTIL, LAST_NOW, REVIEW, Review, Update
+from trainrec_state.store.pending import LOCAL
+from trainrec_state.store.sent import emptied, record_sent, scan_sent, sent_values
+from trainrec_state.store.state import State
+
+LEARNERS_AT_ONCE = 2000
+# Checks ride along with the answers to events, and must not hold those up.
+_CHECKED_AT_ONCE = 400
+_NEVER = 1 << 62
+
+
+@dataclass
+class _Partition:
+    """Everything before `answered` has had its messages. The fold has reached `folded`."""
+
+    answered: int
+    folded: int
+    waiting: dict[str, Trigger] = field(default_factory=dict)
+
+
+@dataclass
+class Delivery:
+    """Messages to send. Nothing counts as sent, or as done, until it is `delivered`."""
+
+    now: int
+    review: Review
+    answers: Answers = field(default_factory=Answers)
+    # For each partition, the learners taken from its queue and the position that this covers.
+    taken: dict[int, list[str]] = field(default_factory=dict)
+    covered: dict[int, int] = field(default_factory=dict)
+    # The partitions in which nobody is left waiting.
+    finished: set[int] = field(default_factory=set)
+    fired: list[tuple[int, bytes]] = field(default_factory=list)
+
+
+class Outbox:
+    """Answers for the partitions that it has claimed. Without Kafka there is one, `LOCAL`."""
+
+    def __init__(self, state: State, recommender: Recommender) -> None:
+        self._state, self._recommender, self._database = state, recommender, state.database
+        self._partitions: dict[int, _Partition] = {}
+        self._review = self._database.get(REVIEW)
+        self._last_now = self._database.get(LAST_NOW)
+        # Those who were answered since the rules last changed need no review.
+        self._up_to_date: set[str] = set()
+        self._next_timer = 0
+        self._forgotten: dict[int, int] = {}
+        self.partition_count = 0
+
+    @property
+    def waiting(self) -> int:
+        return sum(len(partition.waiting) for partition in self._partitions.values())
+
+    @property
+    def is_reviewing(self) -> bool:
+        return self._review.cursor is not None
+
+    def partition_of(self, learner_id: str) -> int:
+        count = self.partition_count
+        return partition_of(learner_key(learner_id), count) if count else LOCAL
+
+    def claim(self, number: int, answered: int, folded: int) -> None:
+        """Take up whoever has waited in a partition since a position."""
+        self._partitions[number] = own = _Partition(answered, folded)
+        records = list(pending.scan_pending(self._database, number, answered))
+        done = {key: position for _, position, _, keys in records for key in keys}
+        for _, _, triggers, _ in records:
+            merge_into(
+                own.waiting,
+                (
+                    one
+                    for one in triggers
+                    if one.position >= answered
+                    and one.position > done.get(learner_key(one.learner_id), -1)
+                ),
+            )
+        if number != LOCAL:
+            # Its last owner may have died before answering a change of rules, or an erasure.
+            erased = unanswered_erasures(self._state)
+            merge_into(
+                own.waiting, (one for one in erased if self.partition_of(one.learner_id) == number)
+            )
+            self._review, self._up_to_date = (
+                Review(self._review.changed_at, b"", refills=True),
+                set(),
+            )
+
+    def release(self, number: int) -> None:
+        self._partitions.pop(number, None)
+
+    def leave_local(self) -> None:
+        """Drop what waits outside Kafka. A takeover's review reaches those learners."""
+        self.release(LOCAL)
+        self.forget(LOCAL, self._state.folded[LOCAL])
+
+    def take(
+        self,
+        batch: Batch,
+        triggers: Mapping[int, list[Trigger]],
+        ends: Mapping[int, int],
+        rules_changed_at: int | None,
+    ) -> None:
+        """Queue the triggers of a batch of facts, which took each partition to its end."""
+        for number, end in ends.items():
+            if found := triggers.get(number):
+                pending.save_pending(batch, number, end - 1, found)
+            if own := self._partitions.get(number):
+                own.folded = end
+                merge_into(
+                    own.waiting, (one for one in found or () if one.position >= own.answered)
+                )
+        if rules_changed_at is not None:
+            self._start_review(rules_changed_at)
+            batch.set(REVIEW.to(self._review))
+
+    def due(self, moment: Moment, limit: int | None = None) -> Delivery | None:
+        """The next messages, for at most `limit` waiting learners and one round of checks."""
+        if moment.now < self._last_now - DAY // 24 and self._recommender.rules.validity:
+            self._start_review(0)  # Timers only run forwards.
+        self._last_now = moment.now
+        limit = limit or LEARNERS_AT_ONCE
+        delivery, triggers = Delivery(moment.now, self._review), list[Trigger]()
+        for number, own in self._partitions.items():
+            if own.waiting or own.answered < own.folded:
+                taken = delivery.taken[number] = list(islice(own.waiting, limit - len(triggers)))
+                triggers += [own.waiting[learner_id] for learner_id in taken]
+                delivery.covered[number] = own.folded
+                if len(taken) == len(own.waiting):
+                    delivery.finished.add(number)
+        checked = self._to_check(delivery, min(limit, _CHECKED_AT_ONCE))
+        if checked is None and not delivery.taken:
+            return None
+        timers = []
+        if checked:
+            eligibility = self._recommender.eligibility(checked, moment.now)
+            review, fired = self._review if self.is_reviewing else Review(), set(delivery.fired)
+            triggers += find_outdated(self._state, self._recommender, eligibility, review, fired)
+            timers = eligibility.timers()
+        delivery.answers = answer(self._state, self._recommender, triggers, moment)
+        delivery.answers.timers += timers
+        return delivery
+
+    def delivered(self, delivery: Delivery, *also: Update, sync: bool = False) -> None:
+        """No facts may be folded between `due` and this."""
+        with self._database.batch(sync=sync) as batch:
+            for topic, learner_id, value in delivery.answers.messages:
+                record_sent(batch, topic, learner_key(learner_id), value)
+            for timer in delivery.fired:
+                batch.delete(pending.timer_key(*timer))
+            for timer in delivery.answers.timers:
+                batch.put(pending.timer_key(*timer), b"")
+            for number, taken in delivery.taken.items():
+                if number == LOCAL and number in delivery.finished:
+                    self._forget(batch, number, delivery.covered[number])
+                    batch.set(ANSWERED_UNTIL.to(self._state.clock))
+                elif taken and number not in delivery.finished:
+                    keys = list(map(learner_key, taken))
+                    pending.save_answered(batch, number, delivery.covered[number], keys)
+            batch.set(REVIEW.to(delivery.review), LAST_NOW.to(delivery.now), *also)
+        for number, taken in delivery.taken.items():
+            own = self._partitions[number]
+            for learner_id in taken:
+                del own.waiting[learner_id]
+            if number in delivery.finished:
+                own.answered, own.waiting = delivery.covered[number], {}
+            self._up_to_date.update(taken)
+        self._next_timer = min([self._next_timer, *(time for time, _ in delivery.answers.timers)])
+        self._review = delivery.review
+        if not self.is_reviewing:
+            self._up_to_date.clear()
+
+    def observe(
+        self, number: int, messages: Iterable[tuple[Outgoing, int | None]], *also: Update
+    ) -> None:
+        """Record what a partition's owner sent, with the position that each message covered."""
+        answered: dict[int, list[bytes]] = {}
+        with self._database.batch() as batch:
+            for (topic, learner_id, value), covered in messages:
+                record_sent(batch, topic, learner_key(learner_id), value)
+                if covered:
+                    answered.setdefault(covered, []).append(learner_key(learner_id))
+            for covered, keys in answered.items():
+                pending.save_answered(batch, number, covered, keys)
+            batch.set(*also)
+
+    def sent(self, topic: str, learner_ids: Iterable[str] | None = None) -> Iterator[bytes | None]:
+        """The last message of each of these learners, or of everyone who has one."""
+        if learner_ids is None:
+            return (message for _, message in scan_sent(self._database, topic))
+        return iter(sent_values(self._database, topic, map(learner_key, learner_ids)))
+
+    def disown(self, topic: str, numbers: Container[int] | None = None) -> None:
+        """Forget what a topic does not hold. For partitions that it lost, sequences go on."""
+        with self._database.batch() as batch:
+            for key, message in scan_sent(self._database, topic):
+                if numbers is None:
+                    record_sent(batch, topic, key, None)
+                elif partition_of(key, self.partition_count) in numbers:
+                    record_sent(batch, topic, key, emptied(message))
+
+    def erasures(self, number: int, before: int) -> list[Trigger]:
+        """What was erased before a position, and has yet to leave the journal."""
+        records = self._answered_records(number, before) if self._state.erased_until else ()
+        return [one for _, triggers in records for one in triggers if one.erased_facts]
+
+    def forget(self, number: int, before: int) -> None:
+        """Drop the triggers before a position, which have been answered."""
+        if before > self._forgotten.get(number, 0):
+            with self._database.batch() as batch:
+                self._forget(batch, number, before)
+
+    def _forget(self, batch: Batch, number: int, before: int) -> None:
+        for key, triggers in self._answered_records(number, before):
+            batch.delete(key)
+            batch.deletes_personal_data |= any(trigger.erased for trigger in triggers)
+        # A worker may not have folded that far yet.
+        self._forgotten[number] = min(before, self._state.folded.get(number, 0))
+
+    def _answered_records(self, number: int, before: int) -> Iterator[tuple[bytes, list[Trigger]]]:
+        records = pending.scan_pending(self._database, number, self._forgotten.get(number, 0))
+        return (
+            (key, triggers)
+            for key, _, triggers, _ in takewhile(lambda one: one[1] < before, records)
+        )
+
+    def _start_review(self, changed_at: int) -> None:
+        under_way = self._review if self.is_reviewing else Review(cursor=b"")
+        changed_at = max(changed_at, under_way.changed_at)
+        self._review = replace(under_way, changed_at=changed_at, again=bool(under_way.cursor))
+        self._up_to_date.clear()
+
+    def _to_check(self, delivery: Delivery, limit: int) -> list[Learner] | None:
+        """Those whose timers have run out, or else the review's next. None if there is neither."""
+        learners, review = self._state.learners, self._review
+        if self._next_timer <= delivery.now:
+            timers = list(islice(pending.scan_timers(self._database, self._next_timer), limit))
+            self._next_timer = timers[0][0] if timers else _NEVER
+            delivery.fired = [timer for timer in timers if timer[0] <= delivery.now]
+        if delivery.fired:
+            found = learners.get_many(dict.fromkeys(key for _, key in delivery.fired))
+        elif review.cursor is not None:
+            scanned = list(islice(learners.scan(review.cursor), limit))
+            found = [one for _, one in scanned if one.id not in self._up_to_date]
+            if len(scanned) == limit:
+                delivery.review = replace(review, cursor=scanned[-1][0] + b"\0")
+            else:
+                delivery.review = Review(review.changed_at, b"" if review.again else None)
+        else:
+            return None
+        return [
+            one
+            for one in found
+            if one
+            and one.active
+            and (own := self._partitions.get(self.partition_of(one.id)))
+            and one.id not in own.waiting
+        ]

@@ -1,0 +1,104 @@
+"""Bringing an older state up to date, by folding its facts again into a new one.
+
+That serves any change to how facts are spelled or summed. The new state is built aside, so a
+migration that is killed has changed nothing.
+"""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from more_itertools import chunked
+
+from trainrec_state.facts.fact import Fact
+from trainrec_state.facts.journal_format import Record, from_record
+from trainrec_state.facts.learner import STEP, Learner
+from trainrec_state.facts.triggers import Trigger
+from trainrec_state.store import metadata as m
+from trainrec_state.store.database import (
+    CATALOG,
+    FACTS,
+    FORMAT_VERSION,
+    PENDING,
+    RETRACTED,
+    SENT,
+    Database,
+)
+from trainrec_state.store.fold import Fold
+from trainrec_state.store.state import State, erasure_markers, retraction_markers
+
+log = logging.getLogger(__name__)
+# A state whose records have other fields than these is rebuilt, whatever its format.
+_LAYOUT = (*Fact.__struct_fields__, *Learner.__struct_fields__, *(STEP.names or ()))
+_RECORDS_AT_ONCE = 10_000
+
+
+def open_current(folder: Path, *, read_only: bool = False) -> Database:
+    """A writer migrates the folder. A reader leaves it alone, and reads a migrated copy."""
+    with ExitStack() as on_failure:
+        database = on_failure.enter_context(closing(Database(folder, read_only=read_only)))
+        if database.get(m.FORMAT) is None and not read_only:
+            database.set(m.FORMAT.to(FORMAT_VERSION), m.LAYOUT.to(_LAYOUT), sync=True)
+        if database.get(m.FORMAT) is None or database.get(m.LAYOUT) == _LAYOUT:
+            on_failure.pop_all()
+        elif not read_only:
+            with database.replacement() as aside:
+                _rebuild(database, aside)
+            on_failure.pop_all()
+        else:
+            log.warning(
+                "%s is from an earlier release, so reading it takes a temporary copy; once its "
+                "writer is upgraded or stopped, run `trainrec state migrate --state %s`",
+                *(folder, folder),
+            )
+            scratch = tempfile.TemporaryDirectory(prefix="trainrec-migrated-")
+            _rebuild(database, Path(scratch.name))
+            return Database(Path(scratch.name), read_only=True, on_close=scratch.cleanup)
+        return database
+
+
+def _rebuild(old: Database, folder: Path) -> None:
+    with closing(Database(folder)) as new:
+        new.set(m.KEYPHRASES.to(old.get(m.KEYPHRASES)))
+        state = State(new)
+        for facts in chunked(_facts(old), _RECORDS_AT_ONCE):
+            with new.batch() as batch:
+                Fold(state, batch).apply(facts)
+        state.shorten_logs(1.2)
+        kept = (m.PREFIX + key.name for key in m.ALL if key is not m.TABLES)
+        new.set(*((key, value) for key in kept for value in old.get_many([key]) if value))
+        for prefix in (RETRACTED, SENT, PENDING):
+            for records in chunked(old.scan(prefix), _RECORDS_AT_ONCE):
+                new.set(*records)
+        # The pass sets each learner's timers.
+        review = m.Review(_unanswered_change(old), cursor=b"")
+        new.set(m.REVIEW.to(review), m.FORMAT.to(FORMAT_VERSION), m.LAYOUT.to(_LAYOUT))
+        new.flush()
+
+
+def _facts(old: Database) -> Iterator[Fact]:
+    yield from erasure_markers(old)
+    yield from retraction_markers(old)
+    is_first_format = old.get(m.FORMAT) == 1
+    shape = Record if is_first_format else Fact
+    for prefix, stored in ((CATALOG, shape), (FACTS, list[shape])):  # type: ignore[valid-type]
+        decode: Any = msgspec.msgpack.Decoder(stored).decode
+        for _, value in old.scan(prefix):
+            found: list[Any] = [decode(value)] if prefix == CATALOG else decode(value)
+            yield from map(from_record, found) if is_first_format else found
+
+
+def _unanswered_change(old: Database) -> int:
+    """The time of a change of rules that learners have yet to hear of, or 0."""
+    if old.get(m.FORMAT) != 1:
+        review = old.get(m.REVIEW)
+        return 0 if review.cursor is None else review.changed_at
+    times = [old.get(m.Key(name, int, 0)) for name in (b"review_at", b"review_owed")]
+    for _, value in old.scan(PENDING):
+        triggers = msgspec.msgpack.decode(value, type=list[Trigger])
+        times += [one.at for one in triggers if not one.learner_id and not one.erased]
+    return max(times)
