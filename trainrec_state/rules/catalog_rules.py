@@ -9,7 +9,7 @@ import numpy as np
 
 from trainrec_state.facts.fact import DAY
 from trainrec_state.numeric.arrays import Ints
-from trainrec_state.rules.kernels import RETIRED
+from trainrec_state.rules.kernels import RETIRED, WORK_ROWS
 from trainrec_state.store.state import State
 
 # Lists of numbers, one after another: that of key i is `values[offsets[i]:offsets[i + 1]]`.
@@ -77,7 +77,7 @@ class Rules:
                 _packed(self.mandatory, projects),
                 _packed(groups, projects),
                 status,
-                np.empty((3, trainings), np.int64),
+                np.zeros((WORK_ROWS, trainings), np.int64),
             )
         return held
 

@@ -14,7 +14,9 @@ from trainrec_state.rules.entries import BASIS, SCORE, SOURCE, TRAINING, RuleBas
 DONE, DISMISSED, RETIRED, _SEEN = 1, 2, 4, 8
 # Typed, or Numba would compile `_mark` once for each literal.
 _ALL_BITS, _ONLY_RETIRED = np.int64(-1), np.int64(RETIRED)
-_TRAIL, _CURSOR, ROUTE = range(3)
+_TRAIL, _CURSOR, ROUTE, _FIRST_STEP, _SURVEYED = range(5)
+WORK_ROWS = _SURVEYED + 1
+_BARRED = -1
 _NEXT, _PREREQUISITE = int(Evidence.NEXT), int(RuleBasis.PREREQUISITE)
 # A step in one of the project's groups counts as this many times its worth.
 _PROJECT_PREFERENCE = 3.0
@@ -34,18 +36,59 @@ def _mark(eligible: EligibilityArrays, learner: int, status: Ints, keep: np.int6
 
 
 @inner
-def _route(offsets: Ints, needs: Ints, status: Ints, work: Ints, training: int) -> int:
-    """Put the missing prerequisites in a workable order, then the training, in `work[ROUTE]`.
+def _first_step(offsets: Ints, needs: Ints, status: Ints, work: Ints, training: int) -> int:
+    """Where the route to a training begins, or 0 if it is done or anything on the way is barred.
 
-    Returns how many they are, or 0 if the training is done or any of them is barred.
+    Answers stay until `_forget_routes`, so a learner's candidates walk each prerequisite once.
+    `work[_SURVEYED]` holds how many trainings have an answer, and then which.
     """
     if status[training] or not training:
         return 0
-    length, depth, is_barred = 0, 0, False
+    first, depth = work[_FIRST_STEP], -1 if work[_FIRST_STEP, training] else 0
     work[_TRAIL, 0], work[_CURSOR, 0] = training, offsets[training]
     while depth >= 0:
         current, cursor = work[_TRAIL, depth], work[_CURSOR, depth]
-        if is_barred or cursor == offsets[current + 1]:
+        if first[current] == _BARRED or cursor == offsets[current + 1]:
+            first[current] = first[current] or current
+            work[_SURVEYED, 0] += 1
+            work[_SURVEYED, work[_SURVEYED, 0]] = current
+            depth -= 1
+            continue
+        needed = needs[cursor]
+        if not status[needed] and not first[needed]:
+            depth += 1
+            work[_TRAIL, depth], work[_CURSOR, depth] = needed, offsets[needed]
+            continue
+        work[_CURSOR, depth] += 1
+        if not status[needed] & DONE:
+            is_barred = status[needed] or first[needed] == _BARRED
+            first[current] = _BARRED if is_barred else first[current] or first[needed]
+    return int(max(first[training], 0))
+
+
+@inner
+def _forget_routes(work: Ints) -> None:
+    for place in range(work[_SURVEYED, 0]):
+        work[_FIRST_STEP, work[_SURVEYED, place + 1]] = 0
+    work[_SURVEYED, 0] = 0
+
+
+@inner
+def _route(
+    offsets: Ints, needs: Ints, status: Ints, work: Ints, training: int, is_whole: bool
+) -> int:
+    """Put the missing prerequisites in a workable order, then the training, in `work[ROUTE]`.
+
+    Returns how many they are, or 0 if there is no route. Unless `is_whole`, only the first is put.
+    """
+    work[ROUTE, 0] = _first_step(offsets, needs, status, work, training)
+    if not (work[ROUTE, 0] and is_whole):
+        return 1 if work[ROUTE, 0] else 0
+    length, depth = 0, 0
+    work[_TRAIL, 0], work[_CURSOR, 0] = training, offsets[training]
+    while depth >= 0:
+        current, cursor = work[_TRAIL, depth], work[_CURSOR, depth]
+        if cursor == offsets[current + 1]:
             work[ROUTE, length] = current
             length, depth = length + 1, depth - 1
             continue
@@ -55,11 +98,9 @@ def _route(offsets: Ints, needs: Ints, status: Ints, work: Ints, training: int) 
             status[needed] = _SEEN
             depth += 1
             work[_TRAIL, depth], work[_CURSOR, depth] = needed, offsets[needed]
-        elif not status[needed] & (DONE | _SEEN):
-            is_barred = True
     for place in range(length):
         status[work[ROUTE, place]] = 0
-    return 0 if is_barred else length
+    return length
 
 
 @inner
@@ -72,8 +113,9 @@ def route(
     training: int,
 ) -> int:
     _mark(eligible, learner, status, _ALL_BITS)
-    length = _route(prerequisites[0], prerequisites[1], status, work, training)
+    length = _route(prerequisites[0], prerequisites[1], status, work, training, True)
     _mark(eligible, learner, status, _ONLY_RETIRED)
+    _forget_routes(work)
     return length
 
 
@@ -139,8 +181,8 @@ def extend(
                 break
             if _holds(own[:count, TRAINING], training) or _holds(passed_over[learner], training):
                 continue
-            length = _route(prerequisites[0], prerequisites[1], status, work, training)
-            for step in work[ROUTE, : length if is_path else min(length, 1)]:
+            length = _route(prerequisites[0], prerequisites[1], status, work, training, is_path)
+            for step in work[ROUTE, :length]:
                 if count < len(own) and not _holds(own[:count, TRAINING], step):
                     for field in range(SCORE + 1):
                         own[count, field] = 0 if place >= 0 else offered[cursor - 1, field]
@@ -153,3 +195,4 @@ def extend(
             if length:
                 states[learner], tried = training, 0
         _mark(eligible, learner, status, _ONLY_RETIRED)
+        _forget_routes(work)
