@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 from pydantic import ValidationError
 
-from trainrec_state.events import EVENT, Event
+from trainrec_state.events import EVENT, MAX_DAYS_PLANNED, PLANNED_TYPES, Event
 from trainrec_state.events import MAX_SECONDS_AHEAD as MAX_SECONDS_AHEAD
 from trainrec_state.messages import DeadLetter, Source
 
 MAX_EVENT_BYTES = 256 * 1024
+
+
 # The year is quicker to read than the time, and settles most of an import.
 _STARTED_IN = time.gmtime().tm_year
 _OVERSIZED_EXCERPT = 1024
@@ -32,7 +35,10 @@ def admit(raw: bytes | Mapping[str, Any]) -> Event:
     except ValidationError as error:
         raise Rejected(_describe(error)) from None
     if event.at.year >= _STARTED_IN and event.at.timestamp() > time.time() + MAX_SECONDS_AHEAD:
-        raise Rejected(f"at: {event.at.isoformat()} is more than 24 hours in the future")
+        if event.type not in PLANNED_TYPES:
+            raise Rejected(f"at: {event.at.isoformat()} is more than 24 hours in the future")
+        if is_too_far_ahead(event.at):
+            raise Rejected(f"at: {event.at.isoformat()} is more than a year in the future")
     return event
 
 
@@ -40,6 +46,10 @@ def within_size(raw: bytes, what: str = "event") -> bytes:
     if len(raw) > MAX_EVENT_BYTES:
         raise Rejected(f"the {what} is larger than the limit of {MAX_EVENT_BYTES:,} bytes")
     return raw
+
+
+def is_too_far_ahead(planned: datetime) -> bool:
+    return planned.timestamp() > time.time() + MAX_DAYS_PLANNED * 86_400
 
 
 def dead_letter(source: Source, error: object, payload: bytes | str) -> DeadLetter:

@@ -35,6 +35,16 @@ EXAMPLES = [
     {"type": "training.dismissed", **LEARNER, **TRAINING},
     {"type": "event.retracted", "event_id": "e1"},
     {"type": "event.retracted", **LEARNER, **TRAINING},
+    {"type": "training.started", **LEARNER, **TRAINING},
+    {"type": "learner.upserted", **LEARNER, "name": "Learner 42", "attributes": {"country": "FR"}},
+    {
+        "type": "rule.upserted",
+        "rule_id": "R1",
+        "effect": "require",
+        "training_ids": ["T0001"],
+        "audience": {"country": ["FR"]},
+        "due_days": 30,
+    },
     {"type": "learner.deactivated", **LEARNER},
     {"type": "learner.erased", **LEARNER},
     {

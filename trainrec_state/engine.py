@@ -15,9 +15,9 @@ from more_itertools import chunked
 from trainrec_state.counts.definitions import STORED, cells
 from trainrec_state.counts.table import Table
 from trainrec_state.errors import TrainrecError, UnknownLearner, describe
-from trainrec_state.events import EVENT, MAX_SECONDS_AHEAD, Event
+from trainrec_state.events import EVENT, MAX_DAYS_PLANNED, MAX_SECONDS_AHEAD, Event
 from trainrec_state.facts.fact import DAY, SECOND, Fact, to_datetime, to_fact, to_micros
-from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.learner import MOVES, Learner
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.messages import LearningPath, NextTrainings
 from trainrec_state.models.model import Model
@@ -98,10 +98,11 @@ class Engine:
         """
         facts = [to_fact(EVENT.validate_python(event)) for event in events]
         for place, fact in enumerate(facts if now else (), 1):
-            if fact.at > self.now(now) + MAX_SECONDS_AHEAD * SECOND:
+            ahead = MAX_DAYS_PLANNED * DAY if fact.kind in MOVES else MAX_SECONDS_AHEAD * SECOND
+            if fact.at > self.now(now) + ahead:
                 raise TrainrecError(
-                    f"event {place} is dated {to_datetime(fact.at).isoformat()}, more than 24 "
-                    "hours after `now`; nothing was applied"
+                    f"event {place} is dated {to_datetime(fact.at).isoformat()}, too long after "
+                    "`now`; nothing was applied"
                 )
         self.ingest(facts)
         if self.model_is_stale(growth=0.5) and (error := self.try_refresh()):

@@ -12,13 +12,53 @@ from pydantic import (
     model_validator,
 )
 
+from trainrec_state.audience import MAX_KEYS, Audience, Key
+
 MAX_SECONDS_AHEAD = 24 * 3600
+# HR systems know of a start or a leaving well before its day.
+MAX_DAYS_PLANNED = 366
+PLANNED_TYPES = ("project.changed", "learner.deactivated")
 Id = Annotated[str, Field(min_length=1, max_length=1024)]
 Text = Annotated[str, Field(max_length=2048)]
 Ids = Annotated[list[Id], Field(max_length=2000)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 # Anything earlier is an unset date or a number mistaken for one.
 Time = Annotated[AwareDatetime, Field(ge=datetime(1971, 1, 1, tzinfo=UTC))]
+PlannedTime = Annotated[
+    Time, Field(description="RFC 3339 with an offset, or Unix time. From 1971 on.")
+]
+Days = Annotated[float, Field(ge=0, le=100_000)]
+Language = Annotated[str, Field(max_length=100)]
+Undated = Annotated[
+    bool | None,
+    Field(
+        description="`at` is only when an export was read. If this held already, nothing changes."
+    ),
+]
+Source = Annotated[Text | None, Field(description="The export that a sync took this from.")]
+Effect = Literal["require", "promote", "restrict", "hide"]
+
+TrainingField = Literal[
+    "title",
+    "description",
+    "url",
+    "group",
+    "level",
+    "channel",
+    "language",
+    "duration_minutes",
+    "skills",
+    "prerequisites",
+    "valid_for_days",
+    "course_id",
+    "available_from",
+    "available_until",
+    "retired",
+]
+ProjectField = Literal["groups", "mandatory"]
+ProfileField = Annotated[
+    str, Field(pattern=r"^(name|email|language|manager_id|attributes(\..{1,100})?)$")
+]
 
 
 class BaseEvent(BaseModel):
@@ -38,6 +78,17 @@ class TrainingCompleted(BaseEvent):
     type: Literal["training.completed"] = "training.completed"
     learner_id: Id
     training_id: Id
+    undated: Undated = None
+
+
+class TrainingStarted(BaseEvent):
+    """A learner is enrolled in a training, or under way."""
+
+    topic = "learner-actions"
+    type: Literal["training.started"] = "training.started"
+    learner_id: Id
+    training_id: Id
+    undated: Undated = None
 
 
 class ProjectChanged(BaseEvent):
@@ -49,6 +100,8 @@ class ProjectChanged(BaseEvent):
     project_id: Id | None
     role: Text | None = None
     ended_project_id: Id | None = None
+    primary: bool | None = Field(None, description="Joining ends their last primary allocation.")
+    undated: Undated = None
 
 
 class AssessmentResult(BaseEvent):
@@ -117,12 +170,32 @@ class EventRetracted(BaseEvent):
         return self
 
 
+class LearnerUpserted(BaseEvent):
+    """Replaces a learner's profile, or only its `fields`, where `attributes.NAME` is one attribute.
+
+    With `fallback`, a value is used only where no other upsert gives one.
+    """
+
+    topic = "learner-actions"
+    type: Literal["learner.upserted"] = "learner.upserted"
+    learner_id: Id
+    name: Text | None = None
+    email: Annotated[str, Field(max_length=320)] | None = None
+    language: Language | None = None
+    manager_id: Id | None = None
+    attributes: Annotated[dict[Key, Text], Field(max_length=MAX_KEYS)] | None = None
+    active: bool | None = Field(None, description="True brings a leaver back.")
+    fields: Annotated[list[ProfileField], Field(max_length=100)] | None = None
+    fallback: bool | None = None
+
+
 class LearnerDeactivated(BaseEvent):
-    """A leaver: their counts stay, and their messages stop until they next join a project."""
+    """A leaver: their counts stay, their allocations close, and their messages stop."""
 
     topic = "learner-actions"
     type: Literal["learner.deactivated"] = "learner.deactivated"
     learner_id: Id
+    undated: Undated = None
 
 
 class LearnerErased(BaseEvent):
@@ -134,7 +207,10 @@ class LearnerErased(BaseEvent):
 
 
 class TrainingUpserted(BaseEvent):
-    """Replaces a training's whole catalogue record."""
+    """Replaces a training's catalogue record, or only its `fields`.
+
+    With `fallback`, a value is used only where no other upsert gives one.
+    """
 
     topic = "catalog"
     type: Literal["training.upserted"] = "training.upserted"
@@ -149,16 +225,26 @@ class TrainingUpserted(BaseEvent):
     prerequisites: Ids | None = None
     valid_for_days: Annotated[float, Field(gt=0, le=100_000)] | None = None
     retired: bool | None = None
+    description: Annotated[str, Field(max_length=20_000)] | None = None
+    language: Language | None = None
+    course_id: Id | None = None
+    available_from: PlannedTime | None = None
+    available_until: PlannedTime | None = None
+    fields: Annotated[list[TrainingField], Field(max_length=100)] | None = None
+    fallback: bool | None = None
+    source: Source = None
 
 
 class ProjectUpserted(BaseEvent):
-    """Replaces a project's groups and mandatory trainings."""
+    """Replaces a project's groups and mandatory trainings, or only its `fields`."""
 
     topic = "catalog"
     type: Literal["project.upserted"] = "project.upserted"
     project_id: Id
     groups: Ids | None = None
     mandatory: Ids | None = None
+    fields: Annotated[list[ProjectField], Field(max_length=100)] | None = None
+    source: Source = None
 
 
 class QuestionUpserted(BaseEvent):
@@ -170,19 +256,39 @@ class QuestionUpserted(BaseEvent):
     skills: Ids
 
 
+class RuleUpserted(BaseEvent):
+    """Replaces a rule about trainings for an audience. With no `training_ids`, the rule ends."""
+
+    topic = "catalog"
+    type: Literal["rule.upserted"] = "rule.upserted"
+    rule_id: Id
+    effect: Effect
+    training_ids: Ids
+    audience: Audience | None = None
+    starts_at: PlannedTime | None = None
+    ends_at: PlannedTime | None = None
+    due_at: PlannedTime | None = None
+    due_days: Days | None = None
+    renew_days: Days | None = None
+    source: Source = None
+
+
 Event = (
     TrainingCompleted
+    | TrainingStarted
     | ProjectChanged
     | AssessmentResult
     | ResourceViewed
     | GoalSet
     | TrainingDismissed
     | EventRetracted
+    | LearnerUpserted
     | LearnerDeactivated
     | LearnerErased
     | TrainingUpserted
     | ProjectUpserted
     | QuestionUpserted
+    | RuleUpserted
 )
 EVENT_TYPES: tuple[type[Event], ...] = get_args(Event)
 EVENT: TypeAdapter[Event] = TypeAdapter(

@@ -21,6 +21,8 @@ class Cause(StrEnum):
     FAILED_ASSESSMENT = "failed_assessment"
     NOT_READY = "not_ready"
     VIEW = "view"
+    START = "start"
+    PROFILE = "profile"
     GOAL = "goal"
     DISMISSAL = "dismissal"
     RETRACTION = "retraction"

@@ -1,6 +1,7 @@
 """The options of every command that reads files."""
 
 import io
+import sys
 from collections.abc import Callable
 from datetime import UTC, tzinfo
 from functools import wraps
@@ -10,9 +11,11 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import click
 
+from streams.cli._display import printable
 from streams.readers.aliases import Aliases
-from streams.readers.columns import FIELDS
+from streams.readers.kinds import FIELDS
 from streams.readers.options import ReadOptions
+from streams.readers.outcomes import TableColumns
 
 
 def _columns(_ctx: object, _param: object, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -36,12 +39,22 @@ def _timezone(_ctx: object, _param: object, name: str) -> tzinfo:
         raise click.BadParameter(f"{name!r} is not a time zone such as Europe/Paris") from None
 
 
-def _encoding(_ctx: object, _param: object, name: str) -> str:
+def _encoding(_ctx: object, _param: object, name: str | None) -> str | None:
     try:
         io.TextIOWrapper(io.BytesIO(), name)
     except LookupError:
         raise click.BadParameter(f"{name!r} is not an encoding such as cp1252 or utf-16") from None
     return name
+
+
+def _say(text: str) -> None:
+    # Not click.echo: a progress bar redirects sys.stderr, so that lines appear above it.
+    print("\n".join(map(printable, text.split("\n"))), file=sys.stderr)
+
+
+def _say_columns(columns: TableColumns) -> None:
+    if not columns.is_evident:
+        _say(str(columns))
 
 
 _OPTIONS = [
@@ -52,6 +65,32 @@ _OPTIONS = [
         multiple=True,
         callback=_columns,
         help="Read FIELD from the column headed HEADER. May be repeated.",
+    ),
+    click.option(
+        "--ignore-column",
+        "ignored_columns",
+        metavar="HEADER",
+        multiple=True,
+        help="Do not read the column headed HEADER. May be repeated.",
+    ),
+    click.option(
+        "--attribute",
+        "attributes",
+        metavar="HEADER",
+        multiple=True,
+        help="Keep the column headed HEADER in people's profiles. May be repeated.",
+    ),
+    click.option(
+        "--training",
+        "only_training",
+        metavar="ID",
+        help="The training of a report that is about one, and has no column for it.",
+    ),
+    click.option(
+        "--max-score",
+        metavar="NUMBER",
+        type=click.FloatRange(0, min_open=True),
+        help="What a table's scores are out of. By default 1 or 100, as the column shows.",
     ),
     click.option(
         "--completed-status",
@@ -76,10 +115,8 @@ _OPTIONS = [
     click.option(
         "--encoding",
         metavar="NAME",
-        default="utf-8",
-        show_default=True,
         callback=_encoding,
-        help="The encoding of CSV files.",
+        help="The encoding of CSV files that are not UTF-8 and have no byte order mark.",
     ),
     click.option(
         "--aliases",
@@ -99,12 +136,27 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
         completed_statuses: tuple[str, ...],
         day_first: bool | None,
         timezone: tzinfo,
-        encoding: str,
+        encoding: str | None,
+        ignored_columns: tuple[str, ...],
+        attributes: tuple[str, ...],
+        only_training: str | None,
+        max_score: float | None,
         aliases: Path | None,
         **others: Any,
     ) -> Any:
         reading = ReadOptions(
-            columns, day_first, timezone, encoding, Aliases.load(aliases), completed_statuses
+            columns,
+            day_first,
+            timezone,
+            encoding,
+            Aliases.load(aliases),
+            completed_statuses,
+            training_id=only_training,
+            attributes=attributes,
+            ignored_columns=ignored_columns,
+            max_score=max_score,
+            on_columns=_say_columns,
+            on_notice=_say,
         )
         return command(*args, reading=reading, **others)
 

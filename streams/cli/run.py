@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from streams.cli._summary import report_run
 from streams.config import load_config
 from streams.embedded.runner import run
 from streams.readers import ReadOptions
+from streams.readers.catalogue import KnownTrainings
 from streams.readers.merging import as_facts, read_files
 from trainrec_state.engine import Engine
 
@@ -40,7 +40,7 @@ def command(
     """
     config = load_config(config_file, method=method)
     with Engine(state, config) as engine, progress_bars() as progress:
-        reading = replace(config.reading(reading), is_training=engine.reports.is_catalogued)
+        reading = KnownTrainings(engine.reports.catalog.trainings).added_to(config.reading(reading))
         inputs = read_files(files, reading, progress)
         summary = run(engine, as_facts(inputs), out, progress, as_of)
     report_run(summary, as_json, wrote_files=out is not None)

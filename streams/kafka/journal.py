@@ -61,7 +61,7 @@ def read_facts(records: list[Any]) -> tuple[list[Fact], list[int]]:
             continue
         try:
             facts.append(from_record(_decode(value)))
-        except (msgspec.DecodeError, UnicodeError, IndexError, TypeError):
+        except (msgspec.DecodeError, ValueError):
             if (record.key or b"").startswith(IDENTITY_KEY):
                 continue
             raise TrainrecError(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -42,22 +42,27 @@ class Aliases:
     def apply(self, event: Event) -> Event:
         if not self.learners and not self.trainings:
             return event
-        fields = vars(event)
+        changes = self.changes(vars(event))
+        return event.model_copy(update=changes) if changes else event
+
+    def changes(self, fields: Mapping[str, Any]) -> dict[str, object]:
+        """Those of an event's or a row's fields that hold an alias, with the ids in its place."""
         changes: dict[str, object] = {}
-        if learner_id := self.learners.get(fields.get("learner_id", "")):
-            changes["learner_id"] = learner_id
+        for name in ("learner_id", "manager_id"):
+            if learner_id := self.learners.get(fields.get(name, "")):
+                changes[name] = learner_id
         if training_id := self.trainings.get(fields.get("training_id", "")):
             changes["training_id"] = training_id
-        for name in ("prerequisites", "mandatory"):
+        for name in ("prerequisites", "mandatory", "training_ids"):
             if listed := fields.get(name):
                 changes[name] = list(dict.fromkeys(self.trainings.get(one, one) for one in listed))
-        return event.model_copy(update=changes) if changes else event
+        return changes
 
 
 def _read_pairs(path: Path) -> Iterator[tuple[int, str, str, str]]:
     check_id = TypeAdapter(Id).validate_python
     with naming_failures(str(path)), rereadable(path) as source, source.open("rb") as file:
-        text = DelimitedText(unzipped(file), str(path), "utf-8")
+        text = DelimitedText(unzipped(file), str(path), None)
         for header_line, header, separator in text.possible_headers():
             names = ["_".join(cell.casefold().split()) for cell in header]
             if "alias" in names and set(_TARGETS) & set(names):

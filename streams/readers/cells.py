@@ -1,10 +1,13 @@
 """Reads the text of one cell as an id, a number, a flag or a list."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
 
 from streams.admission import Rejected
+from trainrec_state.audience import Audience, parse_audience
+from trainrec_state.errors import TrainrecError
 
 # How databases and spreadsheets write an empty cell.
 EMPTY = frozenset(["", "NULL", "null", "N/A", "n/a", "#N/A", "\\N", "NaN", "NaT"])
@@ -12,7 +15,15 @@ EMPTY = frozenset(["", "NULL", "null", "N/A", "n/a", "#N/A", "\\N", "NaN", "NaT"
 NO_VALUE = EMPTY | {"-", "--", "–", "—", "NA", "None", "none", "nan", "0000-00-00"}
 
 _ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d\d")
-_DURATION = re.compile(r"(\d{1,5}):(\d\d):(\d\d)")
+_DURATION = re.compile(r"(\d{1,5}):(\d\d)(?::(\d\d))?")
+_SPELLED_DURATION = re.compile(
+    r"(?:PT)?(?:([\d.,]+) ?h(?:ours?|rs?)?\.?,? ?)?(?:([\d.,]+) ?m(?:inutes?|ins?)?\.?,? ?"
+    r"|(?<=h)(\d\d))?(?:([\d.,]+) ?s(?:econds?|ecs?)?)?",
+    re.IGNORECASE,
+)
+_TOTAL = re.compile(r"(grand |sub ?)?totals?( ?[:(].{0,40})?", re.IGNORECASE)
+_EFFECTS = dict.fromkeys(["required", "mandatory"], "require")
+_EFFECTS |= {"promoted": "promote", "restricted": "restrict", "hidden": "hide"}
 _GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3})")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -28,8 +39,51 @@ def read_id(text: str) -> str:
     return text[2:-1] if text[0] == "=" and text[1:2] == text[-1] == '"' else text
 
 
-def read_list(text: str) -> list[str]:
-    return [name for part in text.split("|") if (name := part.strip())]
+def has_point_zero(text: str) -> bool:
+    """How a data frame writes the whole numbers of a column that has gaps."""
+    return text.endswith(".0") and text[:-2].isdecimal()
+
+
+def read_staff_number(text: str) -> str:
+    return text[:-2] if has_point_zero(text) else read_id(text)
+
+
+def read_name(text: str) -> str:
+    """On one line and with plain spaces and whole letters, so that a search finds it."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+
+
+def read_list(text: str, separators: str) -> list[str]:
+    return [name for part in re.split(f"[{separators}]", text) if (name := part.strip())]
+
+
+def read_effect(text: str) -> str:
+    return _EFFECTS.get(text.casefold(), text.casefold())
+
+
+def read_audience(text: str) -> Audience:
+    try:
+        return {} if text.casefold() in ("everyone", "all", "-") else parse_audience(text)
+    except TrainrecError as error:
+        raise Rejected(str(error)) from None
+
+
+def is_total(text: str) -> bool:
+    return _TOTAL.fullmatch(text) is not None
+
+
+def is_number(text: str) -> bool:
+    try:
+        return math.isfinite(read_fraction(text))
+    except Rejected:
+        return False
+
+
+def is_duration(text: str) -> bool:
+    try:
+        return read_minutes(text, ".", 1) >= 0
+    except Rejected:
+        return False
 
 
 def read_flag(text: str) -> str:
@@ -53,9 +107,23 @@ def read_amount(text: str) -> float:
     return read_fraction(digits.replace(grouped[1], "") if grouped else digits)
 
 
-def read_minutes(text: str, decimal_mark: str | None) -> float:
+def minutes_in_unit(header: str) -> float:
+    """For a header such as "Duration (hours)"."""
+    if re.search(r"hours|\b(hrs?|h)\b", header, re.IGNORECASE):
+        return 60
+    return 1 / 60 if re.search(r"seconds|\b(secs?|s)\b", header, re.IGNORECASE) else 1
+
+
+def read_minutes(text: str, decimal_mark: str | None, unit: float) -> float:
     if parts := _DURATION.fullmatch(text):
-        return int(parts[1]) * 60 + int(parts[2]) + int(parts[3]) / 60
+        return int(parts[1]) * 60 + int(parts[2]) + int(parts[3] or 0) / 60
+    if (parts := _SPELLED_DURATION.fullmatch(text)) and any(parts.groups()):
+        hours, minutes, bare_minutes, seconds = (read_amount(n or "0") for n in parts.groups())
+        return hours * 60 + minutes + bare_minutes + seconds / 60
+    return unit * _read_decimal(text, decimal_mark)
+
+
+def _read_decimal(text: str, decimal_mark: str | None) -> float:
     if not _EITHER_WAY.fullmatch(text):
         return read_amount(text)
     if decimal_mark is None and "," in text:

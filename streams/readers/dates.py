@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
-from functools import lru_cache
+from functools import lru_cache, partial
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from streams.admission import Rejected
+from streams.readers.month_names import day_with_month_name
 
 _CLOCK = re.compile(
     r"(?:T|\bat |(?<![\d:]))(?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?)"
@@ -26,6 +29,20 @@ _LONGEST = 80
 _ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2}
 _ZONE_HOURS |= {"EEST": 3, "JST": 9, "AEST": 10, "AEDT": 11, "EST": -5, "EDT": -4}
 _ZONE_HOURS |= {"MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+# In a header an abbreviation stands for the whole year, summer time included.
+_HEADER_ZONES = {
+    **dict.fromkeys(["UTC", "GMT"], "UTC"),
+    **dict.fromkeys(["PSTPDT", "PST", "PDT", "PT"], "America/Los_Angeles"),
+    **dict.fromkeys(["ESTEDT", "EST", "EDT", "ET"], "America/New_York"),
+    **dict.fromkeys(["CETCEST", "CET", "CEST"], "Europe/Paris"),
+    "CSTCDT": "America/Chicago",
+    "MSTMDT": "America/Denver",
+    "GMTBST": "Europe/London",
+    "JST": "Asia/Tokyo",
+}
+_HEADER_OFFSET = re.compile(r"(?:UTC|GMT) ?([+-])(1[0-4]|0?\d)(?::?([0-5]\d))?\b", re.IGNORECASE)
+_NAMED_ZONE = re.compile(r" ([A-Z][A-Za-z]+/[A-Z][A-Za-z_/ -]+)$")
+_LOCAL_CLOCK = re.compile(r"\b(\d\d?) ?[h:] ?(\d\d(?::\d\d)?)(?: (?:Uhr|uur|h)\b)?")
 
 _ORDER_OPTIONS = "Give --day-first or --month-first."
 
@@ -51,6 +68,41 @@ def read_time(zone: tzinfo, is_day_first: Callable[[], bool], text: str) -> date
     except (ValueError, OverflowError):
         raise Rejected(f"{text[:_LONGEST]!r} is not a date such as 2024-03-23 14:30") from None
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
+
+
+def time_reader(zone: tzinfo, is_day_first: Callable[[], bool]) -> Callable[[str], datetime]:
+    """`read_time` for a column, quicker for the spelling of large files and for repeats."""
+    from_iso = datetime.fromisoformat
+    read_spelling = lru_cache(maxsize=1 << 12)(partial(read_time, zone, is_day_first))
+
+    def read(text: str) -> datetime:
+        if text[-1] == "Z":
+            try:
+                return from_iso(text)
+            except ValueError:
+                pass
+        return read_spelling(text)
+
+    return read
+
+
+def could_be_time(text: str) -> bool:
+    for day_first in (True, False):
+        with suppress(Rejected):
+            return bool(read_time(UTC, partial(bool, day_first), text))
+    return bool(_CLOCK.search(text))  # Its zone may be all that is wrong.
+
+
+def zone_in_header(header: str) -> tzinfo | None:
+    """The zone that a header such as "Completed (PST/PDT)" or "Date (Asia/Tokyo)" names."""
+    note = re.sub(r"(?i)time ?zone", "", header.partition("(")[2])
+    if (named := re.search(r"\w+(?:/[\w+-]+)+", note)) and (zone := _zone_named(named[0])):
+        return zone
+    if offset := _HEADER_OFFSET.search(note):
+        ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(ahead if offset[1] == "+" else -ahead)
+    known = _HEADER_ZONES.get(re.sub(r"\W", "", note).upper())
+    return ZoneInfo(known) if known else None
 
 
 def has_year_last(text: str) -> bool:
@@ -83,7 +135,23 @@ def _possible_orders(day: str) -> frozenset[bool]:
     return frozenset(order for order in (True, False) if _year_last_day(day, order))
 
 
+@lru_cache(maxsize=256)
+def _zone_named(name: str) -> tzinfo | None:
+    try:
+        return ZoneInfo(name.replace(" ", "_"))
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return None
+
+
+def _named_zone_in(text: str) -> re.Match[str] | None:
+    return _NAMED_ZONE.search(text) if text[-2:].islower() else None
+
+
 def _split(text: str) -> tuple[str, re.Match[str] | None]:
+    if named := _named_zone_in(text):
+        text = text[: named.start()]
+    if "h" in text or "uur" in text:
+        text = _LOCAL_CLOCK.sub(r"\1:\2", text)
     clock = _CLOCK.search(text)
     day = f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text
     return day.strip(" ,.-\xa0\u202f"), clock
@@ -104,6 +172,10 @@ def _from_number(text: str) -> datetime:
 def _from_spelling(text: str, zone: tzinfo, is_day_first: Callable[[], bool]) -> datetime:
     if len(text) > _LONGEST:
         raise ValueError
+    if named := _named_zone_in(text):
+        if not (own_zone := _zone_named(named[1])):
+            raise Rejected(f"the time zone in {text!r} is not known")
+        return read_time(own_zone, is_day_first, text[: named.start()])
     day_text, clock = _split(text)
     if _YEAR_LAST.fullmatch(day_text):
         day_first = is_day_first()
@@ -137,8 +209,13 @@ def _year_last_day(text: str, day_first: bool) -> date | None:
 def _unambiguous_day(text: str) -> date | None:
     if parts := _YEAR_FIRST.fullmatch(text):
         return date(*map(int, parts.groups()))
-    if not _MONTH_NAME.search(text):
-        return None
+    if _MONTH_NAME.search(text):
+        with suppress(ValueError):
+            return _english_day(text)
+    return day_with_month_name(text)
+
+
+def _english_day(text: str) -> date | None:
     from dateutil import parser
 
     # dateutil fills a missing part from its default, so a whole date ignores the default.

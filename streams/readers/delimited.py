@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from collections import deque
 from collections.abc import Iterable, Iterator
 from heapq import merge
@@ -29,7 +30,10 @@ Row = tuple[int, list[str] | BrokenRow]
 class DelimitedText:
     """A CSV file whose separator is known once its header is."""
 
-    def __init__(self, stream: IO[bytes], name: str, encoding: str) -> None:
+    def __init__(self, stream: IO[bytes], name: str, encoding: str | None) -> None:
+        # The standard library's reading of a byte order mark, which gives UTF-8 if there is none.
+        encoding = encoding or json.detect_encoding(stream.read(4))
+        stream.seek(0)
         self._lines = _read_lines(stream, name, encoding)
         self._head = list(islice(self._lines, HEADER_WITHIN))
         if self._head:
@@ -66,8 +70,9 @@ def _read_lines(stream: IO[bytes], name: str, encoding: str) -> Iterator[str]:
         if isinstance(error, UnicodeDecodeError):
             count += error.object.count(b"\n", 0, error.start)
         raise TrainrecError(
-            f"{name}:{count + 1}: the text is not {encoding.upper()}. Save the file as UTF-8, or "
-            "name a report's encoding, as in --encoding cp1252 or --encoding utf-16."
+            f"{name}:{count + 1}: the text is not {encoding.upper().removesuffix('-SIG')}. "
+            "Save the file as UTF-8, or "
+            "name a report's encoding, as in --encoding cp1252."
         ) from None
     finally:
         if not text.closed:

@@ -1,13 +1,19 @@
 """Opens a file and hands it to the reader for its format."""
 
 from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import IO
 
 from streams.readers.opening import naming_failures, rereadable, unzipped
 from streams.readers.options import ReadOptions
 from streams.readers.outcomes import Outcome, Skipped
+from streams.readers.rows import TableRow
+from streams.readers.tables import FoundTable, Table, find_in_csv, find_in_workbook, open_tables
+from trainrec_state.errors import TrainrecError
 
 _DEFAULTS = ReadOptions()
 _OUTCOMES_PER_REPORT = 2048
@@ -27,33 +33,83 @@ def read_events(
     A file that cannot be read at all raises `TrainrecError`.
     """
     with naming_failures(str(path)), rereadable(path) as source, source.open("rb") as file:
+        outcomes = _read(unzipped(file), source, path, options)
+        if not on_progress:
+            yield from outcomes
+            return
         reported = 0
-        for count, outcome in enumerate(_read(unzipped(file), source, path, options)):
+        for count, outcome in enumerate(outcomes):
             yield outcome
-            if on_progress and not count % _OUTCOMES_PER_REPORT:
+            if not count % _OUTCOMES_PER_REPORT:
                 position = max(file.tell(), reported)
                 on_progress(position - reported)
                 reported = position
-        if on_progress:
-            on_progress(source.stat().st_size - reported)
+        on_progress(source.stat().st_size - reported)
+
+
+def read_tables(path: Path, options: ReadOptions = _DEFAULTS) -> Iterator[Table]:
+    """Yield a CSV file's table or a spreadsheet's tables. JSON holds none.
+
+    The rows are streamed, so read each table's before asking for the next table.
+    """
+
+    def named(table: Table) -> Iterator[TableRow]:
+        with naming_failures(str(path)):
+            yield from table.rows
+
+    with naming_failures(str(path)), rereadable(path) as source, source.open("rb") as file:
+        found = _find_tables(unzipped(file), source, path, options)
+        for table in open_tables(found[0] if found else (), options):
+            yield Table(table.columns, named(table))
+
+
+def in_reading_order(paths: Iterable[Path], options: ReadOptions) -> list[Path]:
+    """Files that may name trainings by title go last, so that the catalogue is known by then."""
+    quietly = replace(options, on_notice=_DEFAULTS.on_notice)
+
+    def needs_catalogue(path: Path) -> bool:
+        if not path.is_file():  # A pipe can be read only once.
+            return False
+        try:
+            with naming_failures(str(path)), path.open("rb") as file:
+                found = _find_tables(unzipped(file), path, path, quietly)
+        except TrainrecError:
+            return False  # Reading it will say why.
+        return any(table.layout.may_name_by_title for table in (found[0] if found else ()))
+
+    listed = list(paths)
+    return sorted(listed, key=needs_catalogue) if len(listed) > 1 else listed
 
 
 def _read(stream: IO[bytes], source: Path, path: Path, options: ReadOptions) -> Iterator[Outcome]:
-    # Imported here because the xAPI reader imports this package, and to keep that import light.
+    # Imported here because the xAPI reader imports this package.
     from streams.readers.json_files import read_json_file
-    from streams.readers.tables import read_csv, read_workbook
 
-    name = str(path)
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if (found := _find_tables(stream, source, path, options)) is None:
+        return read_json_file(stream, str(path), _suffix(path) in _LINES_SUFFIXES, options)
+    tables, skipped = found
+    rows = chain.from_iterable(table.rows for table in open_tables(tables, options))
+    return chain(chain.from_iterable(map(attrgetter("outcomes"), rows)), skipped)
+
+
+def _find_tables(
+    stream: IO[bytes], source: Path, path: Path, options: ReadOptions
+) -> tuple[list[FoundTable], list[Skipped]] | None:
+    """None for JSON."""
+    suffix = _suffix(path)
     head = stream.read(_HEAD_BYTES)
     stream.seek(0)
     if len(head) < _HEAD_BYTES and not head.removeprefix(BOM_UTF8).strip():
-        return iter([Skipped("an empty file")])
+        return [], [Skipped("an empty file")]
     if head.startswith(_WORKBOOK_STARTS):
-        return read_workbook(stream, name, options)
+        return find_in_workbook(stream, str(path), options)
     looks_like_json = head.removeprefix(BOM_UTF8).lstrip().startswith((b"{", b"["))
     if suffix in (".json", *_LINES_SUFFIXES) or (
         looks_like_json and suffix not in (".csv", ".tsv")
     ):
-        return read_json_file(stream, name, suffix in _LINES_SUFFIXES, options)
-    return read_csv(stream, source, name, options)
+        return None
+    return find_in_csv(stream, source, str(path), options), []
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix

@@ -9,6 +9,7 @@ from streams.admission import dead_letter
 from streams.readers.options import ReadOptions
 from streams.readers.outcomes import Outcome
 from streams.readers.payloads import NOT_JSON, batch_items, read_item, read_json
+from streams.readers.xapi.replays import Replays
 from trainrec_state.errors import TrainrecError
 from trainrec_state.messages import Source
 
@@ -27,6 +28,10 @@ def read_json_file(
         raise TrainrecError(f"{name}:1: the text is not UTF-8. Save the file as UTF-8.")
     first, _, rest = head.removeprefix(BOM_UTF8).strip().partition(b"\n")
     first = first.rstrip()
+    if re.search(rb"\}\s*\r\s*\{", first):
+        raise TrainrecError(
+            f"{name}:1: the lines end in a carriage return alone. Save the file with LF or CRLF."
+        )
     is_unclosed = first.endswith((b"[", b"{", b",")) or (first[:1] == b"[" and first[-1:] != b"]")
     opens_below = first[:1] not in b"[{" and re.match(rb"\s*[\[{]\r?\n", rest)
     if first in (b"[", b"{") or (not named_as_lines and (is_unclosed or opens_below or not rest)):
@@ -35,7 +40,7 @@ def read_json_file(
 
 
 def _read_lines(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Outcome]:
-    line = 0
+    line, replays = 0, Replays()
 
     def locate() -> Source:
         return Source(file=name, line=line)
@@ -48,7 +53,7 @@ def _read_lines(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[
             while raw and not raw.endswith(b"\n"):
                 raw = stream.readline(MAX_LINE_BYTES)
         elif (raw := raw.strip()) and raw != BOM_UTF8:
-            yield from read_json(raw, locate, options)
+            yield from read_json(raw, locate, options, replays)
 
 
 def _read_document(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Outcome]:
@@ -69,7 +74,7 @@ def _read_document(stream: IO[bytes], name: str, options: ReadOptions) -> Iterat
         raise TrainrecError(
             f"{name}:{line}: {error}. Mend the JSON, or write one item a line."
         ) from None
-    line, searched_to = 1, 0
+    line, searched_to, replays = 1, 0, Replays()
 
     def locate() -> Source:
         return Source(file=name, line=line)
@@ -77,6 +82,6 @@ def _read_document(stream: IO[bytes], name: str, options: ReadOptions) -> Iterat
     for item in [text] if items is None else map(bytes, items):
         start = text.index(item, searched_to)
         line += text.count(b"\n", searched_to, start)
-        yield from read_item(item, locate, options)
+        yield from read_item(item, locate, options, replays)
         line += item.count(b"\n")
         searched_to = start + len(item)

@@ -2,47 +2,41 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 from rich.progress import Progress
 
-from streams.readers import ReadOptions, read_events
+from streams.readers import ReadOptions
+from streams.readers.batch import read_file
+from streams.readers.catalogue import KnownTrainings
+from streams.readers.files import in_reading_order
 from streams.summary import Refused
-from trainrec_state.errors import TrainrecError
-from trainrec_state.events import EVENT_TYPES, Event, ProjectChanged, TrainingUpserted
+from trainrec_state.events import EVENT_TYPES, Event, LearnerUpserted, ProjectChanged
 from trainrec_state.facts.fact import Fact, to_fact
 
 _EVENT_TYPES = frozenset(EVENT_TYPES)
-_LEARNER_EVENT_TYPES = frozenset(kind for kind in EVENT_TYPES if kind.topic != "catalog")
+_LEARNER_EVENT_TYPES = frozenset(kind for kind in EVENT_TYPES if kind.topic != "catalog") - {
+    LearnerUpserted
+}
 # Each holds a file handle, and a workbook or a JSON document also its whole content.
 _FILES_AT_ONCE = 8
 
 
 def read_files(
-    files: Sequence[Path],
-    reading: ReadOptions,
-    progress: Progress,
+    files: Sequence[Path], reading: ReadOptions, progress: Progress
 ) -> Iterator[Event | Refused]:
-    """What files hold. One that cannot be read gives its error, and the rest go on.
+    """What files hold. One that is unreadable or holds no event gives an error; the rest go on.
 
     Files are read side by side, in time order, since an event that extends a history is several
     times cheaper than one that falls into it. The catalogue at the top of each comes first.
     """
-    listed, is_known = set[str](), reading.is_training
-    reading = replace(reading, is_training=lambda name: name in listed or is_known(name))
+    known, files = KnownTrainings(), in_reading_order(files, reading)
     size = sum(path.stat().st_size for path in files if path.is_file())
     task = progress.add_task("Reading", total=size or None)
 
     def read(path: Path) -> Iterator[Event | Refused]:
-        try:
-            for outcome in read_events(path, reading, lambda done: progress.advance(task, done)):
-                if type(outcome) is TrainingUpserted:
-                    listed.add(outcome.training_id)
-                yield outcome
-        except TrainrecError as error:
-            yield error
+        return read_file(path, reading, known, lambda done: progress.advance(task, done))
 
     for start in range(0, len(files), _FILES_AT_ONCE):
         begun = []

@@ -1,14 +1,23 @@
 """What a file cannot say about itself."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 
 from streams.readers.aliases import Aliases
+from streams.readers.outcomes import TableColumns
 
 
 def _never(_activity_id: str) -> bool:
     return False
+
+
+def _none_titled(_title: str) -> Sequence[str]:
+    return ()
+
+
+def _unheard(_news: object) -> None:
+    pass
 
 
 @dataclass(frozen=True)
@@ -19,12 +28,26 @@ class ReadOptions:
     """Whether 01/02/2024 is in February. With None, the file's other dates must settle it."""
     timezone: tzinfo = UTC
     """The zone of times that name none."""
-    encoding: str = "utf-8"
-    """Of CSV files. JSON is always UTF-8."""
+    encoding: str | None = None
+    """Of CSV files. With None, UTF-8 or what a byte order mark says. JSON is always UTF-8."""
     aliases: Aliases = field(default_factory=Aliases)
     completed_statuses: tuple[str, ...] = ()
     """Statuses that mean a completion in a report, beside the usual ones."""
     imported_at: datetime | None = None
-    """Stamps catalogue rows and statements with no time. With None, it is the time of reading."""
+    """Stamps rows and statements that have no time. With None, it is the time of reading."""
     is_training: Callable[[str], bool] = _never
     """Whether the catalogue has this id. It decides for xAPI activities that have no type."""
+    trainings_titled: Callable[[str], Sequence[str]] = _none_titled
+    """The catalogue's ids for a title, for tables that name trainings by title."""
+    training_id: str | None = None
+    """The training of a report that is about one, and has no column for it."""
+    attributes: tuple[str, ...] = ()
+    """The headers of columns to keep in profiles."""
+    ignored_columns: tuple[str, ...] = ()
+    """The headers of columns that must not be recognised."""
+    max_score: float | None = None
+    """What a table's scores are out of. With None, the column must show it."""
+    on_columns: Callable[[TableColumns], None] = _unheard
+    """Told how each table was understood, before its first row."""
+    on_notice: Callable[[str], None] = _unheard
+    """Told, in a line, of what was read but may not be what the user meant."""

@@ -3,6 +3,7 @@
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 
@@ -10,9 +11,11 @@ from streams.admission import MAX_EVENT_BYTES, Rejected, admit, dead_letter
 from streams.readers import xapi
 from streams.readers.options import ReadOptions
 from streams.readers.outcomes import Outcome, Skipped
+from streams.readers.xapi.replays import Replays
 from trainrec_state.messages import Source
 
 NOT_JSON = (msgspec.DecodeError, UnicodeError, RecursionError)
+_VOIDED = Skipped("a statement that the LRS has voided")
 
 
 class _StatementResult(msgspec.Struct):
@@ -31,7 +34,9 @@ def read_payload(raw: bytes, source: Source, options: ReadOptions) -> list[Outco
     return read_json(raw, lambda: source, options)
 
 
-def read_json(raw: bytes, locate: Callable[[], Source], options: ReadOptions) -> list[Outcome]:
+def read_json(
+    raw: bytes, locate: Callable[[], Source], options: ReadOptions, replays: Replays | None = None
+) -> list[Outcome]:
     """As `read_payload`, for a caller that would rather not build a `Source` for sound input."""
     if raw.find(b'"verb"') < 0:  # Most likely one of our events, which need be decoded only once.
         try:
@@ -41,8 +46,12 @@ def read_json(raw: bytes, locate: Callable[[], Source], options: ReadOptions) ->
     raw = raw.removeprefix(BOM_UTF8)
     with suppress(*NOT_JSON):  # Admission says what is wrong with it.
         if (items := batch_items(raw)) is not None:
-            return [one for item in items for one in read_item(bytes(item), locate, options)]
-    return read_item(raw, locate, options)
+            return [
+                one
+                for item in map(bytes, items)
+                for one in read_item(item, locate, options, replays)
+            ]
+    return read_item(raw, locate, options, replays)
 
 
 def batch_items(raw: bytes) -> list[msgspec.Raw] | None:
@@ -51,19 +60,44 @@ def batch_items(raw: bytes) -> list[msgspec.Raw] | None:
     return batch if isinstance(batch, list) else batch.statements
 
 
-def read_item(raw: bytes, locate: Callable[[], Source], options: ReadOptions) -> list[Outcome]:
+def read_item(
+    raw: bytes, locate: Callable[[], Source], options: ReadOptions, replays: Replays | None = None
+) -> list[Outcome]:
     try:
-        if statement := _as_statement(raw):
-            reading = xapi.read_statement(statement, options)
-            return [reading] if isinstance(reading, Skipped) else [*reading]
+        value = _decoded(raw)
+        if "type" not in value and xapi.is_statement(value.get("statement")):
+            # Learning Locker exports each statement inside a record of its own.
+            if value.get("voided") is True:
+                return [_VOIDED]
+            value = value["statement"]
+        if xapi.is_statement(value):
+            reading = xapi.read_statement(value, options)
+            if isinstance(reading, Skipped):
+                return [reading]
+            is_timed = "timestamp" in value or "stored" in value
+            return [*map(replays.sift, reading)] if replays and is_timed else [*reading]
+        if "type" not in value and (cause := _foreign_format(value)):
+            raise Rejected(cause)
         return [options.aliases.apply(admit(raw))]
     except Rejected as error:
         return [dead_letter(locate(), error, raw)]
 
 
-def _as_statement(raw: bytes) -> object:
+def _decoded(raw: bytes) -> dict[str, Any]:
+    """Empty for what is no JSON object. Admission says what is wrong with that."""
     try:
         value = msgspec.json.decode(raw) if len(raw) <= MAX_EVENT_BYTES else None
     except NOT_JSON:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def _foreign_format(value: dict[str, Any]) -> str | None:
+    metadata = value.get("metadata")
+    if isinstance(metadata, dict) and "event_name" in metadata:
+        name = "a Canvas Live Event"
+    elif "sensor" in value and "data" in value:
+        name = "a Caliper envelope"
+    else:
         return None
-    return value if xapi.is_statement(value) else None
+    return f"{name} is not read. Send a trainrec event or an xAPI statement, or export a report."

@@ -1,180 +1,149 @@
-"""Turns the rows of one table into events."""
+"""Turns the rows of one table into typed values and events."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
-from functools import partial
-from itertools import count
-from typing import Any
-from zoneinfo import ZoneInfo
+from datetime import datetime
 
-from streams.admission import MAX_SECONDS_AHEAD, Rejected, admit, dead_letter
-from streams.readers import cells as cell
-from streams.readers.columns import ALLOCATIONS, ANSWERS, COMPLETIONS, TRAININGS, Layout
-from streams.readers.dates import read_time
+import msgspec
+
+from streams.admission import Rejected, admit, dead_letter
+from streams.readers import kinds
+from streams.readers.cells import read_id
 from streams.readers.delimited import BrokenRow, Row
-from streams.readers.options import ReadOptions
-from streams.readers.outcomes import Outcome, Skipped
-from streams.readers.statuses import CompletionTest
+from streams.readers.drafts import allocations, answers, people, records, reports
+from streams.readers.drafts.mentions import Mentions
+from streams.readers.drafts.table import BadDrafts, Drafter, Fields, OpenTable
+from streams.readers.layout import Layout, is_not_data
+from streams.readers.outcomes import Outcome, Skipped, is_event
+from streams.readers.statuses import Progress
+from streams.readers.values import column_readers
 from trainrec_state.messages import Source
 
-TIME_FIELDS = ("completed_at", "started_at", "ended_at", "at")
-_EVENT_TYPES = {
-    COMPLETIONS: "training.completed",
-    ALLOCATIONS: "project.changed",
-    ANSWERS: "assessment.result",
-    TRAININGS: "training.upserted",
+_DRAFTERS: dict[kinds.TableKind, Callable[[OpenTable], Drafter]] = {
+    kinds.COMPLETIONS: reports.completions,
+    kinds.ANSWERS: answers.answers,
+    kinds.ALLOCATIONS: allocations.allocations,
+    kinds.PEOPLE: people.people,
+    kinds.TRAININGS: records.trainings,
+    kinds.PROJECTS: records.projects,
+    kinds.RULES: records.rules,
 }
-_EVENT_FIELDS = {"completed_at": "at", "started_at": "at", "event_id": "id"}
-_TEXT_FIELDS = ("title", "url", "group", "level", "channel", "role")
-_VALUE_READERS: dict[str, Callable[[str], object]] = {
-    "score": cell.read_fraction,
-    "valid_for_days": cell.read_amount,
-    "skills": cell.read_list,
-    "prerequisites": cell.read_list,
-    "passed": cell.read_flag,
-    "retired": cell.read_flag,
-}
-_TOTAL = re.compile(r"(grand |sub ?)?totals?( ?[:(].{0,40})?", re.IGNORECASE)
-_MICROSECOND = timedelta(microseconds=1)
 _NOT_DATA = Skipped("a repeated header or a total")
-_PLANNED_END = Skipped("an allocation's end that is still to come")
-
-Fields = dict[str, Any]
-_Column = tuple[str, int, Callable[[str], object], frozenset[str]]
+_COMPLETED = Progress.COMPLETED
 
 
-def read_rows(
-    name: str,
-    layout: Layout,
-    rows: Iterable[Row],
-    first_rows: Sequence[Sequence[str]],
-    options: ReadOptions,
-    is_day_first: Callable[[], bool],
-) -> Iterator[Outcome]:
-    shape, width = layout.shape, len(layout.header)
-    event_type = _EVENT_TYPES[shape]
-    columns = list(_columns(layout, first_rows, options, is_day_first))
-    aliases = options.aliases or None
-    test = spare = None
-    if shape is COMPLETIONS:
-        test = CompletionTest(layout, first_rows, options.completed_statuses)
-        spare = layout.spare_training_column()
-    skip = test.skip if test and test.is_needed else None
-    # Each catalogue row is a microsecond later than the last, so that the later of two wins.
-    imported_at = options.imported_at or datetime.now(UTC)
-    stamps = (imported_at + step * _MICROSECOND for step in count())
+class TableRow(msgspec.Struct, gc=False):
+    line: int
+    values: Fields
+    """By field, typed, with aliases applied and titles matched. An empty cell is absent.
+
+    A report's row also has `progress`, and a person's `has_left`. A cell that could not be read
+    is there as its text. A total or a broken line has no values.
+    """
+    outcomes: list[Outcome]
+    """What `read_events` gives for this row."""
+
+
+def read_rows(table: OpenTable, rows: Iterable[Row]) -> Iterator[TableRow]:
+    """A row gives all of its events or none: a start whose end was rejected would stay open."""
+    layout, width = table.layout, len(table.layout.header)
+    columns = list(column_readers(table))
+    draft = _DRAFTERS[layout.kind](table)
+    mentions = Mentions(table)
+    has_mentions = mentions.is_needed
+    aliases = table.options.aliases or None
+    # Where a row needs a date, a total fails for the lack of one.
+    is_timeless = kinds.TIME_FIELDS.isdisjoint(layout.kind.required)
+    is_report = layout.kind is kinds.COMPLETIONS
 
     for line, cells in rows:
         if isinstance(cells, BrokenRow):
-            yield dead_letter(Source(file=name, line=line), *cells)
+            yield TableRow(line, {}, [dead_letter(Source(file=table.name, line=line), *cells)])
             continue
-        problem = None
+        problem = bad_date = None
+        is_shifted = False
         if len(cells) != width:
             # A separator inside a value shifts the cells, and a lone cell is a note.
-            if len(cells) == 1 or "".join(cells[width:]).strip():
+            is_shifted = bool("".join(cells[width:]).strip())
+            if is_shifted or len(cells) == 1:
                 problem = f"the header has {width} cells and this row {len(cells)}"
             cells = cells + [""] * (width - len(cells))
 
-        fields: Fields = {"type": event_type}
+        values: Fields = {}
         for field, column, read, empty in columns:
             if (text := cells[column].strip()) not in empty:
                 try:
-                    fields[field] = read(text)
+                    # Most cells are plain ids, and a call for each is a tenth of the reading.
+                    values[field] = text if read is read_id and text.isalnum() else read(text)
                 except Rejected as error:
-                    fields[field] = text
-                    problem = problem or f"{layout.header[column].strip()}: {error}"
-        if len(fields) == 1 and not "".join(cells).strip():
+                    values[field] = text
+                    message = f"{layout.header[column].strip()}: {error}"
+                    if is_report and field in kinds.TIME_FIELDS:
+                        bad_date = message if field == "completed_at" else bad_date
+                    else:
+                        problem = problem or message
+        if not values and not "".join(cells).strip():
             continue
-        if skip and not "".join(cells[width:]).strip() and (skipped := skip(cells)):
-            yield skipped
-            continue
-        if spare is not None:
-            fields.setdefault("training_id", cells[spare].strip())
+        if is_timeless:
+            if is_not_data(cells, layout.header):
+                yield TableRow(line, {}, [_NOT_DATA])
+                continue
+            if _is_note(cells):
+                problem = problem or "the row holds one sentence and nothing else"
 
+        drafts: Sequence[Fields | Skipped] = ()
         try:
-            if problem:
+            drafts = draft(values, cells)
+            # An unfinished row can do without its dates.
+            if bad_date and values["progress"] is _COMPLETED:
+                problem = problem or bad_date
+            if problem and (is_shifted or not isinstance(drafts[0], Skipped)):
                 raise Rejected(problem)
-            if shape is ALLOCATIONS:
-                yield from _allocation(fields, options)
-                continue
-            if shape is TRAININGS:
-                if _is_not_data(cells, layout):
-                    yield _NOT_DATA
-                    continue
-                fields["at"] = next(stamps)
-            event = admit(fields)
-            yield aliases.apply(event) if aliases else event
+            outcomes: list[Outcome] = []
+            for one in drafts:
+                outcomes.append(admit(one) if isinstance(one, dict) else one)
         except Rejected as error:
-            if _is_not_data(cells, layout):
-                yield _NOT_DATA
-                continue
-            if shape is TRAININGS:
-                fields["at"] = next(stamps)
-            payload = _start_and_end(fields) if shape is ALLOCATIONS else [fields]
-            yield dead_letter(Source(file=name, line=line), error, _as_json(payload))
+            payload = _as_json(error.drafts if isinstance(error, BadDrafts) else drafts, values)
+            cause = problem or _empty_id(layout, values) or error
+            outcomes = [dead_letter(Source(file=table.name, line=line), cause, payload)]
+            if is_not_data(cells, layout.header):
+                values, outcomes = {}, [_NOT_DATA]
+            elif aliases:
+                values |= aliases.changes(values)
+            yield TableRow(line, values, outcomes)
+            continue
+        if is_report and values["progress"] is not _COMPLETED and is_not_data(cells, layout.header):
+            yield TableRow(line, {}, [_NOT_DATA])
+            continue
+        if aliases:
+            values |= aliases.changes(values)
+            outcomes = [aliases.apply(one) if is_event(one) else one for one in outcomes]
+        if has_mentions and not problem:
+            outcomes += _admit_mentions(mentions.new_in(values), table.name, line)
+        yield TableRow(line, values, outcomes)
 
 
-def _columns(
-    layout: Layout,
-    first_rows: Sequence[Sequence[str]],
-    options: ReadOptions,
-    is_day_first: Callable[[], bool],
-) -> Iterator[_Column]:
-    """Each field of the event, its column, its reader and the texts that leave it out."""
-
-    def time_reader(zone_name: str | None) -> Callable[[str], datetime]:
-        zone = ZoneInfo(zone_name) if zone_name else options.timezone
-        return partial(read_time, zone, is_day_first)
-
-    for field, column in layout.columns.items():
-        name = _EVENT_FIELDS.get(field, field)
-        if field in TIME_FIELDS:
-            yield name, column, time_reader(layout.zone_name(field)), cell.NO_VALUE
-        elif field == "duration_minutes":
-            mark = cell.find_decimal_mark(row[column].strip() for row in first_rows)
-            yield name, column, partial(cell.read_minutes, decimal_mark=mark), cell.NO_VALUE
-        elif field in _VALUE_READERS:
-            yield name, column, _VALUE_READERS[field], cell.NO_VALUE
-        elif field in _TEXT_FIELDS:
-            yield name, column, str, cell.EMPTY
-        elif field.endswith("_id"):
-            yield name, column, cell.read_id, cell.EMPTY
+def _empty_id(layout: Layout, values: Fields) -> str | None:
+    for field in ("learner_id", "training_id", "question_id", "rule_id"):
+        if field in layout.columns and field not in values:
+            return f"{layout.heading(field)}: the cell is empty"
+    return None
 
 
-def _allocation(fields: Fields, options: ReadOptions) -> list[Outcome]:
-    """Both events or neither: a start whose end was rejected would stay open."""
-    start, *ends = _start_and_end(fields)
-    outcomes: list[Outcome] = [options.aliases.apply(admit(start))]
-    for end in ends:
-        if end["at"] < start["at"]:
-            raise Rejected("the allocation ends before it starts")
-        if end["at"] > datetime.now(UTC) + timedelta(seconds=MAX_SECONDS_AHEAD):
-            outcomes.append(_PLANNED_END)
-        else:
-            outcomes.append(options.aliases.apply(admit(end)))
-    return outcomes
+def _is_note(cells: list[str]) -> bool:
+    """A spreadsheet pads a footnote with empty cells, so that it looks like a row with an id."""
+    return len(cells[0].split()) > 3 and len(cells) > 2 and not "".join(cells[1:]).strip()
 
 
-def _start_and_end(fields: Fields) -> list[Fields]:
-    start = fields | {"project_id": fields.get("project_id")}
-    ended_at = start.pop("ended_at", None)
-    if ended_at is None or start["project_id"] is None:
-        return [start]
-    if isinstance(ended_at, datetime) and ended_at == start.get("at") and ended_at.year < 9999:
-        ended_at += _MICROSECOND  # At one instant an end sorts first, and would close nothing.
-    end = {"at": ended_at, "project_id": None, "ended_project_id": start["project_id"]}
-    return [start, {field: value for field, value in start.items() if field != "role"} | end]
+def _admit_mentions(drafts: list[Fields], name: str, line: int) -> Iterator[Outcome]:
+    for draft in drafts:
+        try:
+            yield admit(draft)
+        except Rejected as error:
+            yield dead_letter(Source(file=name, line=line), error, _as_json([draft], draft))
 
 
-def _is_not_data(cells: Sequence[str], layout: Layout) -> bool:
-    texts = [text.strip("\ufeff ") for text in cells]
-    if texts == [text.strip() for text in layout.header]:
-        return True
-    return _TOTAL.fullmatch(next(filter(None, texts), "")) is not None
-
-
-def _as_json(events: list[Fields]) -> str:
+def _as_json(drafts: Sequence[Fields | Skipped], values: Fields) -> str:
+    events = [draft for draft in drafts if isinstance(draft, dict)] or [values]
     value = events if len(events) > 1 else events[0]
     return json.dumps(value, default=datetime.isoformat, ensure_ascii=False)

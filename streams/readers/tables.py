@@ -5,24 +5,36 @@ from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from streams.admission import Rejected
-from streams.readers.columns import Layout, plain, recognise, unknown_columns
 from streams.readers.dates import UnsettledOrder, has_year_last, settle_order
 from streams.readers.delimited import HEADER_WITHIN, DelimitedText, Row
+from streams.readers.drafts.table import OpenTable
+from streams.readers.headers import plain
+from streams.readers.kinds import COMPLETIONS, PEOPLE, TIME_FIELDS, TableKind
+from streams.readers.layout import Layout, choose_layout, is_not_data
 from streams.readers.opening import unzipped
 from streams.readers.options import ReadOptions
-from streams.readers.outcomes import Outcome, Skipped
-from streams.readers.rows import TIME_FIELDS, read_rows
+from streams.readers.outcomes import Skipped, TableColumns
+from streams.readers.recognition import Header, unknown_columns
+from streams.readers.rows import TableRow, read_rows
 from trainrec_state.errors import TrainrecError
 
 _ROWS_LOOKED_AHEAD = 1000
 _UNKNOWN_SHEET = Skipped("a sheet with no known columns")
 
+_Place = TypeVar("_Place")
+
 
 @dataclass(frozen=True)
-class _Table:
+class Table:
+    columns: TableColumns
+    rows: Iterator[TableRow]
+
+
+@dataclass(frozen=True)
+class FoundTable:
     name: str
     layout: Layout
     rows: Iterator[Row]
@@ -32,24 +44,34 @@ class _Table:
     def time_columns(self) -> list[int]:
         return [column for field, column in self.layout.columns.items() if field in TIME_FIELDS]
 
+    def whole_column(self, field: str) -> Iterator[str]:
+        column = self.layout.columns[field]
+        for _, cells in self.reread():
+            is_full = isinstance(cells, list) and column < len(cells)
+            if is_full and not is_not_data(cells, self.layout.header):
+                yield cells[column].strip()
 
-def read_csv(stream: IO[bytes], path: Path, name: str, options: ReadOptions) -> Iterator[Outcome]:
+
+def find_in_csv(stream: IO[bytes], path: Path, name: str, options: ReadOptions) -> list[FoundTable]:
     def reread(header_line: int, separator: str) -> Iterator[Row]:
         with path.open("rb") as file:
             again = DelimitedText(unzipped(file), name, options.encoding)
             yield from again.rows_below(header_line, separator)
 
     text = DelimitedText(stream, name, options.encoding)
-    for line, cells, separator in text.possible_headers():
-        if layout := recognise(cells, options.columns, f"{name}:{line}"):
-            rows = text.rows_below(line, separator)
-            return _read([_Table(name, layout, rows, partial(reread, line, separator))], options)
-    if tried := [row[:2] for row in text.possible_headers() if "".join(row[1]).strip()]:
-        raise unknown_columns(name, tried, options.columns)
-    return iter(())
+    tried = (((line, mark), cells) for line, cells, mark in text.possible_headers())
+    if found := _find_header(tried, options):
+        (line, separator), header, kind = found
+        rows, again = text.rows_below(line, separator), partial(reread, line, separator)
+        return [_found(name, line, header, kind, rows, again, options)]
+    if filled := [row[:2] for row in text.possible_headers() if "".join(row[1]).strip()]:
+        raise unknown_columns(name, filled, options)
+    return []
 
 
-def read_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> Iterator[Outcome]:
+def find_in_workbook(
+    stream: IO[bytes], name: str, options: ReadOptions
+) -> tuple[list[FoundTable], list[Skipped]]:
     from streams.readers.workbooks import open_sheets, sheet_rows
 
     sheets = open_sheets(stream, name)
@@ -57,19 +79,20 @@ def read_workbook(stream: IO[bytes], name: str, options: ReadOptions) -> Iterato
     for sheet in sheets:
         place = f"{name}[{sheet.name}]" if len(sheets) > 1 else name
         head = list(islice(sheet_rows(sheet), HEADER_WITHIN))
-        for line, cells in head:
-            if layout := recognise(cells, options.columns, f"{place}:{line}"):
-                below = partial(sheet_rows, sheet, line)
-                tables.append(_Table(place, layout, below(), below))
-                break
+        if found := _find_header(head, options):
+            line, header, kind = found
+            below = partial(sheet_rows, sheet, line)
+            tables.append(_found(place, line, header, kind, below(), below, options))
         else:
-            errors.append((sheet.height, unknown_columns(place, head, options.columns)))
+            errors.append((sheet.height, unknown_columns(place, head, options)))
     if errors and not tables:
         raise max(errors, key=lambda error: error[0])[1]
-    return chain(_read(tables, options), [_UNKNOWN_SHEET] * len(errors))
+    # A title can be matched only once the catalogue's sheet has been read.
+    tables.sort(key=lambda table: table.layout.may_name_by_title)
+    return tables, [_UNKNOWN_SHEET] * len(errors)
 
 
-def _read(tables: Sequence[_Table], options: ReadOptions) -> Iterator[Outcome]:
+def open_tables(tables: Sequence[FoundTable], options: ReadOptions) -> Iterator[Table]:
     """Reads a file a second time only when a date needs its order settled.
 
     If that date is among the first rows, an unsettled order stops the file before any event.
@@ -88,20 +111,47 @@ def _read(tables: Sequence[_Table], options: ReadOptions) -> Iterator[Outcome]:
             raise Rejected(settled[1])
         return settled
 
-    readers = []
     for table in tables:
-        ahead = list(islice(table.rows, _ROWS_LOOKED_AHEAD))
-        width = len(table.layout.header)
-        first_rows = [cells + [""] * width for _, cells in ahead if isinstance(cells, list)]
-        times = (row[column].strip() for column in table.time_columns for row in first_rows)
+        layout = table.layout
+        needed = ["completed_at"] if layout.kind is COMPLETIONS else TIME_FIELDS & {*layout.columns}
+        times = {text for field in needed for text in layout.cells(field) if not text[:4].isdigit()}
         if any(map(has_year_last, times)) and isinstance(unsettled := order(), tuple):
             raise TrainrecError(": ".join(unsettled))
-        rows = chain(ahead, table.rows)
-        readers.append(read_rows(table.name, table.layout, rows, first_rows, options, is_day_first))
-    return chain(*readers)
+    for table in tables:
+        options.on_columns(columns := table.layout.describe(table.name))
+        opened = OpenTable(table.name, table.layout, options, is_day_first, table.whole_column)
+        yield Table(columns, read_rows(opened, table.rows))
 
 
-def _dates(tables: Iterable[_Table]) -> Iterator[tuple[str, int, str]]:
+def _find_header(
+    rows: Iterable[tuple[_Place, list[str]]], options: ReadOptions
+) -> tuple[_Place, Header, TableKind] | None:
+    """So little makes a header of people that a report's list of filters can pass for one."""
+    people = None
+    for place, cells in rows:
+        if kind := (header := Header(cells, options)).kind():
+            if kind is not PEOPLE:
+                return place, header, kind
+            people = people or (place, header, kind)
+    return people
+
+
+def _found(
+    name: str,
+    line: int,
+    header: Header,
+    kind: TableKind,
+    rows: Iterator[Row],
+    reread: Callable[[], Iterable[Row]],
+    options: ReadOptions,
+) -> FoundTable:
+    ahead = list(islice(rows, _ROWS_LOOKED_AHEAD))
+    sample = (cells for _, cells in ahead if isinstance(cells, list))
+    layout = choose_layout(header, kind, sample, options, f"{name}:{line}")
+    return FoundTable(name, layout, chain(ahead, rows), reread)
+
+
+def _dates(tables: Iterable[FoundTable]) -> Iterator[tuple[str, int, str]]:
     """Dates that we do not import, such as an enrolment's, show the order too."""
     for table in tables:
         dated = (column for column, cell in enumerate(table.layout.header) if "date" in plain(cell))

@@ -30,6 +30,12 @@ def completions(*times):
         "March 23rd, 2024 at 2:30 p.m.",
         "Sat Mar 23 2024 15:30:00 GMT+0100 (Central European Standard Time)",
         "Sat Mar 23 15:30:00 CET 2024",
+        "samedi 23 mars 2024, 14:30",
+        "sam. 23 mars 2024 à 14h30",
+        "Samstag, 23. März 2024, 14:30 Uhr",
+        "sábado, 23 de marzo de 2024, 14:30",
+        "23-mrt-24 14:30",
+        "3/23/2024 10:30 AM America/New York",
         "1711204200",
         "1711204200000",
         "20240323143000",
@@ -46,6 +52,18 @@ def test_usual_spellings_give_the_same_instant(read, spelling):
 )
 def test_a_partial_or_impossible_date_is_rejected_not_completed_by_guess(read, spelling):
     assert isinstance(read(completions(spelling))[0], DeadLetter)
+
+
+def test_a_weekday_is_not_taken_for_a_month_and_a_name_of_two_months_is_rejected(read):
+    event, letter = read(completions("mar. 2 avr. 2024", "5 listopada 2024"))
+    assert event.at.month == 4
+    assert isinstance(letter, DeadLetter)
+
+
+@pytest.mark.parametrize("note", ["Asia/Kolkata TimeZone", "UTC+05:30", "GMT +0530"])
+def test_a_header_may_name_any_zone(read, note):
+    [event] = read(f"User,Course,Completion Date ({note})\nL1,T,2024-03-05 14:30\n")
+    assert event.at == datetime(2024, 3, 5, 9, tzinfo=UTC)
 
 
 def test_midnight_and_noon_are_told_apart(read):

@@ -88,8 +88,9 @@ def test_an_oversized_line_is_not_held_in_memory(read, name, head, tail):
         (LINE.encode("utf-16"), "a.jsonl", "a.jsonl:1: the text is not UTF-8"),
         (f"[\n{LINE},\n{LINE} x]", "a.json", "a.json:3: JSON is malformed"),
         (f"[{LINE}, {LINE}", "a.json", "a.json:1: .*truncated"),
+        (f"{LINE}\r{LINE}\r", "a.jsonl", "a.jsonl:1: .*carriage return"),
     ],
-    ids=["gzip", "cp1252", "utf-16", "syntax", "truncated"],
+    ids=["gzip", "cp1252", "utf-16", "syntax", "truncated", "cr"],
 )
 def test_an_unreadable_file_is_one_error_with_its_place(read, content, name, message):
     with pytest.raises(TrainrecError, match=message):
@@ -97,7 +98,18 @@ def test_an_unreadable_file_is_one_error_with_its_place(read, content, name, mes
 
 
 def test_another_encoding_is_read_when_named(read):
-    assert read(CSV.encode("utf-16"), encoding="utf-16") == read(CSV)
+    text = CSV + "L1,café,2024-01-01"
+    assert read(text.encode("cp1252"), encoding="cp1252") == read(text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-8"])
+def test_a_byte_order_mark_names_the_encoding(read, encoding):
+    assert read(f"\ufeff{CSV}".encode(encoding)) == read(CSV)
+
+
+def test_another_systems_event_is_named(read):
+    [letter] = read('{"metadata": {"event_name": "course_completed"}, "body": {}}', "a.json")
+    assert "Canvas" in letter.error
 
 
 def test_an_empty_file_is_counted(read):

@@ -11,6 +11,7 @@ from streams.readers.xapi import read_statement
 
 ID = "0b1f6a52-6f0c-4d55-9d0e-3c2a7e1b9a11"
 SESSION = {"https://w3id.org/xapi/cmi5/context/extensions/sessionid": "1"}
+OPEN_EDX = {"extensions": {"https://w3id.org/xapi/openedx/extension/transformer-version": "1"}}
 HALF = {"score": {"raw": 6, "min": 2, "max": 10, "scaled": 0}}
 
 
@@ -47,7 +48,7 @@ def event_of(one, **options):
 
 @pytest.mark.parametrize("verb", ["completed", "passed", "satisfied"])
 def test_each_lms_word_for_a_finished_course_is_a_completion(verb):
-    assert event_of(statement(verb, "course", HALF)).model_dump() == {
+    assert event_of(statement(verb, "course", HALF)).model_dump(exclude_none=True) == {
         "type": "training.completed",
         "id": ID,
         "at": datetime(2024, 3, 23, 14, 30, tzinfo=UTC),
@@ -89,6 +90,8 @@ def test_an_activity_with_no_type_is_a_course_only_if_the_catalogue_has_it():
         ("answered", HALF, 0.5, None),
         ("answered", {"success": False}, 0, False),
         ("answered", {"score": {"scaled": -0.5}}, 0, None),
+        ("scored", {"success": False, "score": {"raw": -2, "min": 0, "max": 10}}, 0, False),
+        ("completed", {"success": True, "score": {"raw": 0, "min": 0, "max": 100}}, 0, False),
         ("failed", {"score": {"scaled": 0.82}}, 0.82, False),
     ],
 )
@@ -107,6 +110,7 @@ def test_an_attempts_score_belongs_to_its_quiz():
     "one",
     [
         statement("registered", "course"),
+        statement("failed", "course", {"success": False, "completion": True}),
         statement("earned", "course", HALF),
         statement("completed", "course", {"success": False}),
         statement("completed", "course", context={"extensions": SESSION}),
@@ -134,9 +138,9 @@ def test_a_void_retracts_by_id_whoever_sends_it():
     assert (event.type, event.event_id, event.learner_id) == ("event.retracted", ID, None)
 
 
-@pytest.mark.parametrize("verb", ["failed", "uncompleted"])
-def test_a_course_failed_or_uncompleted_retracts_its_completion(verb):
-    event = event_of(statement(verb, "course"))
+@pytest.mark.parametrize(("verb", "context"), [("failed", OPEN_EDX), ("uncompleted", None)])
+def test_a_course_uncompleted_or_no_longer_passing_retracts_its_completion(verb, context):
+    event = event_of(statement(verb, "course", context=context))
     assert (event.type, event.training_id, event.event_id) == ("event.retracted", "urn:x", None)
 
 
@@ -175,6 +179,7 @@ def test_a_statement_with_no_id_and_no_time_is_one_event_however_often_it_is_rea
         (statement("completed", "course", timestamp="2999-01-01T00:00:00Z"), "future"),
         (statement("completed", "course", timestamp="01/02/2024"), "timestamp"),
         (statement("answered", "question", {"score": {"scaled": 85}}), "score"),
+        (statement("completed", "", object=activity("course", "https://")), "names nothing"),
         (statement("voided", "course"), "StatementRef"),
     ],
 )
@@ -187,3 +192,29 @@ def test_statements_and_our_events_can_share_a_file(read):
     finished = statement("completed", "course")
     lines = json.dumps(finished), event_of(finished).model_dump_json()
     assert read("\n".join(lines), "a.jsonl") == [event_of(finished)] * 2
+
+
+def test_a_catalogued_lesson_is_completed_once_and_keeps_its_score(read):
+    scorm = within(category=[{"id": "https://w3id.org/xapi/scorm"}])
+    summary = {"completion": True, "success": True, "score": {"scaled": 0.9}}
+    visit = [
+        statement("completed", "lesson", context=scorm),
+        statement("terminated", "lesson", summary, context=scorm),
+    ]
+    done, score = read(json.dumps(visit), "a.json", is_training={"urn:x"}.__contains__)
+    assert (done.type, done.training_id, score.score) == ("training.completed", "urn:x", 0.9)
+    assert "training.completed" not in str(read(json.dumps(visit), "a.json"))
+
+
+def test_an_answer_resent_under_a_new_id_counts_once_unless_the_first_was_voided(read):
+    first, second, third = (statement("answered", "question", HALF, id=n) for n in "abc")
+    void = statement("voided", "", object={"objectType": "StatementRef", "id": "a"})
+    one, again, _, anew = read("\n".join(map(json.dumps, [first, second, void, third])), "a.jsonl")
+    assert (one.id, type(again), anew.id) == ("a", Skipped, "c")
+
+
+def test_a_statement_is_taken_out_of_an_lrs_record_unless_it_is_voided(read):
+    finished = statement("completed", "course")
+    records = [{"voided": voided, "statement": finished} for voided in (False, True)]
+    event, voided = read(json.dumps(records), "a.json")
+    assert (event, type(voided)) == (event_of(finished), Skipped)

@@ -22,6 +22,7 @@ _KINDS = {
     )
     for event in events.EVENT_TYPES
 }
+_SAY_SOMETHING_WHEN_EMPTY = ("fields", "due_days", "renew_days")
 Details = TypeVar("Details")
 
 
@@ -41,6 +42,7 @@ class Fact(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
     passed: bool = True
     skills: tuple[str, ...] = ()
     details: str = ""
+    undated: bool = False
 
     def read(self, details: type[Details]) -> Details:
         return msgspec.json.decode(self.details, type=details)
@@ -72,7 +74,11 @@ def to_datetime(micros: int) -> datetime:
 
 def as_details(fields: dict[str, Any]) -> str:
     """Equal fields give equal text."""
-    given = {name: value for name, value in fields.items() if value}
+    given = {
+        name: to_micros(value) if isinstance(value, datetime) else value
+        for name, value in fields.items()
+        if value or (value is not None and name in _SAY_SOMETHING_WHEN_EMPTY)
+    }
     return msgspec.json.encode(given, order="sorted").decode()
 
 
@@ -97,7 +103,8 @@ def to_fact(event: events.Event) -> Fact:
         value,
         passed,
         tuple(sorted(set(fields["skills"] or ()))) if declared.has_skills else (),
-        as_details({name: fields[name] for name in names}) if names else "",
+        as_details({name: fields.get(name) for name in names}) if names else "",
+        bool(fields.get("undated")),
     )
 
 
@@ -111,6 +118,7 @@ def to_event(fact: Fact) -> events.Event:
         "learner_id": fact.learner_id,
         "project_id": None,
         "passed": fact.passed,
+        "undated": fact.undated or None,
         "skills": fact.skills or (() if fact.kind is Kind.GOAL else None),
         declared.object_field: fact.object_id or None,
         declared.value_field: fact.value,

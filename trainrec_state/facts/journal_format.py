@@ -15,7 +15,7 @@ JOURNAL_FORMAT = 2
 _encode = msgspec.json.Encoder().encode
 
 
-class Record(msgspec.Struct, array_like=True, gc=False):
+class Record(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     at: int
     kind: Kind
     object_id: str
@@ -24,23 +24,30 @@ class Record(msgspec.Struct, array_like=True, gc=False):
     value: float
     passed: bool
     texts: tuple[str, ...]
+    # Format 1 has neither, and its readers pass over them.
+    undated: bool = False
+    primary: bool = False
 
 
 def to_record(fact: Fact) -> Record:
-    *common, texts, details = msgspec.structs.astuple(fact)
-    if details:
-        texts = msgspec.structs.astuple(fact.read(Move)) if fact.kind is Kind.JOINED else (details,)
-    return Record(*common, texts)  # type: ignore[call-arg]
+    texts, primary = (fact.details,) if fact.details else fact.skills, False
+    if fact.kind is Kind.JOINED:
+        move = fact.read(Move)
+        texts, primary = (move.role, move.ended_project_id), move.primary
+    ids = fact.object_id, fact.learner_id, fact.event_id
+    return Record(fact.at, fact.kind, *ids, fact.value, fact.passed, texts, fact.undated, primary)
 
 
 def from_record(record: Record) -> Fact:
-    fields = msgspec.structs.astuple(record)
-    if record.kind.declared.details is None:
-        return Fact(*fields)
-    if record.kind is Kind.JOINED:
-        move = msgspec.structs.asdict(Move(*record.texts))
-        return Fact(*fields[:-1], details=as_details(move))  # type: ignore[misc]
-    return Fact(*fields[:-1], details=record.texts[0])  # type: ignore[misc]
+    kind, skills, details = record.kind, record.texts, ""
+    if kind is Kind.JOINED:
+        role, ended = record.texts
+        move = {"role": role, "ended_project_id": ended, "primary": record.primary}
+        skills, details = (), as_details(move)
+    elif kind.declared.details:
+        skills, (details,) = (), record.texts
+    ids = record.object_id, record.learner_id, record.event_id
+    return Fact(record.at, kind, *ids, record.value, record.passed, skills, details, record.undated)
 
 
 def encode_fact(fact: Fact) -> bytes:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Self
 import msgspec
 
 from trainrec_state import events
-from trainrec_state.facts.details import Move, Project, Question, Training
+from trainrec_state.facts.details import Move, ProfileUpsert, Project, Question, Rule, Training
 from trainrec_state.messages import Cause
 
 
@@ -27,6 +27,8 @@ class Declaration(NamedTuple):
     has_skills: bool = False
     details: type[msgspec.Struct] | None = None
     keeps_id: bool = True
+    # After an erasure, only such a fact brings the learner back.
+    revives: bool = False
     # Among the facts of one instant, a lower turn comes first.
     turn: int = 0
 
@@ -45,17 +47,32 @@ class Kind(Enum):
     LEFT = _MOVE
     DEACTIVATED = Declaration(1, events.LearnerDeactivated, "", Cause.PROJECT_CHANGE, turn=-2)
     JOINED = _MOVE._replace(
-        number=2, object_field="project_id", needs=("project_id",), details=Move, turn=-1
+        number=2,
+        object_field="project_id",
+        needs=("project_id",),
+        details=Move,
+        turn=-1,
+        revives=True,
     )
-    GOAL = Declaration(3, events.GoalSet, "role", Cause.GOAL, has_skills=True)
+    GOAL = Declaration(3, events.GoalSet, "role", Cause.GOAL, has_skills=True, revives=True)
     VIEWED = Declaration(
-        4, events.ResourceViewed, "training_id", Cause.VIEW, value_field="fraction"
+        4, events.ResourceViewed, "training_id", Cause.VIEW, value_field="fraction", revives=True
     )
-    COMPLETED = Declaration(5, events.TrainingCompleted, "training_id", Cause.COMPLETION)
+    COMPLETED = Declaration(
+        5, events.TrainingCompleted, "training_id", Cause.COMPLETION, revives=True
+    )
     ANSWERED = Declaration(
-        6, events.AssessmentResult, "question_id", Cause.ASSESSMENT, "learner", (), "score", True
+        6,
+        events.AssessmentResult,
+        "question_id",
+        Cause.ASSESSMENT,
+        value_field="score",
+        has_skills=True,
+        revives=True,
     )
     DISMISSED = Declaration(7, events.TrainingDismissed, "training_id", Cause.DISMISSAL)
+    STARTED = Declaration(15, events.TrainingStarted, "training_id", Cause.START, revives=True)
+    PROFILE = Declaration(16, events.LearnerUpserted, "", Cause.PROFILE, details=ProfileUpsert)
     UNCOMPLETED = _UNDO._replace(number=8, object_field="training_id", keeps_id=True)
     RETRACTED = _UNDO._replace(subject="marker", needs=("event_id",))
     RETRACTED_OWN = _UNDO._replace(number=14, needs=("event_id", "learner_id"))
@@ -63,6 +80,7 @@ class Kind(Enum):
     TRAINING = _record(11, events.TrainingUpserted, "training_id", Training)
     PROJECT = _record(12, events.ProjectUpserted, "project_id", Project)
     QUESTION = _record(13, events.QuestionUpserted, "question_id", Question)
+    RULE = _record(17, events.RuleUpserted, "rule_id", Rule)
 
     declared: Declaration
 

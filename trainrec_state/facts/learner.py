@@ -17,6 +17,7 @@ _STEP = struct.Struct("<qi" + "i" * len(ATTRIBUTES))
 attributes_of = attrgetter(*ATTRIBUTES)
 # Looking a member up on its enum costs as much as the rest of a simple step.
 _COMPLETED, _ANSWERED = Kind.COMPLETED, Kind.ANSWERED
+MOVES = frozenset((Kind.JOINED, Kind.LEFT, Kind.DEACTIVATED))
 UNDOING = frozenset((Kind.UNCOMPLETED, Kind.RETRACTED_OWN))
 
 

@@ -22,6 +22,8 @@ _PRECEDENCE = (
     Cause.VIEW,
     Cause.QUERY,
     Cause.BACKFILL,
+    Cause.START,
+    Cause.PROFILE,
 )
 BITS = {cause: 1 << place for place, cause in enumerate(_PRECEDENCE)}
 _BITS_OF_KIND = {kind: BITS[kind.declared.cause] for kind in Kind}

@@ -14,6 +14,7 @@ _GRADING_VERBS |= {"passed", "failed", "completed", "mastered"}
 _SUCCESS_BY_VERB = {"passed": True, "mastered": True, "failed": False}
 
 _QUESTIONS = {"cmi.interaction", "interaction", "question", "review#slot"}
+_LESSONS = {"lesson", "module", "unit"}
 _RECORDINGS = {"video", "audio", "media"}
 # Moodle's objects for one sitting of an activity. The activity is the first parent.
 _SITTINGS = {"attempt", "submission", "lesson-session", "scorm-content-object"}
@@ -32,7 +33,30 @@ Meaning = dict[str, Any] | Skipped
 """An event's type and its fields, apart from who and when."""
 
 
-def meaning_of(statement: Statement, is_training: Callable[[str], bool]) -> Meaning:
+def meanings_of(statement: Statement, is_training: Callable[[str], bool]) -> list[Meaning]:
+    """One meaning, except that a lesson which is itself a training can end with a score too."""
+    is_cmi5 = statement.is_cmi5_defined or statement.is_in_cmi5_session
+    is_lesson = statement.object.kind in _LESSONS and not is_cmi5
+    if is_lesson and statement.verb.word not in _UNDOING_VERBS and is_training(statement.object.id):
+        return _catalogued_lesson(statement)
+    return [_meaning(statement, is_training)]
+
+
+def _catalogued_lesson(statement: Statement) -> list[Meaning]:
+    verb, lesson_id = statement.verb.word, statement.object.id
+    result = statement.result or Result()
+    # Under the SCORM profile `terminated` repeats the status at each visit, and brings the score.
+    is_summary = verb == "terminated" and statement.follows_scorm_profile
+    meanings: list[Meaning] = []
+    if _finishes(verb, result) and verb != "failed" and not is_summary:
+        meanings.append({"type": "training.completed", "training_id": lesson_id})
+    has_score = result.score is not None and result.score.fraction is not None
+    if verb in _SUCCESS_BY_VERB or (has_score and (verb in _GRADING_VERBS or is_summary)):
+        meanings.append(_grade(verb, lesson_id, result))
+    return meanings or [_NOT_AN_OUTCOME]
+
+
+def _meaning(statement: Statement, is_training: Callable[[str], bool]) -> Meaning:
     verb, kind = statement.verb.word, statement.object.kind
     result = statement.result or Result()
     is_cmi5 = statement.is_cmi5_defined
@@ -45,7 +69,7 @@ def meaning_of(statement: Statement, is_training: Callable[[str], bool]) -> Mean
     # Under cmi5 only the LMS finishes a course, whatever type a unit gives itself.
     in_unit = verb != "satisfied" if is_cmi5 else statement.is_in_cmi5_session
     if not in_unit and (kind == "course" or (not kind and is_training(activity_id))):
-        return _course(verb, activity_id, result)
+        return _course(statement, activity_id, result)
     if kind in _RECORDINGS:
         return _recording(verb, activity_id, result)
 
@@ -79,9 +103,16 @@ def _finishes(verb: str, result: Result) -> bool:
     return verb in _FINISHING_VERBS or result.completion is True
 
 
-def _course(verb: str, course_id: str, result: Result) -> Meaning:
-    if verb == "failed":  # Open edX sends this when a grade falls back below the pass mark.
-        return {"type": "event.retracted", "training_id": course_id}
+def _course(statement: Statement, course_id: str, result: Result) -> Meaning:
+    verb = statement.verb.word
+    if verb == "failed":
+        # Open edX means that a grade fell back below the pass mark. Others mean one attempt.
+        is_undone = statement.is_from_open_edx
+        return (
+            {"type": "event.retracted", "training_id": course_id}
+            if is_undone
+            else _COURSE_UNFINISHED
+        )
     if _finishes(verb, result):
         return {"type": "training.completed", "training_id": course_id}
     return _COURSE_UNFINISHED
@@ -113,6 +144,8 @@ def _grade(verb: str, question_id: str, result: Result) -> Meaning:
     fraction = score.fraction
     if score.is_out_of_nothing or (fraction is None and passed is None):
         return _UNGRADED
+    if passed and fraction == 0 and score.raw is not None and verb not in _SUCCESS_BY_VERB:
+        passed = False  # Moodle reports success for any mark where no pass mark is set.
     grade: dict[str, Any] = {"type": "assessment.result", "question_id": question_id}
     grade["score"] = float(bool(passed)) if fraction is None else fraction
     return grade if passed is None else grade | {"passed": passed}

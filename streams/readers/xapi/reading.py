@@ -10,11 +10,12 @@ from streams.admission import Rejected, admit
 from streams.readers.dates import read_time
 from streams.readers.options import ReadOptions
 from streams.readers.outcomes import Skipped
-from streams.readers.xapi.meaning import Meaning, meaning_of
+from streams.readers.xapi.meaning import Meaning, meanings_of
 from streams.readers.xapi.statements import Statement, parse
 from trainrec_state.events import Event
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_BARE_SCHEME = re.compile(r"[a-z][a-z0-9+.-]{0,30}:/*", re.IGNORECASE)
 _GROUP = Skipped("the actor is a group")
 _ANONYMOUS = Skipped("the actor is anonymous")
 _NOT_AN_ACTIVITY = Skipped("the object is not an activity")
@@ -23,17 +24,17 @@ _NOT_AN_ACTIVITY = Skipped("the object is not an activity")
 def read_statement(statement: object, options: ReadOptions) -> list[Event] | Skipped:
     """Read one decoded statement, with aliases applied, or raise `Rejected`."""
     parsed = parse(statement)
-    fields = _void(parsed) if parsed.verb.word == "voided" else _learner_event(parsed, options)
-    if isinstance(fields, Skipped):
-        return fields
+    meanings = [_void(parsed)] if parsed.verb.word == "voided" else _learner_events(parsed, options)
+    if isinstance(meanings[0], Skipped):
+        return meanings[0]
     written_at = parsed.timestamp or parsed.stored
-    fields["at"] = _time(written_at, options)
+    common: dict[str, object] = {"at": _time(written_at, options)}
     if parsed.id:
-        fields["id"] = _statement_id(parsed.id)
+        common["id"] = _statement_id(parsed.id)
     elif not written_at:
         # Read again, it would get another time and count twice.
-        fields["id"] = _content_id(parsed)
-    return [options.aliases.apply(admit(fields))]
+        common["id"] = _content_id(parsed)
+    return [options.aliases.apply(admit(one | common)) for one in meanings if isinstance(one, dict)]
 
 
 def _void(statement: Statement) -> Meaning:
@@ -43,20 +44,24 @@ def _void(statement: Statement) -> Meaning:
     return {"type": "event.retracted", "event_id": _statement_id(statement.object.id)}
 
 
-def _learner_event(statement: Statement, options: ReadOptions) -> Meaning:
+def _learner_events(statement: Statement, options: ReadOptions) -> list[Meaning]:
     if statement.actor.object_type == "Group":
-        return _GROUP
+        return [_GROUP]
     if statement.actor.is_anonymous:
-        return _ANONYMOUS
+        return [_ANONYMOUS]
     learner_id = statement.actor.learner_id
     # Open edX calls a problem with several parts a GroupActivity.
     if statement.object.object_type not in ("Activity", "GroupActivity"):
-        return _NOT_AN_ACTIVITY
+        return [_NOT_AN_ACTIVITY]
     if not statement.object.id:
         raise Rejected("object: an activity needs an id")
+    if _BARE_SCHEME.fullmatch(statement.object.id.strip()):
+        raise Rejected(
+            f"object: the id {statement.object.id!r} names nothing. Set one in the course."
+        )
     own_ids = options.aliases.trainings
-    meaning = meaning_of(statement, lambda one: options.is_training(own_ids.get(one, one)))
-    return meaning if isinstance(meaning, Skipped) else meaning | {"learner_id": learner_id}
+    meanings = meanings_of(statement, lambda one: options.is_training(own_ids.get(one, one)))
+    return [m if isinstance(m, Skipped) else m | {"learner_id": learner_id} for m in meanings]
 
 
 def _time(text: str | None, options: ReadOptions) -> datetime:

@@ -7,6 +7,7 @@ import msgspec
 from streams.admission import Rejected
 
 _CMI5_CATEGORY = "https://w3id.org/xapi/cmi5/context/categories/cmi5"
+_SCORM_CATEGORY = "https://w3id.org/xapi/scorm"
 _CMI5_SESSION = "https://w3id.org/xapi/cmi5/context/extensions/sessionid"
 
 
@@ -88,7 +89,8 @@ class Score(msgspec.Struct):
         # Moodle's `scaled` runs from -1 to 1, so that half marks arrive as 0.
         if self.raw is not None and self.max is not None and not self.is_out_of_nothing:
             lowest = self.min or 0
-            return (self.raw - lowest) / (self.max - lowest)
+            # Penalties can take a score below its minimum.
+            return max(0.0, (self.raw - lowest) / (self.max - lowest))
         return 0.0 if self.scaled is not None and -1 <= self.scaled < 0 else self.scaled
 
 
@@ -129,6 +131,15 @@ class Statement(msgspec.Struct):
     def is_cmi5_defined(self) -> bool:
         """Whether cmi5's own rules give this statement its meaning."""
         return any(category.id == _CMI5_CATEGORY for category in self.related("category"))
+
+    @property
+    def follows_scorm_profile(self) -> bool:
+        return any(category.id == _SCORM_CATEGORY for category in self.related("category"))
+
+    @property
+    def is_from_open_edx(self) -> bool:
+        extensions = (self.context and self.context.extensions) or ()
+        return "course-v1:" in self.object.id or any("/openedx/" in key for key in extensions)
 
     @property
     def is_in_cmi5_session(self) -> bool:
