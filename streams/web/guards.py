@@ -8,6 +8,7 @@ from aiohttp import web
 
 from streams.config import Config
 from streams.web.replies import Refusal
+from streams.web.xapi_paths import is_xapi
 from trainrec_state.errors import TrainrecError
 
 HEADERS = {
@@ -59,7 +60,7 @@ def check_token(request: web.Request, config: Config) -> None:
     expected = config.token.get_secret_value().encode()
     if not hmac.compare_digest(_given_token(request), expected):
         # A Basic challenge makes a browser open its own dialog over the console's.
-        scheme = "Basic" if request.path.startswith("/xapi/") else "Bearer"
+        scheme = "Basic" if is_xapi(request.path) else "Bearer"
         problem = "give the token, as `Authorization: Bearer TOKEN` or as the Basic password"
         raise Refusal(401, problem, {"WWW-Authenticate": f'{scheme} realm="trainrec"'})
 

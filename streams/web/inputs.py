@@ -1,6 +1,8 @@
 """Reading a request's query and body, within limits."""
 
-from collections.abc import Awaitable, Callable, Collection
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from aiohttp import web
@@ -11,6 +13,8 @@ from streams.web.replies import Refusal
 
 MAX_BODY_BYTES = 4 * 1024**2
 MAX_ITEMS = 50_000
+# A sender may be silent this long, and take ten times as long over a whole body.
+MAX_SILENT_SECONDS = 30
 JSON = "application/json"
 
 
@@ -21,6 +25,7 @@ class Input(BaseModel):
 
 
 Given = TypeVar("Given", bound=Input)
+Piece = TypeVar("Piece")
 
 
 def read_query(request: web.Request, model: type[Given]) -> Given:
@@ -50,13 +55,28 @@ async def read_limited(read: Callable[[], Awaitable[bytes]]) -> bytes:
     """Chunks arrive decompressed, so the limit holds for what they grow to."""
     body = bytearray()
     try:
-        while chunk := await read():
-            body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                raise _too_large()
+        async with _within(10 * MAX_SILENT_SECONDS):
+            while chunk := await next_in_time(read):
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    raise _too_large()
     except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
         raise Refusal(400, "the body is cut short, or not encoded as its headers say") from None
     return bytes(body)
+
+
+async def next_in_time(read: Callable[[], Awaitable[Piece]]) -> Piece:
+    async with _within(MAX_SILENT_SECONDS):
+        return await read()
+
+
+@asynccontextmanager
+async def _within(seconds: float) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise Refusal(408, "the body came too slowly; send it again, in parts if need be") from None
 
 
 def _too_large() -> Refusal:

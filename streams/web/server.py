@@ -16,11 +16,12 @@ from aiohttp.typedefs import Handler
 from streams.service import Service
 from streams.web import guards
 from streams.web.api.statements import VERSION_HEADER, answering_version
-from streams.web.inputs import JSON
+from streams.web.inputs import JSON, MAX_SILENT_SECONDS
 from streams.web.openapi import description
 from streams.web.replies import Problem, Refusal, reply
 from streams.web.routes import OPERATIONS, Operation
 from streams.web.views import Views
+from streams.web.xapi_paths import SPELLINGS, is_xapi
 from trainrec_state.errors import NotFound, TrainrecError
 
 log = logging.getLogger(__name__)
@@ -55,6 +56,7 @@ async def start_web(service: Service) -> web.AppRunner:
     runner = web.AppRunner(
         _application(Views(service)),
         access_log=None,
+        keepalive_timeout=MAX_SILENT_SECONDS,  # It also ends a wait for headers.
         logger=_protocol_log,
         max_line_size=_MAX_URL_BYTES,
         shutdown_timeout=5,
@@ -89,14 +91,14 @@ def _application(views: Views) -> web.Application:
         except Exception as error:
             response = _explain(error, request)
         response.headers.update(guards.HEADERS)
-        if request.path.startswith("/xapi/"):
+        if is_xapi(request.path):
             response.headers[VERSION_HEADER] = answering_version(request)
         return response
 
     app = web.Application(middlewares=[guarded])
     for operation in OPERATIONS:
         # By default aiohttp matches no braces, which an id may hold.
-        path = operation.path.replace("}", ":[^/]+}")
+        path = SPELLINGS.get(operation.path) or operation.path.replace("}", ":[^/]+}")
         app.router.add_route(operation.method, path, partial(_operate, views, operation))
     app.router.add_get("/openapi.json", partial(_send, JSON, msgspec.json.encode(description())))
     for file in (files("streams.web") / "static").iterdir():

@@ -12,7 +12,7 @@ from streams.admission import Rejected, dead_letter, within_size
 from streams.readers import Skipped, xapi
 from streams.readers.payloads import NOT_JSON
 from streams.web.api.events import Posted, document_items, live_reading, within_limit
-from streams.web.inputs import JSON, Input, read_body, read_limited
+from streams.web.inputs import JSON, Input, next_in_time, read_body, read_limited
 from streams.web.pacing import paced
 from streams.web.replies import Refusal, Reply, reply
 from streams.web.views import Views
@@ -67,7 +67,7 @@ async def _body(request: web.Request) -> bytes:
     if request.content_type != WITH_ATTACHMENTS:
         return (await read_body(request, [JSON, WITH_ATTACHMENTS])).removeprefix(BOM_UTF8)
     try:
-        first = await (await request.multipart()).next()
+        first = await next_in_time((await request.multipart()).next)
         if isinstance(first, BodyPartReader):
             return await read_limited(first.read_chunk)
     except (ValueError, AssertionError, HttpProcessingError):
