@@ -1,7 +1,9 @@
 """What one learner's facts add up to."""
 
 import struct
+from collections import OrderedDict
 from collections.abc import Container, Iterable
+from itertools import islice
 from operator import attrgetter
 
 import msgspec
@@ -25,6 +27,10 @@ class Allocation(msgspec.Struct, frozen=True, array_like=True, gc=False):
     project: int
     role: int
     started_at: int
+
+
+# Open allocations by project, the latest last.
+_Held = OrderedDict[int, Allocation]
 
 
 class Learner(msgspec.Struct, array_like=True, gc=False):
@@ -58,6 +64,8 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     def advance(self, facts: Iterable[Fact], vocabulary: Vocabulary) -> None:
         """Take in effective facts that follow all earlier ones."""
         completed: set[int] | None = None
+        dismissed: list[int] = []
+        held: _Held | None = None
         steps = [self.steps]
         for fact in facts:
             kind = fact.kind
@@ -72,39 +80,42 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
                     steps.append(_STEP.pack(fact.at, training, *attributes_of(self)))
             elif kind is _ANSWERED:
                 self.answers += 1
-            elif kind == Kind.JOINED:
-                self._join(fact, vocabulary)
-            elif kind == Kind.LEFT:
-                self._leave(vocabulary.projects.add(fact.object_id), fact.at)
+            elif kind in (Kind.JOINED, Kind.LEFT):
+                held = held or OrderedDict((one.project, one) for one in self.allocations)
+                if kind == Kind.JOINED:
+                    self._join(held, fact, vocabulary)
+                else:
+                    self._leave(held, vocabulary.projects.add(fact.object_id), fact.at)
+                self.allocations = list(islice(reversed(held.values()), 1))  # Enough for a step.
             elif kind == Kind.DISMISSED:
-                training = vocabulary.trainings.add(fact.object_id)
-                if training not in self.dismissed:
-                    self.dismissed.append(training)
+                dismissed.append(vocabulary.trainings.add(fact.object_id))
             elif kind == Kind.GOAL:
                 self.goal = fact if fact.object_id or fact.skills else None
             elif kind == Kind.DEACTIVATED:
                 self.active = False
         self.steps = b"".join(steps)
+        if held:
+            self.allocations = list(held.values())
+        if dismissed:
+            self.dismissed = list(dict.fromkeys(self.dismissed + dismissed))
 
-    def _join(self, fact: Fact, vocabulary: Vocabulary) -> None:
+    def _join(self, held: _Held, fact: Fact, vocabulary: Vocabulary) -> None:
         move = fact.read(Move)
         if move.ended_project_id:
-            self._leave(vocabulary.projects.add(move.ended_project_id), fact.at)
+            self._leave(held, vocabulary.projects.add(move.ended_project_id), fact.at)
         project = vocabulary.projects.add(fact.object_id)
         self.role = vocabulary.roles.add(move.role) or self.role
-        self.allocations = [held for held in self.allocations if held.project != project]
-        self.allocations.append(Allocation(project, self.role, fact.at))
+        held[project] = Allocation(project, self.role, fact.at)
+        held.move_to_end(project)
         self.active = True
 
-    def _leave(self, project: int, at: int) -> None:
+    def _leave(self, held: _Held, project: int, at: int) -> None:
         """Close the allocation to a project, or with 0 all. Ends come before starts at `at`."""
-        self.allocations = [
-            held
-            for held in self.allocations
-            if held.started_at == at or project not in (0, held.project)
-        ]
-        if self.allocations:
-            self.role = self.allocations[-1].role
+        for one in [project] if project else list(held):
+            if one in held and held[one].started_at != at:
+                del held[one]
+        if held:
+            self.role = next(reversed(held.values())).role
 
 
 def without_resends(facts: list[Fact]) -> list[Fact]:

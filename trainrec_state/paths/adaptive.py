@@ -20,6 +20,8 @@ CACHED_LEARNERS = 10_000
 # They are gathered on the stream's thread, the first time that a model needs them.
 _SARLR_PEERS = 5_000
 _PROJECT_SKILLS = 12
+# No path is longer, so of a longer route only these steps and its end are weighed.
+_ROUTE_STEPS = 100
 # A skill that was failed but is no part of the goal gets a step back, and little more.
 _SIDE_WEIGHT = 0.3
 
@@ -73,7 +75,9 @@ class AdaptivePlanner:
         if project not in self._projects:
             state, by_group = self._state, self.gain.index.skills_of_group
             groups = state.catalog.project(state.vocabulary.projects.ids[project]).groups
-            taught = sum((by_group[group] for group in groups), Counter[str]())
+            taught = Counter[str]()
+            for group in groups:
+                taught.update(by_group.get(group))
             skills = sorted(taught, key=lambda skill: (-taught[skill], skill))
             self._projects[project] = skill_targets(self.model, skills[:_PROJECT_SKILLS])
         return self._projects[project]
@@ -88,7 +92,9 @@ class AdaptivePlanner:
             number = names.numbers.get(training_id)
             if not number or number in head:
                 return []
-            missing = (names.ids[step] for step in eligible.route(number) if step not in head)
+            steps = eligible.route(number)
+            del steps[_ROUTE_STEPS:-1]
+            missing = (names.ids[step] for step in steps if step not in head)
             return [name for name in missing if name not in planned]
 
         weak = skill_targets(self.model, replanning.weak_skills(self.model, ability), _SIDE_WEIGHT)

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 from math import hypot
 from typing import Any
 
 import msgspec
 import numpy as np
+from more_itertools import take, unique_everseen
 
 from trainrec_state.facts.catalog import Catalog
 from trainrec_state.numeric.arrays import Parameters
@@ -20,6 +22,8 @@ NO_CEILING = 50.0
 _GENERAL_GAIN = 0.02
 GENERAL = ""
 DIGITS = re.compile(r"[0-9]+")
+# Every answer or view costs work for each skill of its item, so only the first so many count.
+MAX_SKILLS = 100
 _MAX_PREREQUISITE_SKILLS = 8
 _CACHED_ITEMS = 1 << 17
 
@@ -66,7 +70,7 @@ def taught_skills(catalog: Catalog, training_id: str) -> tuple[str, ...]:
     """Where the catalogue lists no skills, the training's group stands in as one."""
     training = catalog.training(training_id)
     if training.skills:
-        return tuple(dict.fromkeys(training.skills))
+        return tuple(dict.fromkeys(training.skills[:MAX_SKILLS]))
     return (training.group,) if training.group else ()
 
 
@@ -105,6 +109,7 @@ class Items:
     def _question(self, question_id: str, named_skills: tuple[str, ...]) -> Item:
         listed = self.catalog.questions.get(question_id)
         skills = tuple(sorted(set(listed.skills))) if listed and listed.skills else named_skills
+        skills = skills[:MAX_SKILLS]
         rows = [self._skill(skill) for skill in (GENERAL, *skills)]
         fitted = self._questions.get((question_id, *skills))
         if fitted is None:
@@ -118,13 +123,12 @@ class Items:
 
     def _training(self, training_id: str) -> Item:
         taught = taught_skills(self.catalog, training_id)
-        earlier = {
-            skill: None
-            for prerequisite in self.catalog.training(training_id).prerequisites
-            for skill in taught_skills(self.catalog, prerequisite)
-            if skill not in taught
-        }
-        needed = tuple(earlier)[:_MAX_PREREQUISITE_SKILLS]
+        prerequisites = unique_everseen(self.catalog.training(training_id).prerequisites)
+        earlier = (skill for one in prerequisites for skill in taught_skills(self.catalog, one))
+        skills = tuple(
+            take(len(taught) + _MAX_PREREQUISITE_SKILLS, unique_everseen(chain(taught, earlier)))
+        )
+        needed = skills[len(taught) :]
         threshold, ceiling, gain = self._stages[self.catalog.stage(training_id)]
         starting = {GENERAL: [0.0, 0.0] if taught else [_GENERAL_GAIN, 1.0]}
         starting |= {skill: [gain / len(taught) ** 0.5, 1.0] for skill in taught}
@@ -136,7 +140,6 @@ class Items:
         length = hypot(*(row[1] for row in rows)) or 1.0
         needs = tuple(row[1] / length for row in rows)
         r, support = self._trainings.get(training_id, (threshold, 0.0))
-        skills = taught + needed
         return Item(
             training_id,
             False,

@@ -5,6 +5,7 @@ from math import exp, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from more_itertools import chunked
 
 from trainrec_state.facts.catalog import Catalog
 from trainrec_state.facts.fact import DAY, Fact, Kind
@@ -19,6 +20,7 @@ from trainrec_state.numeric.arrays import Floats, Parameters
 STARTING_DYNAMICS = np.array(
     [[0.5, 0.0005, 0.001, 0.5, 0.2, 0.2], [0.7, 0.15**2 / 7, 0.01, 0.5, 0.2, 0.3]]
 )
+_FACTS_AT_ONCE = 2000
 
 
 class Estimate(NamedTuple):
@@ -53,7 +55,8 @@ class AbilityModel:
 
     def advance(self, ability: Ability, facts: Iterable[Fact]) -> None:
         """Apply a learner's next facts, in order."""
-        self._apply(ability, facts)
+        for some in chunked(facts, _FACTS_AT_ONCE):
+            self._apply(ability, some)
 
     def predict(self, ability: Ability, facts: Iterable[Fact]) -> Floats:
         """Like `advance`, and return the chance that each answer had just before it was applied."""

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import cg
+from scipy.sparse.linalg import LinearOperator, cg
 
 from trainrec_state.numeric.arrays import Floats, Ints
 
@@ -33,6 +33,7 @@ class Pooled:
         shape = (len(start), len(self._columns))
         self._design = sparse.csr_array((np.array(scales), np.array(columns, int), ends), shape)
         self._transposed = self._design.T.tocsr()
+        self._squared = self._transposed.power(2)
         self._own_variance, self._rate = own * own, rate
         self._start = start
         self._effects: Floats = np.zeros(len(self._columns))
@@ -67,9 +68,15 @@ class Pooled:
         kept = 1 / (1 + curvature * self._own_variance)
         effects = self._effects
         if len(effects):
-            weighted = sparse.diags_array(curvature * kept) @ self._design
-            system = self._transposed @ weighted + sparse.eye_array(len(effects))
-            scaling = sparse.diags_array(1 / system.diagonal())
+            weights = curvature * kept
+
+            # Written out, the system would have a cell for each two groups that share a member.
+            def times(vector: Floats) -> Floats:
+                product: Floats = self._transposed @ (weights * (self._design @ vector)) + vector
+                return product
+
+            system = LinearOperator((len(effects), len(effects)), times, dtype=np.float64)
+            scaling = sparse.diags_array(1 / (self._squared @ weights + 1))
             target = self._transposed @ (pull * kept)
             effects = cg(system, target, effects, rtol=1e-3, maxiter=60, M=scaling)[0]
         shared = self._design @ effects
