@@ -7,9 +7,9 @@ from typing import NamedTuple
 from trainrec_state.facts.fact import learner_key, to_datetime
 from trainrec_state.facts.triggers import BITS, Trigger
 from trainrec_state.messages import LISTS, PATHS, Cause
+from trainrec_state.outbox.isolating import isolated
 from trainrec_state.outbox.outgoing import Outgoing, content_of, encode_message, message_id
 from trainrec_state.outbox.recommender import Recommender
-from trainrec_state.store.database import StoreError
 from trainrec_state.store.state import State
 
 # However old a change of rules, a learner must hear that what they were told no longer holds.
@@ -36,24 +36,20 @@ class Answers:
     completions_after_list: int = 0
     hits: int = 0
 
+    def add(self, other: "Answers") -> None:
+        for name, value in vars(other).items():
+            setattr(self, name, getattr(self, name) + value)
+
 
 def answer(
     state: State, recommender: Recommender, triggers: Sequence[Trigger], moment: Moment
 ) -> Answers:
-    """One trigger for each learner. One who fails is found by halving, and costs nobody else."""
-    try:
-        return _answer(state, recommender, triggers, moment)
-    except (StoreError, MemoryError):
-        raise
-    except Exception as error:
-        if len(triggers) == 1:
-            return Answers(failures=[error])
-    middle = len(triggers) // 2
-    halves = (
-        vars(answer(state, recommender, half, moment)).values()
-        for half in (triggers[:middle], triggers[middle:])
-    )
-    return Answers(*(first + second for first, second in zip(*halves, strict=True)))
+    """One trigger for each learner."""
+    answers = Answers()
+    parts = isolated(lambda some: _answer(state, recommender, some, moment), triggers)
+    for part in parts:
+        answers.add(Answers(failures=[part]) if isinstance(part, Exception) else part)
+    return answers
 
 
 def _answer(

@@ -1,7 +1,8 @@
 """The one outbox. A runner asks it what is `due`, sends that, and says that it is `delivered`."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice, takewhile
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from trainrec_state.facts.fact import DAY, learner_key, partition_of
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import Trigger, merge_into
 from trainrec_state.outbox.answering import Answers, Moment, answer
+from trainrec_state.outbox.isolating import isolated
 from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.outbox.review import find_outdated, unanswered_erasures
@@ -147,14 +149,12 @@ class Outbox:
         checked = self._to_check(delivery, min(limit, _CHECKED_AT_ONCE))
         if checked is None and not delivery.taken:
             return None
-        timers = []
-        if checked:
-            eligibility = self._recommender.eligibility(checked, moment.now)
-            review, fired = self._review if self.is_reviewing else Review(), set(delivery.fired)
-            triggers += find_outdated(self._state, self._recommender, eligibility, review, fired)
-            timers = eligibility.timers()
-        delivery.answers = answer(self._state, self._recommender, triggers, moment)
-        delivery.answers.timers += timers
+        for found in isolated(partial(self._check, delivery), checked or ()):
+            if isinstance(found, Exception):
+                delivery.answers.failures.append(found)
+            else:
+                triggers += found
+        delivery.answers.add(answer(self._state, self._recommender, triggers, moment))
         return delivery
 
     def delivered(self, delivery: Delivery, *also: Update, sync: bool = False) -> None:
@@ -245,6 +245,13 @@ class Outbox:
         changed_at = max(changed_at, under_way.changed_at)
         self._review = replace(under_way, changed_at=changed_at, again=bool(under_way.cursor))
         self._up_to_date.clear()
+
+    def _check(self, delivery: Delivery, learners: Sequence[Learner]) -> list[Trigger]:
+        eligibility = self._recommender.eligibility(learners, delivery.now)
+        review, fired = self._review if self.is_reviewing else Review(), set(delivery.fired)
+        outdated = find_outdated(self._state, self._recommender, eligibility, review, fired)
+        delivery.answers.timers += eligibility.timers()
+        return outdated
 
     def _to_check(self, delivery: Delivery, limit: int) -> list[Learner] | None:
         """Those whose timers have run out, or else the review's next. None if there is neither."""
