@@ -31,6 +31,7 @@ from trainrec_state.settings import Settings
 from trainrec_state.store import metadata as m
 from trainrec_state.store.database import holds_state as holds_state
 from trainrec_state.store.digest import digest
+from trainrec_state.store.erasures import erasure_mark
 from trainrec_state.store.export import export_learner
 from trainrec_state.store.fold import Fold
 from trainrec_state.store.fold import Origin as Origin
@@ -230,8 +231,12 @@ class Engine:
     def model_is_stale(self, growth: float) -> bool:
         """Whether the settings have changed, or the facts by more than a share, since the fit."""
         changes, settings = self.get(m.FITTED)
-        grown = self.changes > changes * (1 + growth)
+        grown = self.changes > changes * (1 + growth) or (not growth and self.model_holds_erased())
         return grown or (changes > 0 and settings != self._fit_settings())
+
+    def model_holds_erased(self) -> bool:
+        """Whether someone has been erased since the fit."""
+        return self.model.erasure_mark != erasure_mark(self.state)
 
     def fit(self) -> Model:
         from trainrec_state.refresh import fit_model  # Queries need not wait for SciPy to load.
@@ -252,8 +257,8 @@ class Engine:
         """Put in service a model that was fitted after this many changes to the facts."""
         model = Model.from_bytes(model) if isinstance(model, bytes) else model
         fitted = m.FITTED.to((changes, self._fit_settings()))
+        self.recommender.serve(model)  # First, since one that cannot serve must not be stored.
         self.set(m.MODEL.to(model.to_bytes()), fitted, *also)
-        self.recommender.serve(model)
 
     def purge_erased(self) -> bool:
         """Take erased learners' bytes out of the files. This alone may run on another thread."""

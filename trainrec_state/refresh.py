@@ -8,10 +8,14 @@ from trainrec_state.models.assessed import fit_ability
 from trainrec_state.models.mdp.solving import solve
 from trainrec_state.models.model import Model
 from trainrec_state.settings import Settings
+from trainrec_state.store.erasures import erasure_mark
 from trainrec_state.store.state import State
 
 
 def fit_model(state: State, in_service: Model, settings: Settings) -> Model:
+    mark = erasure_mark(state)
+    if in_service.erasure_mark != mark:
+        in_service = Model()  # It may have learned from the erased, so none of it may be kept.
     # With one thread a fit leaves the stream a core, and its sums are the same on every machine.
     with threadpool_limits(1):
         # Ability comes first, so that its memory is free again before the count tables load.
@@ -21,4 +25,4 @@ def fit_model(state: State, in_service: Model, settings: Settings) -> Model:
         parts["replaceable"] = find_replaceable(state)
         if fitted := make_method(settings.method, state, in_service).fit():
             parts[settings.method] = fitted
-    return Model(parts)
+    return Model(parts, mark)

@@ -11,9 +11,17 @@ from trainrec_state.engine import Engine, holds_state
 from trainrec_state.errors import TrainrecError
 from trainrec_state.store import backup as backups
 from trainrec_state.store import metadata
+from trainrec_state.store.erasures import apply_erasures, read_erasures, write_erasures
 from trainrec_state.store.migrations import open_current
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_erasures_from = click.option(
+    "--erasures-from",
+    type=click.Path(exists=True, path_type=Path),
+    multiple=True,
+    metavar="DIR_OR_FILE",
+    help="A later state, or a file from `state erasures`, whose erasures to apply.",
+)
 
 
 @click.group()
@@ -71,14 +79,49 @@ def backup(file: Path | None, state: Path, out: Path | None, as_json: bool) -> N
 @click.argument("file", required=False, type=_FILE)
 @options.state
 @click.option("--from", "source", type=_FILE, help="Another way to give FILE.")
+@_erasures_from
+@click.option("--as-backed-up", is_flag=True, help="Apply no later erasures.")
 @options.as_json
-def restore(file: Path | None, state: Path, source: Path | None, as_json: bool) -> None:
-    """Make a state from a backup, in a folder that holds none."""
+def restore(
+    file: Path | None,
+    state: Path,
+    source: Path | None,
+    erasures_from: tuple[Path, ...],
+    as_backed_up: bool,
+    as_json: bool,
+) -> None:
+    """Make a state from a backup, in a folder that holds none.
+
+    Learners who were erased since stay erased, if the folder that was backed up can still be read
+    or --erasures-from is given.
+    """
+    if erasures_from and as_backed_up:
+        raise click.UsageError("Give --erasures-from or --as-backed-up, not both.")
     file = _one_of(file, source, "--from")
     with _progress("Restoring") as on_progress:
-        backups.restore(file, state, on_progress)
-    sentence = printable(f"Restored {file} to {state}.")
-    click.echo(json.dumps({"file": str(file), "state": str(state)}) if as_json else sentence)
+        sources = () if as_backed_up else erasures_from or None
+        restored = backups.restore(file, state, on_progress, sources)
+    sentence = f"Restored {file} to {state}."
+    if restored.sources:
+        names = ", ".join(map(str, restored.sources))
+        sentence += f" Later erasures applied from {names}: {restored.erasures:,}."
+    elif not (as_backed_up or restored.follows_journal):
+        click.echo(
+            "Warning: anyone who was erased after this backup was made is back. Restore it with "
+            "--erasures-from, or run their erasures again.",
+            err=True,
+        )
+    result = {"file": str(file), "state": str(state)}
+    click.echo(json.dumps(result) if as_json else printable(sentence))
+
+
+@command.command()
+@click.argument("file", type=_FILE)
+@options.state
+def erasures(file: Path, state: Path) -> None:
+    """Add the state's erasures to a file, for `restore --erasures-from`. It holds only hashes."""
+    write_erasures(read_erasures(_existing(state)), file)
+    click.echo(printable(f"{file} holds every erasure in {state}."))
 
 
 @command.command()
@@ -92,9 +135,12 @@ def migrate(state: Path) -> None:
 
 @command.command()
 @options.state
-def detach(state: Path) -> None:
+@_erasures_from
+def detach(state: Path, erasures_from: tuple[Path, ...]) -> None:
     """Free a stopped worker's state from its journal, for use with `run` and `serve`."""
+    markers = [marker for source in erasures_from for marker in read_erasures(source)]
     with closing(open_current(_existing(state))) as database:
+        apply_erasures(database, markers)
         database.set(metadata.JOURNAL_ID.to(None))
     click.echo(printable(f"{state} follows no journal now."))
 

@@ -36,7 +36,7 @@ def run(
         summary.applied += applied
         summary.repeated += len(facts) - applied
 
-    if engine.model_is_stale(_REFIT_GROWTH):
+    if engine.model_is_stale(_REFIT_GROWTH) or engine.model_holds_erased():
         task = progress.add_task("Fitting the model", total=None)
         if error := engine.try_refresh():
             summary.failures.append(f"the fit failed, so the model in service stays: {error}")

@@ -16,9 +16,13 @@ MODEL_FORMAT = 1
 
 @dataclass(frozen=True)
 class Model:
-    """`parts` has an entry for the MDPs, for the method in service and for ability."""
+    """`parts` has an entry for the MDPs, for the method in service and for ability.
+
+    `erasure_mark` is the state's at the fit. It is no part of the version.
+    """
 
     parts: dict[str, Parameters] = field(default_factory=dict)
+    erasure_mark: int = 0
 
     @cached_property
     def version(self) -> str:
@@ -29,7 +33,8 @@ class Model:
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
-        np.savez_compressed(buffer, format=MODEL_FORMAT, allow_pickle=False, **self._arrays())
+        header = {"format": np.array(MODEL_FORMAT), "erasure_mark": np.array(self.erasure_mark)}
+        np.savez_compressed(buffer, allow_pickle=False, **header, **self._arrays())
         return buffer.getvalue()
 
     @classmethod
@@ -41,7 +46,7 @@ class Model:
                 part, _, parameter = name.partition("/")
                 if parameter:
                     parts.setdefault(part, {})[parameter] = arrays[name]
-        return cls(parts)
+            return cls(parts, int(arrays.get("erasure_mark", 0)))
 
     def _arrays(self) -> Parameters:
         return {

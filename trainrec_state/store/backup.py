@@ -4,11 +4,12 @@ import os
 import struct
 import tempfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import msgspec
 
@@ -18,7 +19,8 @@ from trainrec_state.store.database import (
     Database,
     holds_state,
 )
-from trainrec_state.store.metadata import FORMAT
+from trainrec_state.store.erasures import apply_erasures, read_erasures
+from trainrec_state.store.metadata import BACKED_UP_FROM, FORMAT, JOURNAL_ID, PREFIX
 from trainrec_state.store.migrations import open_current
 
 BACKUP_FORMAT = 1
@@ -31,6 +33,14 @@ _FRAME_BYTES = 4 << 20
 # Whether the records belong to the count tables' column family, and their keys and values.
 Frame = tuple[bool, list[tuple[bytes, bytes]]]
 OnProgress = Callable[[int, int], None]
+
+
+class Restored(NamedTuple):
+    """Where later erasures were read, and how many there were. A worker has the journal."""
+
+    sources: Sequence[Path] = ()
+    erasures: int = 0
+    follows_journal: bool = False
 
 
 def back_up(
@@ -49,7 +59,7 @@ def back_up(
             closing(Database(folder, read_only=True)) as database,
         ):
             checksum = sha256()
-            for piece in _pieces(database, on_progress):
+            for piece in _pieces(database, folder, on_progress):
                 checksum.update(piece)
                 output.write(piece)
             output.write(checksum.digest())
@@ -61,8 +71,16 @@ def back_up(
         Path(partial).unlink(missing_ok=True)
 
 
-def restore(file: Path, folder: Path, on_progress: OnProgress = lambda done, total: None) -> None:
-    """Make a state from a backup. It is built aside, and moved into place when it is complete."""
+def restore(
+    file: Path,
+    folder: Path,
+    on_progress: OnProgress = lambda done, total: None,
+    erasures_from: Sequence[Path] | None = None,
+) -> Restored:
+    """Make a state from a backup. It is built aside, and moved into place when it is complete.
+
+    Later erasures come by default from the folder that was backed up, if that can still be read.
+    """
     if holds_state(folder):
         raise TrainrecError(f"{folder} already holds a state; restore into a new or empty folder")
     with file.open("rb") as source:
@@ -72,7 +90,8 @@ def restore(file: Path, folder: Path, on_progress: OnProgress = lambda done, tot
         try:
             with tempfile.TemporaryDirectory(prefix=".restoring-", dir=folder) as aside:
                 _load(source, end, Path(aside), on_progress)
-                open_current(Path(aside)).close()
+                with closing(open_current(Path(aside))) as database:
+                    restored = _erase_again(database, erasures_from)
                 # This fails if a writer has made a state here meanwhile.
                 Path(aside, "rocksdb").rename(folder / "rocksdb")
         except BaseException:
@@ -80,6 +99,27 @@ def restore(file: Path, folder: Path, on_progress: OnProgress = lambda done, tot
                 with suppress(OSError):
                     folder.rmdir()
             raise
+    return restored
+
+
+def _erase_again(database: Database, sources: Sequence[Path] | None) -> Restored:
+    origin = database.get(BACKED_UP_FROM)
+    with database.batch(sync=True) as batch:
+        batch.delete(PREFIX + BACKED_UP_FROM.name)
+    if database.get(JOURNAL_ID):
+        if sources:
+            raise TrainrecError(
+                "a Kafka worker's state takes its erasures from the journal; to use it without "
+                "that, restore it and give --erasures-from to `trainrec state detach`"
+            )
+        return Restored(follows_journal=True)
+    markers = [marker for source in sources or () for marker in read_erasures(source)]
+    if sources is None and origin:
+        live = Path(os.fsdecode(origin))
+        with suppress(TrainrecError, OSError):  # Its loss is the usual reason for a restore.
+            if holds_state(live):
+                markers, sources = read_erasures(live), [live]
+    return Restored(sources or (), apply_erasures(database, markers))
 
 
 def _refuse_to_overwrite(file: Path) -> None:
@@ -87,10 +127,11 @@ def _refuse_to_overwrite(file: Path) -> None:
         raise TrainrecError(f"{file} already exists; a backup never overwrites a file")
 
 
-def _pieces(database: Database, on_progress: OnProgress) -> Iterator[bytes]:
+def _pieces(database: Database, folder: Path, on_progress: OnProgress) -> Iterator[bytes]:
     yield _HEADER.pack(_MAGIC, BACKUP_FORMAT, database.get(FORMAT) or FORMAT_VERSION)
     done, estimate = 0, database.estimate_records()
-    for frame in _frames(database):
+    origin: Frame = False, [BACKED_UP_FROM.to(os.fsencode(folder.resolve()))]
+    for frame in chain(_frames(database), [origin]):
         packed = zlib.compress(msgspec.msgpack.encode(frame), 1)
         yield _LENGTH.pack(len(packed)) + packed
         done += len(frame[1])

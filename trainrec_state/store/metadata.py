@@ -59,6 +59,9 @@ CHANGES = Key(b"changes", int, 0)
 DELETIONS = Key(b"deletions", int, 0)
 PURGED_DELETIONS = Key(b"purged_deletions", int, 0)
 
+# In a backup only: the folder that it was made from.
+BACKED_UP_FROM = Key(b"backed_up_from", bytes, b"")
+
 MODEL = Key(b"model", bytes, b"")
 # `CHANGES` when the model was fitted, and the settings that it depends on.
 FITTED = Key[tuple[int, list[Any] | None]](b"fitted", tuple[int, list[Any]], (0, None))
