@@ -19,7 +19,7 @@ from streams.simulation.organisation.company import PAPER_LEARNERS
 
 # Srivastava, Palshikar et al., "What's Next?", §3, §4 and §6.
 PAPER = {
-    "trainings taken": 5019,
+    "courses taken": 5019,
     "groups": 45,
     "mean completions": 7.89,
     "standard deviation": 8.196,
@@ -36,13 +36,16 @@ PAPER = {
 
 
 def statistics(folder: Path) -> dict[str, float]:
-    group = {row["training_id"]: row["group"] for row in _rows(folder / "trainings.csv")}
+    """Pooled by course, since the paper knows no versions, translations or sessions."""
+    catalog = list(_rows(folder / "trainings.csv"))
+    course = {row["training_id"]: row["course_id"] for row in catalog}
+    group = {row["course_id"]: row["group"] for row in catalog}
     starts, sequences = defaultdict(list), defaultdict(list)
     for row in _rows(folder / "allocations.csv"):
         starts[row["learner_id"]].append(row["started_at"])
     for row in _rows(folder / "completions.csv"):
         allocation = bisect(starts[row["learner_id"]], row["completed_at"])
-        sequences[row["learner_id"]].append((row["training_id"], allocation))
+        sequences[row["learner_id"]].append((course[row["training_id"]], allocation))
     bigrams = set()
     changes: Counter[tuple[bool, bool]] = Counter()
     for sequence in sequences.values():
@@ -53,7 +56,7 @@ def statistics(folder: Path) -> dict[str, float]:
     taken = {training for sequence in sequences.values() for training, _ in sequence}
     lengths = np.array([len(sequence) for sequence in sequences.values()])
     return {
-        "trainings taken": len(taken),
+        "courses taken": len(taken),
         "groups": len({group[training] for training in taken}),
         "mean completions": lengths.mean(),
         "standard deviation": lengths.std(),

@@ -34,9 +34,9 @@ def test_the_demo_can_go_on_to_serve_its_state(trainrec, monkeypatch):
 
     def serve(state, config, out):
         served.append((state, config.port))
-        trainrec("run", "none.jsonl", "--state", state)  # The demo has let go of the folder.
+        trainrec("run", "one.csv", "--state", state)  # The demo has let go of the folder.
 
-    Path("none.jsonl").touch()
+    Path("one.csv").write_text("training_id,title\nT,Title\n")
     monkeypatch.setattr("streams.embedded.service.serve", serve)
     monkeypatch.setattr("trainrec_state.numeric.compiled.has_compiled", lambda: False)
     monkeypatch.setattr(demo, "_LEARNERS", 300)

@@ -76,7 +76,8 @@ def test_a_backlog_gives_each_learner_one_valid_backfill_message(company, name):
     validator = jsonschema.Draft202012Validator(schema)
     for message in messages:
         validator.validate(message)
-    assert len(messages) == len({message["learner_id"] for message in messages}) == 200
+    leavers = company.files[-1].read_bytes().count(b"learner.deactivated")
+    assert len(messages) == len({message["learner_id"] for message in messages}) == 200 - leavers
     assert {message["cause"] for message in messages} == {"backfill"}
 
 

@@ -22,7 +22,7 @@ LATER = 731  # The day after the sample's last.
 def log(tmp_path_factory):
     files = write_organisation(tmp_path_factory.mktemp("sample"), 150, seed=3)
     read = [event for file in files for event in read_events(file, ReadOptions())]
-    log = [event.model_dump(mode="json") for event in read]
+    log = [event.model_dump(mode="json") for event in read if "deactivated" not in event.type]
     log = [e | {"at": "2023-01-01T00:00:00Z"} if "upserted" in e["type"] else e for e in log]
     completions = naive.of_type(log, "training.completed")
     popular = [name for name, _ in Counter(e["training_id"] for e in completions).most_common(12)]

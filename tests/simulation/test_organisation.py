@@ -1,8 +1,10 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
+import unicodedata
 from collections import defaultdict
 from graphlib import TopologicalSorter
 from itertools import pairwise
@@ -49,8 +51,9 @@ def test_at_the_papers_size_it_has_the_papers_statistics(tmp_path):
     write_organisation(tmp_path, PAPER_LEARNERS, seed=11)
     measured = statistics(tmp_path)
     assert measured == pytest.approx(PAPER, rel=0.1)
-    assert measured["trainings taken"] == 5019
-    assert len({row["title"] for row in rows(tmp_path, "trainings")}) == 5019
+    assert measured["courses taken"] == 5019
+    titles = [row["title"] for row in rows(tmp_path, "trainings")]
+    assert len(set(titles)) == len(titles)
 
 
 def test_a_seed_gives_the_same_bytes_in_another_process(sample, tmp_path):
@@ -90,10 +93,10 @@ def test_events_are_admitted_and_name_what_the_company_has(sample):
     for event in events(sample):
         types.add(admit(event).type)
         assert set(event.get("skills", [])) <= taught
-        assert set(event.get("mandatory", [])) <= trainings.keys()
+        assert {*event.get("mandatory", []), *event.get("training_ids", [])} <= trainings.keys()
         assert "training_id" not in event or event["training_id"] in trainings
         assert "role" not in event or event["role"] in roles
-    assert len(types) == 5
+    assert len(types) == 8
 
 
 def test_learners_respect_prerequisites_and_repeat_nothing(sample):
@@ -103,10 +106,11 @@ def test_learners_respect_prerequisites_and_repeat_nothing(sample):
     }
     assert sum(map(bool, needs.values())) > len(needs) / 5
     TopologicalSorter(needs).prepare()
+    course = {row["training_id"]: row["course_id"] for row in rows(sample, "trainings")}
     for history in by_learner(rows(sample, "completions")).values():
         assert all(a["completed_at"] < b["completed_at"] for a, b in pairwise(history))
         done = set()
-        for training in (row["training_id"] for row in history):
+        for training in (course[row["training_id"]] for row in history):
             assert training not in done
             assert needs[training] <= done
             done.add(training)
@@ -116,7 +120,8 @@ def test_nobody_takes_both_of_a_replaceable_pair(sample):
     content = {
         row["training_id"]: row["title"].partition(" (")[0] for row in rows(sample, "trainings")
     }
-    assert len(set(content.values())) < len(content)
+    courses = {row["course_id"] for row in rows(sample, "trainings")}
+    assert len(set(content.values())) < len(courses)
     for history in by_learner(rows(sample, "completions")).values():
         assert len({content[row["training_id"]] for row in history}) == len(history)
 
@@ -152,6 +157,45 @@ def test_a_fifth_answer_questions_and_do_better_after_a_training(sample):
     assert mean(scores[True]) > mean(scores[False]) + 0.05
 
 
+def test_each_completion_is_of_an_edition_that_suited_the_learner_then(sample):
+    catalog = {row["training_id"]: row for row in rows(sample, "trainings")}
+    speaks = {e["learner_id"]: e["language"][:2] for e in events(sample) if "language" in e}
+    replaced = {row["course_id"]: row["available_from"] for row in catalog.values()}
+    kinds = set()
+    for row in rows(sample, "completions"):
+        edition, at = catalog[row["training_id"]], row["completed_at"]
+        assert edition["language"] in ("", speaks[row["learner_id"]])
+        assert edition["available_from"] <= at < (edition["available_until"] or "9999")
+        assert edition["status"] == "Active" or at < replaced[edition["course_id"]]
+        kinds.add(re.sub(r"\d{8}", "session", row["training_id"].partition("-")[2]))
+    assert kinds == {"", "fr", "de", "ja", "v2", "session"}
+
+
+def test_everyone_has_a_plainly_simulated_profile(sample):
+    profiles = {e["learner_id"]: e for e in events(sample) if e["type"] == "learner.upserted"}
+    assert profiles.keys() == by_learner(rows(sample, "completions")).keys()
+    addresses = {one["email"] for one in profiles.values()}
+    assert len(addresses) == 2000
+    assert {address.partition("@")[2] for address in addresses} == {"example.com"}
+    scripts = {unicodedata.name(one["name"][0]).split()[0] for one in profiles.values()}
+    assert scripts == {"LATIN", "DEVANAGARI", "CJK", "CYRILLIC", "ARABIC"}
+    managers = {who: {one["manager_id"]} - {None} for who, one in profiles.items()}
+    assert set(TopologicalSorter(managers).static_order()) == profiles.keys()
+
+
+def test_leavers_do_nothing_after_they_leave(sample):
+    left = {e["learner_id"]: e["at"] for e in events(sample) if e["type"] == "learner.deactivated"}
+    assert len(left) == pytest.approx(175, rel=0.2)
+    others = [e for e in events(sample) if "learner_id" in e and "deactivated" not in e["type"]]
+    for records, column in (
+        (others, "at"),
+        (rows(sample, "answers"), "at"),
+        (rows(sample, "completions"), "completed_at"),
+        (rows(sample, "allocations"), "started_at"),
+    ):
+        assert all(one[column] < left.get(one["learner_id"], "9999") for one in records)
+
+
 def test_a_real_export_is_never_overwritten(tmp_path):
     (tmp_path / "completions.csv").write_text("mine")
     result = CliRunner().invoke(main, ["simulate", "--out", str(tmp_path)])
@@ -160,9 +204,12 @@ def test_a_real_export_is_never_overwritten(tmp_path):
     assert contents(tmp_path) == {"completions.csv": b"mine"}
 
 
-@pytest.mark.parametrize("option", ["--learners=0", "--learners=10000001", "--seed=-1"])
+@pytest.mark.parametrize(
+    "option",
+    ["--learners=0", "--learners=10000001", "--seed=-1", "--nights=0", "--nights=2 --change=2"],
+)
 def test_a_number_out_of_range_gets_one_line(tmp_path, option):
-    result = CliRunner().invoke(main, ["simulate", option, "--out", str(tmp_path)])
+    result = CliRunner().invoke(main, ["simulate", *option.split(), "--out", str(tmp_path)])
     assert result.exit_code == 1
     assert result.output.count("\n") == 1
     assert "must be" in result.output

@@ -1,43 +1,45 @@
-"""Writes a simulated history as the files that an LMS would export."""
+"""Writes a simulated history as the files that an LMS would export.
 
-import csv
-from collections.abc import Iterable, Iterator
+People and rules are dated events. As tables they would be dated at import, and so would give
+another state each day.
+"""
+
+import heapq
+from collections.abc import Iterator
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 
 import msgspec
 
-from streams.simulation.organisation.catalog import LEVELS
-from streams.simulation.organisation.history import Action, History
+from streams.simulation.organisation.history import Action
+from streams.simulation.organisation.organisation import Organisation
+from streams.simulation.organisation.people import People, email, learner_id, manager_id
+from streams.simulation.organisation.rules import RULES_BEGIN
+from streams.simulation.organisation.tables import (
+    CATALOG,
+    check_replaceable,
+    write_catalog,
+    write_csv,
+)
 from streams.simulation.organisation.timeline import FIRST_DAY
-from trainrec_state.errors import TrainrecError
 
-_NAMES = ("trainings.csv", "allocations.csv", "completions.csv", "answers.csv", "events.jsonl")
-_SITE = "https://learn.example.com/sample"
+_NAMES = (CATALOG, "allocations.csv", "completions.csv", "answers.csv", "events.jsonl")
+_Events = Iterator[dict[str, object]]
 
 
 def prepare(out: Path) -> None:
-    """Make the folder. Real exports have the same names, so only an earlier sample is replaced."""
     out.mkdir(parents=True, exist_ok=True)
-    existing = [out / name for name in _NAMES if (out / name).exists()]
-    catalog = out / _NAMES[0]
-    if existing and not (catalog in existing and _SITE.encode() in catalog.read_bytes()):
-        raise TrainrecError(
-            f"{existing[0]} exists and is not part of an earlier sample: choose another folder"
-        )
+    check_replaceable(out, _NAMES)
 
 
-def write(history: History, out: Path) -> list[Path]:
-    paths = trainings, allocations, completions, answers, events = [out / n for n in _NAMES]
-    learner_ids = [f"L{number + 1:05d}" for number in range(len(history.roles))]
-    training_ids = [training.id for training in history.company.catalog.trainings]
+def write(organisation: Organisation, out: Path) -> list[Path]:
+    paths = _, allocations, completions, answers, events = [out / name for name in _NAMES]
+    history = organisation.history
+    learner_ids = [learner_id(number) for number in range(len(history.roles))]
     projects, questions = history.company.projects, history.bank.questions
-    _write_csv(
-        trainings,
-        "training_id,title,url,group,level,channel,duration_minutes,skills,prerequisites,"
-        "valid_for_days",
-        _training_rows(history),
-    )
-    _write_csv(
+    write_catalog(out, organisation.editions)
+    write_csv(
         allocations,
         "learner_id,project_id,started_at,role,ended_at",
         (
@@ -45,12 +47,15 @@ def write(history: History, out: Path) -> list[Path]:
             for start, end, learner, project in history.allocations
         ),
     )
-    _write_csv(
+    write_csv(
         completions,
         "learner_id,training_id,completed_at",
-        ((learner_ids[learner], training_ids[t], at) for at, learner, t in history.completions),
+        (
+            (learner_ids[learner], organisation.edition_taken(learner, course, at), at)
+            for at, learner, course in history.completions
+        ),
     )
-    _write_csv(
+    write_csv(
         answers,
         "learner_id,question_id,score,skills,at",
         (
@@ -58,37 +63,17 @@ def write(history: History, out: Path) -> list[Path]:
             for at, learner, q, score in history.answers
         ),
     )
+    people = organisation.people
+    dated = _profiles(people), _actions(organisation), _leavings(people), _rules(organisation)
+    in_order = chain(_catalog_events(organisation), heapq.merge(*dated, key=itemgetter("at")))
     with events.open("wb") as file:
-        for source in (_catalog_events(history), _actions(history, learner_ids, training_ids)):
-            file.writelines(msgspec.json.encode(event) + b"\n" for event in source)
+        file.writelines(msgspec.json.encode(event) + b"\n" for event in in_order)
     return paths
 
 
-def _write_csv(path: Path, header: str, rows: Iterable[Iterable[object]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        file.write(header + "\n")
-        csv.writer(file, lineterminator="\n").writerows(rows)
-
-
-def _training_rows(history: History) -> Iterator[tuple[object, ...]]:
-    for training in history.company.catalog.trainings:
-        yield (
-            training.id,
-            training.title,
-            f"{_SITE}/{training.id}",
-            training.group.name,
-            LEVELS[training.level],
-            training.channel,
-            training.minutes,
-            "|".join(training.skills),
-            training.prerequisite and training.prerequisite.id,
-            training.valid_for_days,
-        )
-
-
-def _catalog_events(history: History) -> Iterator[dict[str, object]]:
+def _catalog_events(organisation: Organisation) -> _Events:
     at = f"{FIRST_DAY}T00:00:00Z"
-    for project in history.company.projects:
+    for project in organisation.history.company.projects:
         yield {
             "type": "project.upserted",
             "at": at,
@@ -96,7 +81,7 @@ def _catalog_events(history: History) -> Iterator[dict[str, object]]:
             "groups": [group.name for group in project.groups],
             "mandatory": [training.id for training in project.mandatory],
         }
-    for question in history.bank.questions:
+    for question in organisation.history.bank.questions:
         yield {
             "type": "question.upserted",
             "at": at,
@@ -105,17 +90,39 @@ def _catalog_events(history: History) -> Iterator[dict[str, object]]:
         }
 
 
-def _actions(
-    history: History, learner_ids: list[str], training_ids: list[str]
-) -> Iterator[dict[str, object]]:
-    for at, learner, action, training, seen in history.actions:
-        common = {"at": at, "learner_id": learner_ids[learner]}
-        target = {"training_id": training_ids[training]}
+def _rules(organisation: Organisation) -> _Events:
+    for rule in organisation.rules:
+        yield {"type": "rule.upserted", "at": RULES_BEGIN, **msgspec.to_builtins(rule)}
+
+
+def _profiles(people: People) -> _Events:
+    for at, learner in people.hires:
+        yield {
+            "type": "learner.upserted",
+            "at": at,
+            "learner_id": learner_id(learner),
+            "name": people.names[learner],
+            "email": email(learner),
+            "language": people.offices[learner].language,
+            "manager_id": manager_id(learner),
+            "attributes": {"country": people.offices[learner].country},
+        }
+
+
+def _leavings(people: People) -> _Events:
+    for at, learner in people.leavings:
+        yield {"type": "learner.deactivated", "at": at, "learner_id": learner_id(learner)}
+
+
+def _actions(organisation: Organisation) -> _Events:
+    for at, learner, action, course, seen in organisation.history.actions:
+        common = {"at": at, "learner_id": learner_id(learner)}
+        target = {"training_id": organisation.edition_taken(learner, course, at)}
         if action == Action.VIEW:
             yield {"type": "resource.viewed", **common, **target, "fraction": seen / 100}
         elif action == Action.DISMISSAL:
             yield {"type": "training.dismissed", **common, **target}
         else:
-            goal = history.goals[learner]
+            goal = organisation.history.goals[learner]
             aim = {"role": goal.role} if goal.role else {"skills": goal.skills}
             yield {"type": "goal.set", **common, **aim}

@@ -5,6 +5,8 @@ from itertools import pairwise
 from math import log
 from random import Random
 
+import numpy as np
+
 from streams.simulation.organisation.career import Career, Goal
 from streams.simulation.organisation.checks import Ability, QuestionBank
 from streams.simulation.organisation.company import Company
@@ -30,6 +32,7 @@ class History:
         self.company = Company(learners, rng)
         self.bank = QuestionBank(self.company.catalog, rng)
         self.roles: list[str] = []
+        self.hired: list[int] = []
         self.goals: dict[int, Goal] = {}
         self.allocations = Timeline(4, times=2)  # start, end, learner, project
         self.completions = Timeline(3)  # at, learner, training
@@ -44,6 +47,7 @@ class History:
         career = Career(self.company, self._lengths[learner], rng)
         self.roles.append(career.role)
         times = _schedule(career, rng)
+        self.hired.append(times[0])
         for at, training in zip(times[1:], career.trainings, strict=False):
             self.completions.add((at, learner, training.number))
         self._allocate(learner, career, times)
@@ -56,6 +60,17 @@ class History:
         if rng.random() < _DISMISSES and (unwanted := career.passing_fancy()):
             at = rng.randrange(times[1], END)
             self.actions.add((at, learner, Action.DISMISSAL, unwanted.number, 0))
+
+    def last_seen(self) -> list[int]:
+        """The time of each learner's last event."""
+        latest = np.zeros(len(self.roles), np.intc)
+        moves = self.allocations.unsorted()
+        np.maximum.at(latest, moves[:, 2], moves[:, 0])
+        for timeline in (self.completions, self.answers, self.actions):
+            rows = timeline.unsorted()
+            np.maximum.at(latest, rows[:, 1], rows[:, 0])
+        times: list[int] = latest.tolist()
+        return times
 
     def _allocate(self, learner: int, career: Career, times: list[int]) -> None:
         starts = [_between(times, step, 0.3) if step else times[0] for step in career.moves]

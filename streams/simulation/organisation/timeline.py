@@ -5,13 +5,15 @@ Time is counted in working seconds: 08:00 to 18:00 UTC, Monday to Friday.
 
 from array import array
 from collections.abc import Iterator
+from datetime import date
 from typing import Any
 
 import numpy as np
 
-FIRST_DAY = np.datetime64("2023-01-02")
+FIRST_DAY = date(2023, 1, 2)
 WORKING_DAY = 10 * 3600
-END = int(np.busday_count(FIRST_DAY, "2025-12-31")) * WORKING_DAY
+DAY_AFTER = date(2025, 12, 31)
+END = int(np.busday_count(FIRST_DAY, DAY_AFTER)) * WORKING_DAY
 NEVER = -1
 _CHUNK = 50_000
 
@@ -25,9 +27,12 @@ class Timeline:
         self._values = array("i")
         self.add = self._values.extend
 
+    def unsorted(self) -> np.ndarray:
+        return np.frombuffer(self._values, np.intc).reshape(-1, self._width)
+
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         """The rows, with times in RFC 3339 and `NEVER` as empty text."""
-        rows = np.frombuffer(self._values, np.intc).reshape(-1, self._width)
+        rows = self.unsorted()
         order = np.argsort(rows[:, 0], kind="stable")
         for start in range(0, len(order), _CHUNK):
             columns = rows[order[start : start + _CHUNK]].T
@@ -37,7 +42,8 @@ class Timeline:
 
 def _as_text(seconds: np.ndarray) -> list[str]:
     days, within_day = np.divmod(seconds, WORKING_DAY)
-    moments = np.busday_offset(FIRST_DAY, days) + (within_day + 8 * 3600).astype("timedelta64[s]")
+    dates = np.busday_offset(np.datetime64(FIRST_DAY), days)
+    moments = dates + (within_day + 8 * 3600).astype("timedelta64[s]")
     text: list[str] = np.where(
         seconds == NEVER, "", np.datetime_as_string(moments, timezone="UTC")
     ).tolist()
