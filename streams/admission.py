@@ -12,8 +12,9 @@ from trainrec_state.events import MAX_SECONDS_AHEAD as MAX_SECONDS_AHEAD
 from trainrec_state.messages import DeadLetter, Source
 
 MAX_EVENT_BYTES = 256 * 1024
-
-
+# With all their texts at the longest, these fit. So does an answer with a few skills.
+_ALWAYS_SMALL = frozenset(("training.completed", "resource.viewed", "project.changed"))
+_FEW_SKILLS = 20
 # The year is quicker to read than the time, and settles most of an import.
 _STARTED_IN = time.gmtime().tm_year
 _OVERSIZED_EXCERPT = 1024
@@ -39,7 +40,23 @@ def admit(raw: bytes | Mapping[str, Any]) -> Event:
             raise Rejected(f"at: {event.at.isoformat()} is more than 24 hours in the future")
         if is_too_far_ahead(event.at):
             raise Rejected(f"at: {event.at.isoformat()} is more than a year in the future")
+    return still_within_size(event)
+
+
+def still_within_size(event: Event) -> Event:
+    """Numbers spelled out and aliases replaced can make an event far larger than it came.
+
+    A journal record is at most twice this size, so it fits Kafka's default limit of 1 MB.
+    """
+    if event.type in _ALWAYS_SMALL:
+        return event
+    if event.type != "assessment.result" or len(event.skills or ()) > _FEW_SKILLS:
+        within_size(encode_event(event), "event, written out in full,")
     return event
+
+
+def encode_event(event: Event) -> bytes:
+    return event.__pydantic_serializer__.to_json(event, exclude_unset=True)
 
 
 def within_size(raw: bytes, what: str = "event") -> bytes:

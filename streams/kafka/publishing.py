@@ -6,14 +6,13 @@ from collections.abc import Iterable
 
 from more_itertools import chunked
 
-from streams.admission import Rejected, dead_letter, within_size
+from streams.admission import encode_event
 from streams.config import Config
 from streams.kafka import clients
 from streams.kafka.intake import send_dead_letters
 from streams.kafka.topics import ensure_topics
 from streams.summary import BATCH_EVENTS, Refused, Summary
 from trainrec_state.events import Event
-from trainrec_state.messages import Source
 
 
 async def publish(
@@ -27,17 +26,10 @@ async def publish(
             records: dict[tuple[str, int], list[clients.Record]] = {}
             events, letters = summary.sort(batch)
             for event in events:
-                value = event.__pydantic_serializer__.to_json(event, exclude_unset=True)
-                try:
-                    within_size(value)
-                except Rejected as error:
-                    letter = dead_letter(Source(topic=topics[event.topic]), error, value)
-                    letters += summary.sort([letter])[1]
-                    continue
                 key = vars(event).get("learner_id", "") or ""
                 partition = zlib.crc32(key.encode()) % topics.counts[event.topic]
                 records.setdefault((event.topic, partition), []).append(
-                    (key.encode() or None, value)
+                    (key.encode() or None, encode_event(event))
                 )
                 summary.applied += 1
             # The catalogue goes first, so that the first lists already have its titles and rules.

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError
 
+from streams.admission import still_within_size
 from streams.readers.delimited import BrokenRow, DelimitedText
 from streams.readers.opening import naming_failures, rereadable, unzipped
 from trainrec_state.errors import TrainrecError
@@ -43,7 +44,7 @@ class Aliases:
         if not self.learners and not self.trainings:
             return event
         changes = self.changes(vars(event))
-        return event.model_copy(update=changes) if changes else event
+        return still_within_size(event.model_copy(update=changes)) if changes else event
 
     def changes(self, fields: Mapping[str, Any]) -> dict[str, object]:
         """Those of an event's or a row's fields that hold an alias, with the ids in its place."""

@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import IO
 
-from streams.admission import dead_letter
+from streams.admission import Rejected, dead_letter
 from streams.readers.options import ReadOptions
 from streams.readers.outcomes import Outcome
 from streams.readers.payloads import NOT_JSON, batch_items, read_item, read_json
@@ -68,6 +68,8 @@ def _read_document(stream: IO[bytes], name: str, options: ReadOptions) -> Iterat
         )
     try:
         items = batch_items(text)
+    except Rejected as error:
+        raise TrainrecError(f"{name}:1: {error}.") from None
     except NOT_JSON as error:
         offset = re.search(r"\(byte (\d+)\)", str(error))
         line = text.count(b"\n", 0, int(offset[1]) if offset else len(text)) + 1

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import IO
 
 from trainrec_state.errors import TrainrecError
@@ -33,10 +33,12 @@ def rereadable(path: Path) -> Iterator[Path]:
     if path.is_file():
         yield path
         return
-    with path.open("rb") as pipe, NamedTemporaryFile() as copy:
-        shutil.copyfileobj(pipe, copy)
-        copy.flush()
-        yield Path(copy.name)
+    with TemporaryDirectory(prefix="trainrec-") as folder:
+        copy = Path(folder, "piped")
+        # Closed before it is read, since Windows will not open a temporary file twice.
+        with path.open("rb") as pipe, copy.open("wb") as output:
+            shutil.copyfileobj(pipe, output)
+        yield copy
 
 
 def unzipped(file: IO[bytes]) -> IO[bytes]:

@@ -2,7 +2,6 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -15,6 +14,9 @@ from streams.readers.xapi.replays import Replays
 from trainrec_state.messages import Source
 
 NOT_JSON = (msgspec.DecodeError, UnicodeError, RecursionError)
+# A long array of smaller items is refused whole, or its dead letters would dwarf it.
+_LEAST_EVENT_BYTES = 40
+_FEW_ITEMS = 1000
 _VOIDED = Skipped("a statement that the LRS has voided")
 
 
@@ -44,20 +46,26 @@ def read_json(
         except Rejected:
             pass
     raw = raw.removeprefix(BOM_UTF8)
-    with suppress(*NOT_JSON):  # Admission says what is wrong with it.
-        if (items := batch_items(raw)) is not None:
-            return [
-                one
-                for item in map(bytes, items)
-                for one in read_item(item, locate, options, replays)
-            ]
-    return read_item(raw, locate, options, replays)
+    try:
+        items = batch_items(raw)
+    except NOT_JSON:
+        items = None  # Admission says what is wrong with it.
+    except Rejected as error:
+        return [dead_letter(locate(), error, raw)]
+    return [
+        one
+        for item in ([raw] if items is None else map(bytes, items))
+        for one in read_item(item, locate, options, replays)
+    ]
 
 
 def batch_items(raw: bytes) -> list[msgspec.Raw] | None:
     """The items of an array or of an LRS's result; None for a single object."""
     batch = _BATCH.decode(raw)
-    return batch if isinstance(batch, list) else batch.statements
+    items = batch if isinstance(batch, list) else batch.statements
+    if items and len(items) > max(_FEW_ITEMS, len(raw) // _LEAST_EVENT_BYTES):
+        raise Rejected(f"an array of {len(items):,} items that are too small to be events")
+    return items
 
 
 def read_item(

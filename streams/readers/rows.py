@@ -102,6 +102,8 @@ def read_rows(table: OpenTable, rows: Iterable[Row]) -> Iterator[TableRow]:
             outcomes: list[Outcome] = []
             for one in drafts:
                 outcomes.append(admit(one) if isinstance(one, dict) else one)
+            if aliases:
+                outcomes = [aliases.apply(one) if is_event(one) else one for one in outcomes]
         except Rejected as error:
             payload = _as_json(error.drafts if isinstance(error, BadDrafts) else drafts, values)
             cause = problem or _empty_id(layout, values) or error
@@ -117,7 +119,6 @@ def read_rows(table: OpenTable, rows: Iterable[Row]) -> Iterator[TableRow]:
             continue
         if aliases:
             values |= aliases.changes(values)
-            outcomes = [aliases.apply(one) if is_event(one) else one for one in outcomes]
         if has_mentions and not problem:
             outcomes += _admit_mentions(mentions.new_in(values), table.name, line)
         yield TableRow(line, values, outcomes)

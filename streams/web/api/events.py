@@ -120,6 +120,8 @@ def live_reading(views: Views) -> ReadOptions:
 def document_items(body: bytes) -> Iterator[tuple[int, bytes]]:
     try:
         items = batch_items(body)
+    except Rejected as error:
+        raise Refusal(413, f"the body is {error}") from None
     except NOT_JSON as error:
         hint = f"; send JSON Lines as {LINE_TYPES[0]}" if "trailing char" in str(error) else ""
         raise Refusal(400, f"the body is not a JSON object or array: {error}{hint}") from None
