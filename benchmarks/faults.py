@@ -49,6 +49,8 @@ def make_events(folder: Path, learners: int, seed: int) -> tuple[list[dict], dic
     for path in write_organisation(folder, learners, seed):
         for event in read_events(path):
             fields = event.model_dump(mode="json", exclude_unset=True) | {"type": event.type}
+            if fields.get("effect") == "require":
+                continue  # It would come before the closing project's training.
             learner = fields.get("learner_id")
             (own.setdefault(learner, []) if learner else catalog).append(fields)
     start = catalog[0]["at"]
