@@ -65,7 +65,7 @@ def project(project_id, at=0, **fields):
 def ids(message):
     """The ids in a list or a path."""
     if hasattr(message, "trainings"):
-        return [entry.training_id for entry in message.trainings]
+        return [getattr(entry, "training_id", None) or entry.id for entry in message.trainings]
     return [step.id for step in message.steps]
 
 

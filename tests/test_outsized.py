@@ -16,7 +16,7 @@ from tests.sample_events import (
     project,
     training,
 )
-from trainrec_state.facts.learner import Allocation
+from trainrec_state.facts.learner import MAX_ALLOCATIONS
 from trainrec_state.models.ability import items
 from trainrec_state.paths.ability.skill_index import SkillIndex
 
@@ -93,17 +93,12 @@ def test_a_goal_at_the_end_of_a_long_chain_weighs_only_its_start(open_engine, ca
     assert counts["cost"] < 300
 
 
-def test_thousands_of_open_allocations_are_not_searched_at_each_move(open_engine, monkeypatch):
-    reads, slot = [], Allocation.project
-    monkeypatch.setattr(
-        Allocation, "project", property(lambda one: reads.append(1) or slot.__get__(one))
-    )
+def test_past_the_limit_of_open_allocations_the_oldest_close(open_engine):
     engine = open_engine()
     engine.apply([joined("L", name, n / 1000) for n, name in enumerate(names("P"))])
     engine.apply([joined("L", None, 3, ended_project_id="P1999")])
     assert engine.path("L").goal.project_id == "P1998"
-    assert len(engine.learner("L").allocations) == 1999
-    assert len(reads) < 10 * 2000
+    assert len(engine.learner("L").allocations) == MAX_ALLOCATIONS - 1
 
 
 def test_thousands_of_dismissals_leave_what_is_still_mandatory(open_engine):

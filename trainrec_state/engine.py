@@ -14,9 +14,18 @@ from more_itertools import chunked
 
 from trainrec_state.counts.definitions import STORED, cells
 from trainrec_state.counts.table import Table
-from trainrec_state.errors import TrainrecError, UnknownLearner, describe
+from trainrec_state.errors import TrainrecError, describe
 from trainrec_state.events import EVENT, MAX_DAYS_PLANNED, MAX_SECONDS_AHEAD, Event
-from trainrec_state.facts.fact import DAY, SECOND, Fact, to_datetime, to_fact, to_micros
+from trainrec_state.facts.fact import (
+    DAY,
+    SECOND,
+    Fact,
+    Kind,
+    learner_key,
+    to_datetime,
+    to_fact,
+    to_micros,
+)
 from trainrec_state.facts.learner import MOVES, Learner
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.messages import LearningPath, NextTrainings
@@ -59,6 +68,8 @@ class Engine:
     ) -> None:
         self.folder = Path(state)
         self.database = database = open_current(self.folder, read_only=read_only)
+        # How many of the erasures that this engine has applied named nobody whom it held.
+        self.missed_erasures = 0
         self.get, self.set = database.get, database.set
         try:
             self.settings = settings or Settings(**self.get(m.SETTINGS) if read_only else {})
@@ -105,7 +116,7 @@ class Engine:
                     f"event {place} is dated {to_datetime(fact.at).isoformat()}, too long after "
                     "`now`; nothing was applied"
                 )
-        self.ingest(facts)
+        self.ingest(facts, now=None if now is None else to_micros(now))
         if self.model_is_stale(growth=0.5) and (error := self.try_refresh()):
             log.error("the refresh failed, so the model in service stays: %s", error)
         messages, moment = [], self.moment(now)
@@ -129,12 +140,14 @@ class Engine:
         return NextTrainings.model_validate(msgspec.to_builtins(found))
 
     def path(self, learner_id: str, now: datetime | None = None) -> LearningPath:
-        found = self.recommender.path(self.learner(learner_id), self.now(now))
+        found = self.recommender.path(self.learner(learner_id, self.now(now)), self.now(now))
         return LearningPath.model_validate(msgspec.to_builtins(found))
 
     def skills(self, learner_id: str, now: datetime | None = None) -> Skills:
         """A learner's skills now, and the gap to their goal or to their project's needs."""
-        return skills_now(self.recommender.planner, self.learner(learner_id), self.now(now))
+        return skills_now(
+            self.recommender.planner, self.learner(learner_id, self.now(now)), self.now(now)
+        )
 
     def skill_history(self, learner_id: str) -> list[SkillHistory]:
         return skills_over_time(self.recommender.planner, self.state, self.learner(learner_id))
@@ -174,20 +187,17 @@ class Engine:
         if now is None:
             seen_from = min(self.get(m.ANSWERED_UNTIL) or time, time)
         history_until = seen_from - int(self.settings.backfill_days * DAY)
-        return Moment(time, max(time, self.state.clock) if is_import else history_until)
+        return Moment(time, 1 << 62 if is_import else history_until)
 
-    def learner(self, learner_id: str) -> Learner:
-        learner = self.state.learner(learner_id)
-        if learner is None:
-            raise UnknownLearner(f"there are no events for learner {learner_id!r}")
-        return learner
+    def learner(self, learner_id: str, now: int = 0) -> Learner:
+        return self.reports.stored_learner(learner_id, now)
 
     def lists(
         self, learner_ids: Iterable[str] | None, now: int, k: int | None, method: str | None = None
     ) -> Iterator[Message]:
         """As `recommend`, but many and unvalidated. With no ids, for everyone who has not left."""
-        everyone = (one for _, one in self.state.learners.scan() if one.active)
-        chosen = everyone if learner_ids is None else map(self.learner, learner_ids)
+        named = (self.learner(one, now) for one in learner_ids or ())
+        chosen = self.state.active_learners(now) if learner_ids is None else named
         for learners in chunked(chosen, LEARNERS_AT_ONCE):
             yield from self.recommender.lists(learners, now, k, method)
 
@@ -196,9 +206,14 @@ class Engine:
         facts: Sequence[Fact],
         origin: Origin | None = None,
         *also: m.Update,
+        now: int | None = None,
         sync: bool = False,
     ) -> int:
-        """Fold facts, leave their messages to the outbox, and return how many were new."""
+        """Fold facts, leave their messages to the outbox, and return how many were new.
+
+        Without `now`, even a move dated far ahead counts as the present.
+        """
+        is_local = origin is None
         if origin is None:
             self.check_local()
             position = self.state.folded[LOCAL]
@@ -206,7 +221,7 @@ class Engine:
             also += (m.NEXT_POSITION.to(position + 1),)
         try:
             with self.database.batch(sync=sync) as batch:
-                folded = Fold(self.state, batch).apply(facts, origin)
+                folded = Fold(self.state, batch).apply(facts, origin, now)
                 if folded.erasures:
                     self.recommender.planner.forget_learners()
                 self.outbox.take(batch, folded.triggers, origin.ends, folded.rules_changed_at)
@@ -215,7 +230,33 @@ class Engine:
             self._load()  # Memory has taken in part of a batch that the disk has not.
             raise
         self.state.shorten_logs(3.0)
+        if by_address := self.erasures_by_address(facts) if is_local else []:
+            self.ingest(by_address, sync=sync)
+        self.missed_erasures += max(len(folded.missed_erasures) - len(by_address), 0)
         return folded.applied
+
+    def erasures_by_address(self, facts: Iterable[Fact]) -> list[Fact]:
+        """An erasure that names the e-mail address in someone's profile is theirs too."""
+        learners, found = self.state.learners, []
+        for fact in facts:
+            if fact.kind is Kind.ERASED and fact.at:
+                holders = learners.with_address(bytes.fromhex(fact.object_id))
+                # A shared mailbox does not say which of its users is meant.
+                if len(holders) == 1 and holders[0].hex() != fact.object_id:
+                    found.append(Fact(fact.at, Kind.ERASED, holders[0].hex()))
+        return found
+
+    def merges(self, aliases: Mapping[str, str]) -> list[Fact]:
+        """The facts that make one person of a learner who is stored under an alias too."""
+        found = []
+        for alias, own_id in aliases.items():
+            if learner_key(alias) != learner_key(own_id) and (learner := self.state.learner(alias)):
+                stored = self.state.learners.facts(learner_key(alias), learner)
+                found += [msgspec.structs.replace(fact, learner_id=own_id) for fact in stored]
+                found.append(
+                    Fact(stored[-1].at, Kind.ERASED, learner_key(alias).hex(), undated=True)
+                )
+        return found
 
     def check_local(self) -> None:
         """What is applied to a worker's state without Kafka would never reach its topics."""

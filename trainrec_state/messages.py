@@ -45,13 +45,23 @@ class LearnerMessage(Message):
     model_version: str
 
 
+class EntryBasis(Message):
+    """The reason as data, from which it is worded anew whenever it is shown."""
+
+    kind: str
+    figure: int = 0
+    about: str = Field("", description="The training, skill or day that the reason names.")
+
+
 class Recommendation(Message):
     training_id: str
     title: str = Field(description="The id, where the catalogue has no title.")
     url: str | None
     score: float = Field(description="The method's score; 0 where a rule chose the training.")
     reason: str
-    mandatory: bool = Field(description="The project requires it, or something that it leads to.")
+    mandatory: bool = Field(description="It is required, or leads to something that is.")
+    due_at: AwareDatetime | None = None
+    basis: EntryBasis | None = None
 
 
 class NextTrainings(LearnerMessage):
@@ -69,14 +79,6 @@ class Goal(Message):
     project_id: str | None
 
 
-class StepBasis(Message):
-    """The reason as data, from which it is worded anew whenever the step is shown."""
-
-    kind: str
-    figure: int = 0
-    about: str = Field("", description="The training, skill or day that the reason names.")
-
-
 class PathStep(Message):
     kind: Literal["training", "question"]
     id: str
@@ -84,7 +86,9 @@ class PathStep(Message):
     url: str | None
     reason: str
     mandatory: bool
-    basis: StepBasis | None = None
+    due_at: AwareDatetime | None = None
+    skills: list[str] | None = Field(None, description="What a question tests.")
+    basis: EntryBasis | None = None
 
 
 class LearningPath(LearnerMessage):

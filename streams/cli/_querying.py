@@ -15,7 +15,7 @@ def query_time(engine: Engine, as_of: datetime | None) -> int:
 
 
 def show_list(found: Message) -> None:
-    rows = [(entry.title, entry.training_id, entry.reason) for entry in found.trainings or ()]
+    rows = [(entry.title, entry.id, entry.reason) for entry in found.trainings or ()]
     show_numbered(f"Next trainings for {found.learner_id}", rows, "Nothing is left to offer.")
 
 

@@ -40,7 +40,7 @@ def command(
     """
     config = load_config(config_file, method=method)
     with Engine(state, config) as engine, progress_bars() as progress:
-        reading = KnownTrainings(engine.reports.catalog.trainings).added_to(config.reading(reading))
+        reading = KnownTrainings(engine.reports.catalog.versions).added_to(config.reading(reading))
         inputs = read_files(files, reading, progress)
         summary = run(engine, as_facts(inputs), out, progress, as_of)
     report_run(summary, as_json, wrote_files=out is not None)

@@ -58,8 +58,7 @@ def read_split(train: Sequence[Path], test: Sequence[Path], reading: ReadOptions
         if lost:
             warnings.append(f"Left out of the {side} events: {lost}.")
     fitting, testing = logs
-    for record in testing.records:
-        fitting.catalog.upsert(record)
+    fitting.catalog.upsert(testing.records)
     unseen = sorted(fitting.learners.keys() - testing.learners.keys(), key=learner_key)
     if not unseen:
         raise TrainrecError("every training learner is also a test learner; split by learner")

@@ -11,7 +11,7 @@ from streams.web.inputs import JSON, Input
 from streams.web.views import Views
 from trainrec_state.events import Event
 from trainrec_state.messages import LearningPath, NextTrainings
-from trainrec_state.reports.learners import History, Profile, WhatIf
+from trainrec_state.reports.learners import History, LearnerReport, WhatIf
 from trainrec_state.reports.organisation import Overview
 from trainrec_state.reports.projects import ProjectReport, TeamSkills
 from trainrec_state.reports.searching import Found
@@ -44,7 +44,7 @@ OPERATIONS = (
         events.Receipt,
         body={JSON: Event | list[Event]} | dict.fromkeys(events.LINE_TYPES, str),
     ),
-    Operation("GET", _LEARNER, learners.get_learner, Profile),
+    Operation("GET", _LEARNER, learners.get_learner, LearnerReport),
     Operation("DELETE", _LEARNER, events.erase_learner),
     Operation(
         "GET",

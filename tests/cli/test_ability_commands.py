@@ -63,7 +63,7 @@ def test_evaluate_ability_scores_every_model_and_writes_a_row_for_each_answer(tm
 
 def test_evaluate_ability_says_when_there_is_nothing_to_learn_from(tmp_path):
     answers, empty = write_answers(tmp_path / "a.csv", "AB"), write_answers(tmp_path / "b.csv", "")
-    for train, message in ((empty, "no answers"), (answers, "split by learner")):
+    for train, message in ((empty, "gives no event"), (answers, "split by learner")):
         result = run("evaluate", "ability", "--train", train, "--test", answers)
         assert result.exit_code == 1 and message in result.stderr
 

@@ -249,6 +249,7 @@ def test_export_of_an_erased_learner_is_only_the_marker(live, trainrec):
     live.apply([erased("L", 5)])
     assert json.loads(trainrec("export", "L", "--state", "state", "--json").stdout) == {
         "learner_id": "L",
+        "profile": None,
         "events": [],
         "last_sent": {"next-trainings": None, "learning-paths": None},
         "erased_until": "2024-01-06T00:00:00Z",

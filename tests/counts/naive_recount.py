@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from trainrec_state.counts.definitions import WINDOW
 
+LEARNING = {"training.completed", "assessment.result"}
+
 
 class Step(NamedTuple):
     training: str
@@ -22,6 +24,7 @@ class Person:
     steps: list = field(default_factory=list)
     project: str | None = None
     role: str | None = None
+    projects: tuple = ()
 
 
 def seconds(event):
@@ -56,10 +59,17 @@ def in_effect(log):
             for e in by_id
         )
 
+    returned = {
+        e["learner_id"]
+        for e in once.values()
+        if not is_erased(e) and (e["type"] in LEARNING or e.get("project_id"))
+    }
+    gone = {e["learner_id"] for e in erasures} - returned
     once = {
         identity: event
         for identity, event in once.items()
-        if "event_id" not in event and not is_erased(event) and not is_retracted(event)
+        if "event_id" not in event
+        and not (is_erased(event) or is_retracted(event) or event["learner_id"] in gone)
     }
     undone = of_type(once.values(), "event.retracted")
     return [
@@ -103,11 +113,13 @@ def _person(events, groups):
             elif change["project_id"] is None:
                 allocations.clear()
         person.role = next(reversed(allocations.values()), person.role)
+        if of_type(simultaneous, "learner.deactivated"):
+            allocations.clear()
         for start in sorted((c for c in changes if c["project_id"]), key=lambda c: c["project_id"]):
             person.role = start.get("role") or person.role
             allocations.pop(start["project_id"], None)
             allocations[start["project_id"]] = person.role
-        person.project = next(reversed(allocations), None)
+        person.project, person.projects = next(reversed(allocations), None), tuple(allocations)
         completed = {e["training_id"] for e in of_type(simultaneous, "training.completed")}
         for name in sorted(completed - {step.training for step in person.steps}):
             person.steps.append(Step(name, at, person.project, person.role, groups.get(name)))
@@ -117,19 +129,24 @@ def _person(events, groups):
 def _earlier_with_same(label, steps, place):
     wanted = getattr(steps[place], label)
     alike = [step for step in steps[:place] if wanted and getattr(step, label) == wanted]
-    return alike[-1].training if alike else None
+    return alike[-1].training if alike and _in_order(alike[-1], steps[place]) else None
+
+
+def _in_order(earlier, later):
+    """Rows that share a date and have no time say nothing of their order."""
+    return earlier.at != later.at or later.at % 900 != 0
 
 
 def _pairs(person):
     steps = person.steps
     for place, step in enumerate(steps):
-        if place >= 1:
+        if place >= 1 and _in_order(steps[place - 1], step):
             previous = steps[place - 1]
             yield previous.training, 0, step.training, 0
             yield step.training, 0, previous.training, 2
             if step.project and previous.project == step.project:
                 yield previous.training, 0, step.training, 4
-        if place >= 2:
+        if place >= 2 and _in_order(steps[place - 2], step):
             yield steps[place - 2].training, 0, step.training, 1
         if earlier := _earlier_with_same("group", steps, place):
             yield earlier, 0, step.training, 3
@@ -138,20 +155,21 @@ def _pairs(person):
 def _together(person):
     for i, a in enumerate(person.steps):
         for b in person.steps[i + 1 : i + 1 + WINDOW]:
-            yield a.training, 0, b.training, 0
-            yield b.training, 0, a.training, 1
+            first, second = (a, b) if _in_order(a, b) or a.at // 86_400 % 2 == 0 else (b, a)
+            yield first.training, 0, second.training, 0
+            yield second.training, 0, first.training, 1
 
 
 def _trigrams(person):
-    names = [step.training for step in person.steps]
-    return [(*names[place : place + 3], 0) for place in range(len(names) - 2)]
+    runs = zip(person.steps, person.steps[1:], person.steps[2:], strict=False)
+    return [(a.training, b.training, c.training, 0) for a, b, c in runs if _in_order(b, c)]
 
 
 def _couples(person):
-    names = [step.training for step in person.steps]
-    for place, name in enumerate(names):
-        for first, second in combinations(names[max(place - 3, 0) : place], 2):
-            yield first, second, name, 0
+    for place, step in enumerate(person.steps):
+        for first, second in combinations(person.steps[max(place - 3, 0) : place], 2):
+            if _in_order(second, step):
+                yield first.training, second.training, step.training, 0
 
 
 def _ends(person):
@@ -176,8 +194,8 @@ TABLES = {
     "project_pairs": _project_pairs,
     "in_project": lambda p: [(s.project, 0, s.training, 0) for s in p.steps if s.project],
     "weekly": lambda p: [(int(s.at // (7 * 86_400)), 0, s.training, 0) for s in p.steps],
-    "team": lambda p: [(p.project, 0, s.training, 0) for s in p.steps if p.project],
-    "team_size": lambda p: [(0, 0, p.project, 0)] if p.project else [],
+    "team": lambda p: [(team, 0, s.training, 0) for s in p.steps for team in p.projects],
+    "team_size": lambda p: [(0, 0, team, 0) for team in p.projects],
     "role": lambda p: [(p.role, 0, s.training, 0) for s in p.steps if p.role],
     "role_size": lambda p: [(0, 0, p.role, 0)] if p.role else [],
 }

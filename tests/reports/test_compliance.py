@@ -18,14 +18,16 @@ EVENTS = [
     completed("renewed", "safety", 35),
     deactivated("leaver", 40),
 ]
+SAFETY = {
+    "training_id": "safety",
+    "title": "safety",
+    "name": None,
+    "email": None,
+    "manager_id": None,
+}
 UNMET = [
-    {"learner_id": "=new", "training_id": "safety", "status": "missing", "due_at": None},
-    {
-        "learner_id": "lapsed",
-        "training_id": "safety",
-        "status": "expired",
-        "due_at": "2024-02-01T00:00:00Z",
-    },
+    SAFETY | {"learner_id": "=new", "status": "missing", "due_at": None},
+    SAFETY | {"learner_id": "lapsed", "status": "expired", "due_at": "2024-02-01T00:00:00Z"},
 ]
 
 
@@ -45,13 +47,18 @@ def test_only_active_learners_are_chased_and_not_for_a_retired_training(engine, 
 
 
 def test_a_completion_holds_until_it_runs_out(engine):
-    assert [one.learner_id for one in finish(engine.reports.compliance(day(30)))] == ["=new"]
+    def unmet(today):
+        return {one.learner_id: one.status for one in finish(engine.reports.compliance(day(today)))}
+
+    assert unmet(10) == {"=new": "missing"}
+    assert unmet(30) == {"=new": "missing", "lapsed": "due_soon"}
 
 
 def test_the_csv_is_safe_in_a_spreadsheet(engine, trainrec):
     printed = trainrec("compliance", "--state", "state", "--csv").stdout
     rows = list(csv.DictReader(printed.splitlines()))
-    assert rows == [UNMET[0] | {"learner_id": "'=new", "due_at": ""}, UNMET[1]]
+    first, second = ({name: cell or "" for name, cell in row.items()} for row in UNMET)
+    assert rows == [first | {"learner_id": "'=new"}, second]
     trainrec("compliance", "--state", "state", "--csv", "--json", exits=2)
 
 

@@ -17,13 +17,14 @@ class CountedReads(list):
 
 
 @pytest.mark.parametrize(("foot", "first_step"), [(kernels.DONE, 2), (kernels.DISMISSED, 0)])
-def test_every_training_of_a_chain_is_routed_in_one_walk(foot, first_step):
+def test_every_training_of_a_chain_is_routed_in_one_walk(foot, first_step, monkeypatch):
     # Training n needs n - 1.
     offsets, needs = np.array([0, 0, *range(LENGTH)]), CountedReads(range(1, LENGTH))
     status, work = np.zeros(LENGTH + 1, np.int8), np.zeros((kernels.WORK_ROWS, LENGTH + 1), int)
     status[1] = foot
+    monkeypatch.setattr(kernels, "_is_open", lambda _, __, bits, course, ___: not bits[course])
     found = {
-        kernels._first_step.py_func(offsets, needs, status, work, training)
+        kernels._first_step.py_func(None, 0, offsets, needs, status, work, training, False)
         for training in range(LENGTH, 1, -1)
     }
     assert found == {first_step}

@@ -53,7 +53,7 @@ def test_a_cycle_of_prerequisites_is_reported_and_blocks_nothing(open_engine):
     assert set(ids(engine.recommend("L"))) == {"A", "B", "Base", "Self"}
     path = ids(engine.path("L"))
     assert path.index("Base") < path.index("C") and path.index("A") < path.index("After")
-    cycle, loop = engine.recommender.rules.problems()
+    cycle, loop = engine.reports.catalog_problems()
     assert "A, B, C form a cycle" in cycle and "Self form a cycle" in loop
 
 
@@ -98,7 +98,7 @@ def test_a_short_list_gains_a_lapsed_or_newly_mandatory_training(open_engine):
     assert ids(lists(engine.apply([*catalog, *crowd("L", 1, "A", "P")]))["L0"]) == ["M"]
     assert ids(lists(engine.apply([], now=day(11)))["L0"]) == ["M", "A"]
     sent = engine.apply([project("P", 12, mandatory=["M", "A", "N"])], now=day(12))
-    assert ids(lists(sent)["L0"]) == ["M", "A", "N"]
+    assert ids(lists(sent)["L0"]) == ["A", "M", "N"]
 
 
 def test_a_new_mandatory_training_reaches_only_the_projects_people_who_lack_it(open_engine):

@@ -40,7 +40,9 @@ def test_a_roster_that_is_behind_still_forgets_the_erased_at_once(views):
 def test_a_team_is_exact_while_the_roster_is_behind(views):
     async def scenario():
         await found(views)
-        views.engine.apply([joined("new", "shop", 5), joined("L0", "bank", 5)])
+        views.engine.apply(
+            [joined("new", "shop", 5), joined("L0", "bank", 5, ended_project_id="shop")]
+        )
         report = await views.finish(views.reports.project("shop"))
         assert [one.learner_id for one in report.members] == ["L1", "L2", "new"]
 

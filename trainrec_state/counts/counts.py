@@ -74,8 +74,8 @@ class Counts:
         """f(new) - f(old) for every table, leaving out the steps that both begin with."""
         shared = shared_steps(old, new)
         skips: dict[str | None, Ints] = {None: shared}
-        for name, values in old.current.items():
-            skips[name] = np.where(values == new.current[name], shared, 0)
+        for name in old.current:
+            skips[name] = np.where(old.held(name) == new.held(name), shared, 0)
         for current, skip in skips.items():
             for histories, sign in ((old, -1), (new, 1)):
                 if current is None and (skip == histories.lengths).all():

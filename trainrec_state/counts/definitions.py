@@ -13,11 +13,13 @@ import numpy as np
 from trainrec_state.facts.fact import DAY
 from trainrec_state.facts.histories import Histories, expand
 from trainrec_state.facts.vocabulary import ATTRIBUTES
-from trainrec_state.numeric.arrays import Ints
+from trainrec_state.numeric.arrays import Flags, Ints
 
 # Co-occurrence is quadratic in the length of a history, so it looks back this many trainings.
 WINDOW = 20
 WEEK = 7 * DAY
+# Midnight in any time zone is a multiple of this.
+_ZONE_STEP = DAY // 96
 
 # The counters of PAIRS and of TOGETHER, for a row a and an item b.
 BIGRAM, SKIPPED, INVERSE, IN_GROUP, SAME_PROJECT = range(5)
@@ -41,7 +43,14 @@ class Steps:
     def earlier(self, back: int, of: Ints | None = None) -> Ints:
         """The training, or the value in `of`, `back` steps before each step; 0 if there is none."""
         values = self.histories.training if of is None else of
-        return np.where(self.position >= back, values[np.maximum(self.index - back, 0)], 0)
+        index = np.maximum(self.index - back, 0)
+        return np.where((self.position >= back) & ~self.is_unordered(index), values[index], 0)
+
+    def is_unordered(self, earlier: Ints, steps: Ints | slice = slice(None)) -> Flags:
+        """Whether steps and earlier ones share a date with no time, so neither came first."""
+        at = self.histories.at[self.index[steps]]
+        unordered: Flags = (self.histories.at[earlier] == at) & (at % _ZONE_STEP == 0)
+        return unordered
 
     def previous_alike(self, labels: Ints) -> Ints:
         """The training of the last earlier step with the same label; 0 if none or unlabelled."""
@@ -55,7 +64,9 @@ class Steps:
             earlier = self.index[waiting, None] - distance
             alike = labels[earlier] == label[waiting, None]
             found = alike.any(axis=1)
-            result[waiting[found]] = self.histories.training[earlier[found, alike[found].argmax(1)]]
+            match = earlier[found, alike[found].argmax(1)]
+            is_before = ~self.is_unordered(match, waiting[found])
+            result[waiting[found]] = self.histories.training[match] * is_before
             waiting, back, span = waiting[~found], back + span, min(4 * span, 256)
         return result
 
@@ -115,6 +126,9 @@ def _together(steps: Steps) -> Ints:
     reach = np.minimum(steps.position, WINDOW)
     step, earlier = expand(steps.index - reach, reach)
     a, b = steps.histories.training[earlier], steps.training[step]
+    # With no order to go by, half of all days count each way, so that the alphabet has no say.
+    swaps = steps.is_unordered(earlier, step) & (steps.histories.at[earlier] // DAY % 2 == 1)
+    a, b = np.where(swaps, b, a), np.where(swaps, a, b)
     return np.concatenate([cells(b, a, column=AFTER, width=2), cells(a, b, column=BEFORE, width=2)])
 
 
@@ -127,7 +141,16 @@ def _couples(steps: Steps) -> Ints:
 
 def _ends(steps: Steps) -> Ints:
     opened = cells(steps.training[steps.position == 0], column=OPENED, width=2)
-    return np.concatenate([opened, cells(steps.earlier(1), column=FOLLOWED, width=2)])
+    return np.concatenate(
+        [
+            opened,
+            cells(
+                steps.histories.training[steps.index[steps.position > 0] - 1],
+                column=FOLLOWED,
+                width=2,
+            ),
+        ]
+    )
 
 
 def _project_pairs(steps: Steps) -> Ints:
@@ -143,10 +166,13 @@ def _filed_under(kind: str) -> tuple[Definition, Definition]:
     name = "team" if kind == "project" else kind
 
     def completions(steps: Steps) -> Ints:
-        return cells(steps.training, steps.histories.current[kind][steps.owner])
+        counts, values = steps.histories.memberships(kind)
+        step, value = expand((np.cumsum(counts) - counts)[steps.owner], counts[steps.owner])
+        return cells(steps.training[step], values[value])
 
     def members(steps: Steps) -> Ints:
-        return cells(steps.histories.current[kind][steps.skip == 0])
+        counts, values = steps.histories.memberships(kind)
+        return cells(values[np.repeat(steps.skip == 0, counts)])
 
     return (
         Definition(name, (kind, "", "training"), 1, completions, current=kind),

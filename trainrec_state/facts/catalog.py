@@ -1,17 +1,40 @@
-"""The catalogue: the winning record of each training, project and question."""
+"""The catalogue: each training, project, question and rule as its upserts leave it.
+
+The engine counts and recommends courses. `versions` has each training's own record, and
+everywhere else a "training" is a whole course, under its key: the `course_id`, or its only id.
+"""
 
 from collections import defaultdict
-from hashlib import blake2b
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from trainrec_state.facts.details import Project, Question, Training
-from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.details import Project, Question, Rule, Training
+from trainrec_state.facts.fact import Fact, Kind, as_details
+from trainrec_state.facts.spelling import canonical_id, caseless
 from trainrec_state.facts.tagging import Tagger
+from trainrec_state.facts.upserts import merge_upserts
 
 UNLISTED_TRAINING = Training()
 UNLISTED_PROJECT = Project()
+# Fields whose change cannot make a list break a rule.
+_DESCRIPTIVE = {"title", "url", "description", "group", "groups", "level", "channel", "skills"}
+_DESCRIPTIVE |= {"duration_minutes", "source"}
+
+
+@dataclass
+class CatalogChanges:
+    # The records whose upserts must be saved, and how many of them now say something else.
+    touched: list[tuple[Kind, str]] = field(default_factory=list)
+    count: int = 0
+    courses: set[str] = field(default_factory=set)
+    # The courses that a training has left.
+    split: set[str] = field(default_factory=set)
+    rules_changed_at: int | None = None
 
 
 class Catalog:
@@ -19,52 +42,161 @@ class Catalog:
 
     def __init__(self, tagger: Tagger | None = None) -> None:
         self.tagger = tagger or Tagger.load()
+        self._upserts: dict[tuple[Kind, str], list[Fact]] = {}
+        self._contents: dict[tuple[Kind, str], dict[str, Any]] = {}
         self._records: dict[Kind, dict[str, Any]] = defaultdict(dict)
-        self.trainings: dict[str, Training] = self._records[Kind.TRAINING]
+        self.versions: dict[str, Training] = self._records[Kind.TRAINING]
         self.projects: dict[str, Project] = self._records[Kind.PROJECT]
         self.questions: dict[str, Question] = self._records[Kind.QUESTION]
-        self.winners: dict[tuple[Kind, str], Fact] = {}
+        self.rules: dict[str, Rule] = self._records[Kind.RULE]
+        # The course of each training that has a `course_id`, and each course's trainings.
+        self.courses: dict[str, str] = {}
+        self.members: dict[str, set[str]] = {}
+        self.trainings: dict[str, Training] = {}
+        self._skill_names: dict[str, tuple[bool, str]] = {}
         self.revision = 0
 
-    def upsert(self, fact: Fact) -> bool:
-        """Keep the record if it is the latest by time, then by hash. Returns whether it is."""
-        held = self.winners.get((fact.kind, fact.object_id))
-        if held is not None and _precedence(fact) <= _precedence(held):
-            return False
-        self.winners[fact.kind, fact.object_id] = fact
-        if held is None or held.details != fact.details:
-            self._read(fact)
-        return True
+    def upsert(self, facts: Iterable[Fact]) -> CatalogChanges:
+        changes, arrivals = CatalogChanges(), defaultdict(list)
+        for fact in facts:
+            arrivals[fact.kind, canonical_id(fact.object_id)].append(fact)
+        for key, own in arrivals.items():
+            held, before = self._upserts.get(key, []), self._contents.get(key)
+            kept, content = merge_upserts([*held, *own])
+            if kept == held:
+                continue
+            self._upserts[key], self._contents[key] = kept, content
+            changes.touched.append(key)
+            differing = {
+                n for n in {*content, *(before or ())} if content.get(n) != (before or {}).get(n)
+            }
+            if before is None or (key[0] is Kind.RULE and _firsts(kept) != _firsts(held)):
+                differing.add("terms")
+            if differing:
+                self._read(*key, changes)
+                changes.count += differing != {"source"}
+            if differing - _DESCRIPTIVE and key[0] is not Kind.QUESTION:
+                changes.rules_changed_at = max(kept[0].at, changes.rules_changed_at or 0)
+        self._pool(changes)
+        return changes
 
-    def retag(self, tagger: Tagger) -> None:
-        self.tagger = tagger
-        for fact in self.winners.values():
-            self._read(fact)
+    def retag(self, tagger: Tagger) -> CatalogChanges:
+        self.tagger, changes = tagger, CatalogChanges()
+        for training_id in self.versions:
+            self._read(Kind.TRAINING, training_id, changes)
+        self._pool(changes)
+        return changes
 
-    def _read(self, fact: Fact) -> None:
-        self.revision += 1
-        record: Any = fact.read(fact.kind.declared.details or dict)
-        if fact.kind is Kind.TRAINING:
-            record = msgspec.structs.replace(
-                record,
-                group=record.group or self.tagger.group(record.title),
-                level=record.level or self.tagger.level(record.title),
-            )
-        self._records[fact.kind][fact.object_id] = record
+    def facts_of(self, kind: Kind, record_id: str) -> list[Fact]:
+        """The upserts that still count, the latest first."""
+        return self._upserts.get((kind, record_id), [])
 
-    def training(self, training_id: str) -> Training:
-        return self.trainings.get(training_id, UNLISTED_TRAINING)
+    def facts(self) -> Iterator[Fact]:
+        return chain.from_iterable(own for _, own in sorted(self._upserts.items()))
+
+    def contents(self) -> Iterator[tuple[tuple[Kind, str], str]]:
+        for key, content in sorted(self._contents.items()):
+            yield key, as_details(content | {"source": None})
+
+    def course_of(self, training_id: str) -> str:
+        training_id = canonical_id(training_id)
+        return self.courses.get(training_id, training_id)
+
+    def training(self, key: str) -> Training:
+        """A course, by its key or by the id of one of its trainings."""
+        return self.trainings.get(key) or self.trainings.get(self.course_of(key), UNLISTED_TRAINING)
+
+    def version(self, training_id: str) -> Training:
+        return self.versions.get(training_id) or self.training(training_id)
+
+    def some_training(self, name: str) -> str:
+        """The name itself if it is a training's id, or else one that stands for that course."""
+        members = () if name in self.versions else self.members.get(name, ())
+        return min(members, key=lambda one: (self.versions[one].retired, one), default=name)
 
     def project(self, project_id: str) -> Project:
         return self.projects.get(project_id, UNLISTED_PROJECT)
 
     def title(self, training_id: str) -> str:
-        return self.training(training_id).title or training_id
+        return self.version(training_id).title or training_id
 
     def stage(self, training_id: str) -> int:
         """1 for a basic training, 2 for an intermediate one, 3 for an advanced one, else 0."""
         return self.tagger.stage(self.training(training_id).level)
 
+    def skill(self, name: str) -> str:
+        """The one spelling of a skill: the catalogue's, or else that of the answers."""
+        return self._skill_names.get(caseless(name), (True, name))[1]
 
-def _precedence(fact: Fact) -> tuple[int, bytes]:
-    return fact.at, blake2b(fact.details.encode()).digest()
+    def know_skills(self, names: Iterable[str], *, is_from_answers: bool = False) -> None:
+        for name in names:
+            held = self._skill_names.get(key := caseless(name))
+            if held is None or (is_from_answers, name) < held:
+                self._skill_names[key] = is_from_answers, name
+                self.revision += held is not None and held[1] != name
+
+    def _read(self, kind: Kind, record_id: str, changes: CatalogChanges) -> None:
+        self.revision += 1
+        record: Any = msgspec.convert(self._contents[kind, record_id], kind.declared.details)
+        self.know_skills(getattr(record, "skills", ()))
+        if kind is Kind.PROJECT:
+            groups = tuple(map(canonical_id, record.groups))
+            record = replace(record, groups=groups, mandatory=self._as_courses(record.mandatory))
+        elif kind is Kind.TRAINING:
+            record = replace(
+                record,
+                group=canonical_id(record.group) or self.tagger.group(canonical_id(record.title)),
+                level=record.level or self.tagger.level(canonical_id(record.title)),
+            )
+            self.know_skills([record.group] if record.group and not record.skills else ())
+            was, course = self.course_of(record_id), canonical_id(record.course_id) or record_id
+            self.members.get(was, set()).discard(record_id)
+            self.members.setdefault(course, set()).add(record_id)
+            changes.courses |= {was, course}
+            if was != course:
+                self.courses[record_id] = course
+                changes.split.add(was)
+        self._records[kind][record_id] = record
+
+    def _pool(self, changes: CatalogChanges) -> None:
+        if changes.split:  # Any list of ids may name a training that has moved.
+            changes.courses |= {key for key, one in self.trainings.items() if one.prerequisites}
+            for project_id in self.projects:
+                self._read(Kind.PROJECT, project_id, changes)
+        for key in changes.courses:
+            if self.members.get(key):
+                self.trainings[key] = self._course(key)
+            else:
+                self.trainings.pop(key, None)
+
+    def _course(self, key: str) -> Training:
+        """Retired trainings speak for a course only if it has no others."""
+        every = [
+            self.versions[one]
+            for one in sorted(self.members[key], key=lambda one: (one != key, one))
+        ]
+        if len(every) == 1 and not every[0].prerequisites:
+            return every[0]
+        current = [one for one in every if not one.retired] or every
+        needed = self._as_courses(chain.from_iterable(one.prerequisites for one in current))
+        lasting = [one.valid_for_days for one in current if one.valid_for_days]
+        lasting = lasting or [one.valid_for_days for one in every if one.valid_for_days]
+        described: dict[str, Any] = {
+            name: next((value for one in current + every if (value := getattr(one, name))), "")
+            for name in ("title", "group", "level", "channel")
+        }
+        return replace(
+            current[0],
+            **described,
+            skills=tuple(dict.fromkeys(chain.from_iterable(one.skills for one in current))),
+            # A new version may well name the old one.
+            prerequisites=tuple(one for one in needed if one != key or len(every) == 1),
+            valid_for_days=min(lasting, default=0.0),
+        )
+
+    def _as_courses(self, training_ids: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(self.course_of, training_ids)))
+
+
+def _firsts(upserts: list[Fact]) -> dict[str, int]:
+    return {fact.details: fact.at for fact in upserts}

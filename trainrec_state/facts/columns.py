@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from trainrec_state.facts.catalog import Catalog
+from trainrec_state.facts.catalog import UNLISTED_TRAINING, Catalog
 from trainrec_state.facts.vocabulary import Names
 from trainrec_state.numeric.arrays import Flags, Ints
 
@@ -39,9 +39,13 @@ class CatalogColumns:
             self.id_rank = np.empty(len(ids), np.int32)
             self.id_rank[self._by_id] = np.arange(len(ids))
         for number in {*changed, *new}:
-            training = self._catalog.training(ids[number])
+            training = self._catalog.trainings.get(ids[number], UNLISTED_TRAINING)
+            # Such a number stood for a training until it joined another course.
+            has_moved = ids[number] in self._catalog.versions and not self._catalog.members.get(
+                ids[number]
+            )
             self.group[number] = self.groups.add(training.group)
             self.channel[number] = self.channels.add(training.channel)
             self.stage[number] = self._catalog.tagger.stage(training.level)
-            self.available[number] = not training.retired
+            self.available[number] = not (training.retired or has_moved)
             self.listed[number] = ids[number] in self._catalog.trainings

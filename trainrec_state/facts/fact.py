@@ -9,6 +9,7 @@ import msgspec
 
 from trainrec_state import events
 from trainrec_state.facts.kinds import Kind as Kind
+from trainrec_state.facts.spelling import canonical_id, canonical_learner
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
@@ -48,15 +49,19 @@ class Fact(msgspec.Struct, frozen=True, order=True, array_like=True, gc=False):
         return msgspec.json.decode(self.details, type=details)
 
 
+def exact_key(text: str) -> bytes:
+    return blake2b(text.encode("utf-8", "surrogatepass"), digest_size=KEY_BYTES).digest()
+
+
 @lru_cache(maxsize=1 << 14)  # An event asks several times on its way through.
 def learner_key(learner_id: str) -> bytes:
     """Stands for a learner in store keys and in the marker that an erasure leaves."""
-    return blake2b(learner_id.encode("utf-8", "surrogatepass"), digest_size=KEY_BYTES).digest()
+    return exact_key(canonical_learner(learner_id))
 
 
 def event_key(fact: Fact) -> bytes:
     """Stands for a learner's event under any date, in the marker that its erasure leaves."""
-    identity = msgspec.json.encode((fact.kind, fact.object_id, fact.event_id))
+    identity = msgspec.json.encode((fact.kind, canonical_id(fact.object_id), fact.event_id))
     return learner_key(fact.learner_id) + blake2b(identity, digest_size=8).digest()
 
 
@@ -104,7 +109,7 @@ def to_fact(event: events.Event) -> Fact:
         passed,
         tuple(sorted(set(fields["skills"] or ()))) if declared.has_skills else (),
         as_details({name: fields.get(name) for name in names}) if names else "",
-        bool(fields.get("undated")),
+        bool(fields.get("undated") or (fields.get("fallback") and kind is Kind.PROFILE)),
     )
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trainrec_state.facts.learner import STEP, Learner, attributes_of
 from trainrec_state.facts.vocabulary import ATTRIBUTES
@@ -22,6 +24,8 @@ class Histories:
     ends: Ints
     current: dict[str, Ints]
     by_step: dict[str, Ints]
+    # A tuple of every open project for each learner. Without it, only the current one is.
+    projects: NDArray[np.object_] | None = None
 
     def __post_init__(self) -> None:
         self.training, self.at = self.by_step["training"], self.by_step["at"]
@@ -30,16 +34,23 @@ class Histories:
 
     @classmethod
     def of(cls, learners: Iterable[Learner]) -> Self:
-        packed, current = [], []
+        packed, current, projects = [], [], []
         for learner in learners:
             packed.append(learner.steps)
             current.append(attributes_of(learner))
+            projects.append(learner.projects)
         steps = np.frombuffer(b"".join(packed), STEP)
         lengths = np.fromiter(map(len, packed), np.int64, len(packed)) // STEP.itemsize
         ends = np.cumsum(lengths)
         columns = np.array(current, np.int32).reshape(-1, len(ATTRIBUTES)).T.copy()
         by_step = {name: steps[name].copy() for name in STEP.names or ()}
-        return cls(ends - lengths, ends, dict(zip(ATTRIBUTES, columns, strict=True)), by_step)
+        return cls(
+            ends - lengths,
+            ends,
+            dict(zip(ATTRIBUTES, columns, strict=True)),
+            by_step,
+            np.fromiter(projects, object, len(projects)),
+        )
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -50,7 +61,21 @@ class Histories:
 
     def select(self, which: Ints | Flags | slice) -> Self:
         current = {name: values[which] for name, values in self.current.items()}
-        return type(self)(self.starts[which], self.ends[which], current, self.by_step)
+        projects = None if self.projects is None else self.projects[which]
+        return type(self)(self.starts[which], self.ends[which], current, self.by_step, projects)
+
+    def held(self, attribute: str) -> NDArray[np.object_] | Ints:
+        """What each learner now has of an attribute, to compare with another's."""
+        has_several = attribute == "project" and self.projects is not None
+        return self.projects if has_several else self.current[attribute]  # type: ignore[return-value]
+
+    def memberships(self, attribute: str) -> tuple[Ints, Ints]:
+        """How many values of an attribute each learner has now, and all those values in a row."""
+        held = self.held(attribute)
+        if held.dtype != object:
+            return np.ones(len(self), np.int64), held  # type: ignore[return-value]
+        counts = np.fromiter(map(len, held), np.int64, len(held))
+        return counts, np.fromiter(chain.from_iterable(held), np.int32)
 
     def batches(self, size: int) -> Iterator[Self]:
         for start in range(0, len(self), size):

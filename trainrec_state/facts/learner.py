@@ -1,16 +1,16 @@
 """What one learner's facts add up to."""
 
 import struct
-from collections import OrderedDict
 from collections.abc import Container, Iterable
-from itertools import islice
 from operator import attrgetter
 
 import msgspec
 import numpy as np
 
-from trainrec_state.facts.details import Move
+from trainrec_state.facts.details import Move, Profile, ProfileUpsert
 from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.profile import as_profile, profile_traits, upserted
+from trainrec_state.facts.spelling import canonical_id, caseless
 from trainrec_state.facts.vocabulary import ATTRIBUTES, Vocabulary
 
 # A first completion, with the attributes that the learner had at the time.
@@ -20,32 +20,41 @@ attributes_of = attrgetter(*ATTRIBUTES)
 # Looking a member up on its enum costs as much as the rest of a simple step.
 _COMPLETED, _ANSWERED = Kind.COMPLETED, Kind.ANSWERED
 MOVES = frozenset((Kind.JOINED, Kind.LEFT, Kind.DEACTIVATED))
-UNDOING = frozenset((Kind.UNCOMPLETED, Kind.RETRACTED_OWN))
+# Joining one more closes the oldest. Only a log that never ends an allocation gets this far.
+MAX_ALLOCATIONS = 100
+_MAX_PAST_TRAITS = 40
 
 
 class Allocation(msgspec.Struct, frozen=True, array_like=True, gc=False):
     project: int
     role: int
     started_at: int
-
-
-# Open allocations by project, the latest last.
-_Held = OrderedDict[int, Allocation]
+    is_primary: bool = False
 
 
 class Learner(msgspec.Struct, array_like=True, gc=False):
-    """Trainings, projects and roles are numbers of the state's vocabulary."""
+    """Courses, projects and roles are numbers of the state's vocabulary."""
 
     id: str
     steps: bytes = b""
     renewed_at: dict[int, int] = {}
     dismissed: list[int] = []
+    # For each course that is under way: when they last worked on it, and on which training.
+    started: dict[int, tuple[int, str]] = {}
     allocations: list[Allocation] = []
     role: int = 0
     goal: Fact | None = None
     active: bool = True
     answers: int = 0
-    in_effect: int = 0
+    # The profile, flat: what upserts state, and what they give only as a fallback.
+    stated: dict[str, str] = {}
+    mentioned: dict[str, str] = {}
+    # Since when they have had each trait, and the start and end of some that they have lost.
+    traits: dict[str, int] = {}
+    past_traits: list[tuple[str, int, int]] = []
+    # The times of their first fact in effect, and of their last dated move, which may lie ahead.
+    first_at: int = 0
+    moved_at: int = 0
     # The facts are stored in `chunks` pieces and end with `latest`. A fact that does not extend
     # them makes one piece of them all, and raises `rewrites`.
     latest: Fact | None = None
@@ -56,100 +65,124 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     def project(self) -> int:
         return self.allocations[-1].project if self.allocations else 0
 
+    @property
+    def projects(self) -> tuple[int, ...]:
+        return tuple([held.project for held in self.allocations])
+
+    @property
+    def profile(self) -> Profile:
+        return as_profile(self.mentioned | self.stated)
+
+    @property
+    def email(self) -> str:
+        return self.stated.get("email") or self.mentioned.get("email", "")
+
+    @property
+    def language(self) -> str:
+        return self.stated.get("language") or self.mentioned.get("language", "")
+
     def trainings(self) -> list[int]:
-        """The completed trainings, in order of first completion."""
+        """The completed courses, in order of first completion."""
         trainings: list[int] = np.frombuffer(self.steps, STEP)["training"].tolist()
         return trainings
 
+    def has_had_since(self, allowed: Container[str]) -> int | None:
+        """Since when they have had one of these traits without a break, if they have one now."""
+        since = min((at for trait, at in self.traits.items() if trait in allowed), default=None)
+        for trait, start, end in reversed(self.past_traits):
+            if since is not None and start < since <= end and trait in allowed:
+                since = start
+        return since
+
     def advance(self, facts: Iterable[Fact], vocabulary: Vocabulary) -> None:
-        """Take in effective facts that follow all earlier ones."""
+        """Take in effective facts that follow all earlier ones.
+
+        Only `renewed_at` changes in place, so a shallow copy keeps the rest.
+        """
         completed: set[int] | None = None
-        dismissed: list[int] = []
-        held: _Held | None = None
-        steps = [self.steps]
+        steps, started, dismissed = [self.steps], self.started.copy(), []
         for fact in facts:
-            kind = fact.kind
-            self.in_effect += 1
+            kind, self.first_at = fact.kind, self.first_at or fact.at
             if kind is _COMPLETED:
-                training = vocabulary.trainings.add(fact.object_id)
+                course = vocabulary.add_course(fact.object_id)
                 completed = completed or set(self.trainings())
-                if training in completed:
-                    self.renewed_at[training] = fact.at
-                else:
-                    completed.add(training)
-                    steps.append(_STEP.pack(fact.at, training, *attributes_of(self)))
+                if started:
+                    started.pop(course, None)
+                if course not in completed:
+                    completed.add(course)
+                    steps.append(_STEP.pack(fact.at, course, *attributes_of(self)))
+                elif not fact.undated:
+                    self.renewed_at[course] = fact.at
             elif kind is _ANSWERED:
                 self.answers += 1
-            elif kind in (Kind.JOINED, Kind.LEFT):
-                held = held or OrderedDict((one.project, one) for one in self.allocations)
-                if kind == Kind.JOINED:
-                    self._join(held, fact, vocabulary)
-                else:
-                    self._leave(held, vocabulary.projects.add(fact.object_id), fact.at)
-                self.allocations = list(islice(reversed(held.values()), 1))  # Enough for a step.
-            elif kind == Kind.DISMISSED:
-                dismissed.append(vocabulary.trainings.add(fact.object_id))
-            elif kind == Kind.GOAL:
+            elif kind is Kind.STARTED or (kind is Kind.VIEWED and fact.value):
+                course = vocabulary.add_course(fact.object_id)
+                if fact.value == 1:
+                    started.pop(course, None)
+                elif not (fact.undated and course in started):
+                    started[course] = fact.at, fact.object_id
+            elif kind in MOVES or kind is Kind.PROFILE:
+                self._change_place(fact, vocabulary)
+            elif kind is Kind.DISMISSED:
+                dismissed.append(vocabulary.add_course(fact.object_id))
+            elif kind is Kind.GOAL:
                 self.goal = fact if fact.object_id or fact.skills else None
-            elif kind == Kind.DEACTIVATED:
-                self.active = False
-        self.steps = b"".join(steps)
-        if held:
-            self.allocations = list(held.values())
+        self.steps, self.started = b"".join(steps), started
         if dismissed:
             self.dismissed = list(dict.fromkeys(self.dismissed + dismissed))
 
-    def _join(self, held: _Held, fact: Fact, vocabulary: Vocabulary) -> None:
-        move = fact.read(Move)
+    def _change_place(self, fact: Fact, vocabulary: Vocabulary) -> None:
+        if fact.kind is Kind.PROFILE:
+            upsert = fact.read(ProfileUpsert)
+            self.active |= upsert.active
+            if upsert.fallback:
+                self.mentioned = upserted(self.mentioned, upsert)
+            else:
+                self.stated = upserted(self.stated, upsert)
+        elif fact.kind is Kind.JOINED:
+            self._join(fact, vocabulary)
+        elif fact.kind is Kind.LEFT:
+            self._leave(vocabulary.projects.add(fact.object_id), fact.at)
+        else:
+            self.active, self.allocations = False, []
+        if fact.kind in MOVES and not fact.undated:
+            self.moved_at = fact.at
+        self._note_traits(fact.at, vocabulary)
+
+    def _join(self, fact: Fact, vocabulary: Vocabulary) -> None:
+        move, project = fact.read(Move), vocabulary.projects.add(fact.object_id)
         if move.ended_project_id:
-            self._leave(held, vocabulary.projects.add(move.ended_project_id), fact.at)
-        project = vocabulary.projects.add(fact.object_id)
-        self.role = vocabulary.roles.add(move.role) or self.role
-        held[project] = Allocation(project, self.role, fact.at)
-        held.move_to_end(project)
-        self.active = True
+            self._leave(vocabulary.projects.add(canonical_id(move.ended_project_id)), fact.at)
+        role = vocabulary.roles.add(canonical_id(move.role))
+        own = next((held for held in self.allocations if held.project == project), None)
+        if fact.undated and own and role in (0, own.role) and own.is_primary >= move.primary:
+            return
+        self.role, self.active = role or self.role, True
+        others = [
+            held
+            for held in self.allocations[1 - MAX_ALLOCATIONS :]
+            if held is not own and not (held.is_primary and move.primary)
+        ]
+        is_primary = move.primary or bool(own and own.is_primary)
+        self.allocations = [*others, Allocation(project, self.role, fact.at, is_primary)]
 
-    def _leave(self, held: _Held, project: int, at: int) -> None:
+    def _leave(self, project: int, at: int) -> None:
         """Close the allocation to a project, or with 0 all. Ends come before starts at `at`."""
-        for one in [project] if project else list(held):
-            if one in held and held[one].started_at != at:
-                del held[one]
-        if held:
-            self.role = next(reversed(held.values())).role
+        self.allocations = [
+            held
+            for held in self.allocations
+            if held.started_at == at or project not in (0, held.project)
+        ]
+        if self.allocations:
+            self.role = self.allocations[-1].role
 
-
-def without_resends(facts: list[Fact]) -> list[Fact]:
-    """Of one learner's ordered facts that share an event id and an object, only the earliest."""
-    if len(facts) < 2:
-        return facts
-    kept = []
-    seen = set()
-    for fact in facts:
-        if fact.event_id:
-            identity = fact.event_id, fact.kind, fact.object_id
-            if identity in seen:
-                continue
-            seen.add(identity)
-        kept.append(fact)
-    return kept
-
-
-def effective(facts: list[Fact], retracted_ids: Container[str]) -> list[Fact]:
-    """One learner's ordered facts, without resent and retracted ones or the retractions."""
-    kept = [fact for fact in without_resends(facts) if fact.event_id not in retracted_ids]
-    undoing = [fact for fact in kept if fact.kind in UNDOING]
-    if not undoing:
-        return kept
-    own_ids = {fact.object_id for fact in undoing if fact.kind is Kind.RETRACTED_OWN}
-    uncompleted_until = {
-        fact.object_id: fact.at
-        for fact in undoing
-        if fact.kind is Kind.UNCOMPLETED and fact.event_id not in own_ids
-    }
-    return [
-        fact
-        for fact in kept
-        if fact.kind not in UNDOING
-        and fact.event_id not in own_ids
-        and (fact.kind is not _COMPLETED or fact.at > uncompleted_until.get(fact.object_id, 0))
-    ]
+    def _note_traits(self, at: int, vocabulary: Vocabulary) -> None:
+        projects, roles = vocabulary.projects.ids, vocabulary.roles.ids
+        now = [f"project={caseless(projects[held.project])}" for held in self.allocations]
+        held_roles = (*(held.role for held in self.allocations), self.role * self.active)
+        now += [f"role={caseless(roles[role])}" for role in held_roles if role]
+        if self.stated or self.mentioned:
+            now += profile_traits(self.mentioned | self.stated)
+        before, self.traits = self.traits, {trait: self.traits.get(trait, at) for trait in now}
+        if lost := [(one, since, at) for one, since in before.items() if one not in self.traits]:
+            self.past_traits = [*self.past_traits, *sorted(lost)][-_MAX_PAST_TRAITS:]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind
 from trainrec_state.messages import Cause
 
 # When several things have happened, a message names the first of these.
@@ -21,9 +21,9 @@ _PRECEDENCE = (
     Cause.ASSESSMENT,
     Cause.VIEW,
     Cause.QUERY,
-    Cause.BACKFILL,
     Cause.START,
     Cause.PROFILE,
+    Cause.BACKFILL,
 )
 BITS = {cause: 1 << place for place, cause in enumerate(_PRECEDENCE)}
 _BITS_OF_KIND = {kind: BITS[kind.declared.cause] for kind in Kind}
@@ -47,14 +47,27 @@ class Trigger(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     erased: bool = False
     erased_facts: tuple[str, ...] = ()
     erased_events: tuple[str, ...] = ()
+    # The latest time that is an event's own, and not that of reading an export.
+    dated_at: int = 0
+
+    def markers(self) -> list[Fact]:
+        """What must be in the journal before `erased_facts` leave it."""
+        times = (self.at if len(key) == 2 * KEY_BYTES else 0 for key in self.erased_events)
+        return [
+            Fact(at, Kind.ERASED, key) for at, key in zip(times, self.erased_events, strict=True)
+        ]
 
     @property
     def cause(self) -> Cause:
         return _PRECEDENCE[(self.causes & -self.causes).bit_length() - 1]
 
 
-def trigger_of(fact: Fact, position: int) -> Trigger:
-    trigger = Trigger(fact.learner_id, fact.at, _BITS_OF_KIND[fact.kind], position)
+def trigger_of(fact: Fact) -> Trigger:
+    trigger = Trigger(fact.learner_id, fact.at, _BITS_OF_KIND[fact.kind])
+    if fact.kind is not Kind.PROFILE:
+        trigger.dated_at = 0 if fact.undated else fact.at
+    elif fact.undated:  # A report merely mentions them.
+        trigger.causes = BITS[Cause.BACKFILL]
     if fact.kind is _COMPLETED:
         trigger.completed = (fact.object_id,)
     elif fact.kind is Kind.ANSWERED:
@@ -69,7 +82,7 @@ def merge_into(waiting: dict[str, Trigger], triggers: Iterable[Trigger]) -> None
     for trigger in triggers:
         held = waiting.setdefault(trigger.learner_id, trigger) if trigger.learner_id else trigger
         if held is not trigger:
-            held.at = max(held.at, trigger.at)
+            held.at, held.dated_at = max(held.at, trigger.at), max(held.dated_at, trigger.dated_at)
             held.causes |= trigger.causes
             held.completed = (held.completed + trigger.completed)[-_MAX_REMEMBERED:]
             held.answered = (held.answered + trigger.answered)[-_MAX_REMEMBERED:]

@@ -1,9 +1,11 @@
 """Dense numbers for ids, so that counts and histories can be arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 
 import numpy as np
 
+from trainrec_state.facts.spelling import canonical_id
 from trainrec_state.numeric.arrays import Ints
 
 # What is counted of a learner. A name here, and the field of `Learner` that holds its number, give
@@ -34,7 +36,18 @@ class Names:
 
 
 class Vocabulary:
-    def __init__(self) -> None:
-        self.by_kind = {kind: Names() for kind in ("training", *ATTRIBUTES)}
-        self.trainings = self.by_kind["training"]
+    """`courses` is the catalogue's own map from trainings to their courses."""
+
+    def __init__(self, courses: Mapping[str, str] = MappingProxyType({})) -> None:
+        self.by_kind = {kind: Names() for kind in ("training", *ATTRIBUTES, "skill")}
+        self.trainings, self.skills = self.by_kind["training"], self.by_kind["skill"]
         self.projects, self.roles = self.by_kind["project"], self.by_kind["role"]
+        self._courses = courses
+
+    def add_course(self, training_id: str) -> int:
+        return self.trainings.add(self._courses.get(training_id, training_id))
+
+    def course(self, training_id: str) -> int:
+        """The number of a training's course, or 0 if it is unknown."""
+        training_id = canonical_id(training_id)
+        return self.trainings.numbers.get(self._courses.get(training_id, training_id), 0)

@@ -1,5 +1,7 @@
 """What a learner reads: today's titles and links, and reasons in words."""
 
+from collections.abc import Sequence
+from datetime import datetime
 from functools import lru_cache, partial
 from itertools import islice
 from typing import Literal
@@ -8,10 +10,10 @@ import msgspec
 import numpy as np
 
 from trainrec_state.facts.fact import DAY, to_datetime
-from trainrec_state.facts.histories import Histories
 from trainrec_state.lists.reasons import PHRASES, explain
 from trainrec_state.numeric.arrays import Ints
-from trainrec_state.rules.entries import MANDATORY, SCORE, SCORE_UNITS, SOURCE, TRAINING
+from trainrec_state.rules.eligibility import Eligibility
+from trainrec_state.rules.entries import DUE, MANDATORY, SCORE, SCORE_UNITS, SOURCE, TRAINING
 from trainrec_state.store.sent import Basis, Step
 from trainrec_state.store.state import State
 
@@ -25,12 +27,14 @@ _CACHED = 1 << 16
 
 # These two mirror the models in messages.py, which are several times slower to build and encode.
 class ShownEntry(msgspec.Struct, gc=False):
-    training_id: str
+    id: str = msgspec.field(name="training_id")
     title: str
     url: str | None
     score: float
     reason: str
     mandatory: bool
+    due_at: datetime | None
+    basis: Basis
 
 
 class ShownStep(msgspec.Struct, gc=False):
@@ -40,6 +44,8 @@ class ShownStep(msgspec.Struct, gc=False):
     url: str | None
     reason: str
     mandatory: bool
+    due_at: datetime | None
+    skills: Sequence[str] | None
     basis: Basis | None
 
 
@@ -54,58 +60,74 @@ class Display:
         self._words = lru_cache(_CACHED)(self._put_into_words)
         self._labels = lru_cache(_CACHED)(self._label)
 
-    def entries(self, entries: Ints, learners: Histories) -> list[list[ShownEntry]]:
-        lengths, flat, ids, bases = self._flatten(entries, learners)
+    def entries(self, entries: Ints, eligibility: Eligibility) -> list[list[ShownEntry]]:
+        lengths, flat, ids, bases, mandatory, due = self._flatten(entries, eligibility)
         titles, urls = zip(*map(self._labels, ids), strict=True) if ids else ((), ())
-        scores, mandatory = (flat[:, SCORE] / SCORE_UNITS).tolist(), flat[:, MANDATORY] != 0
-        reasons = map(self._words, bases)
-        shown = map(ShownEntry, ids, titles, urls, scores, reasons, mandatory.tolist())
+        scores, reasons = (flat[:, SCORE] / SCORE_UNITS).tolist(), map(self._words, bases)
+        shown = map(ShownEntry, ids, titles, urls, scores, reasons, mandatory, due, bases)
         return [list(islice(shown, length)) for length in lengths]
 
-    def steps(self, entries: Ints, learners: Histories) -> list[list[Step]]:
-        lengths, flat, ids, bases = self._flatten(entries, learners)
-        steps = map(partial(Step, "training"), ids, bases, (flat[:, MANDATORY] != 0).tolist())
+    def steps(self, entries: Ints, eligibility: Eligibility) -> list[list[Step]]:
+        lengths, _, ids, bases, mandatory, due = self._flatten(entries, eligibility)
+        steps = map(partial(Step, "training"), ids, bases, mandatory, due)
         return [list(islice(steps, length)) for length in lengths]
 
     def path(self, steps: list[Step]) -> list[ShownStep]:
         shown = []
         for step in steps:
-            title, url = self._labels(step.id) if step.kind == "training" else (step.id, None)
+            title, url, skills = step.id, None, None
+            if step.kind == "training":
+                title, url = self._labels(step.id)
+            else:
+                skills = self._tested_by(step)
             reason = (step.basis and self._words(step.basis)) or step.reason
+            terms = step.mandatory, step.due_at
             shown.append(
-                ShownStep(step.kind, step.id, title, url, reason, step.mandatory, step.basis)
+                ShownStep(step.kind, step.id, title, url, reason, *terms, skills, step.basis)
             )
         return shown
 
     def _flatten(
-        self, entries: Ints, learners: Histories
-    ) -> tuple[list[int], Ints, list[str], list[Basis]]:
+        self, entries: Ints, eligibility: Eligibility
+    ) -> tuple[list[int], Ints, list[str], list[Basis], list[bool], list[datetime | None]]:
         owners, places = np.nonzero(entries[..., TRAINING])
-        flat = entries[owners, places]
+        flat, learners = entries[owners, places], eligibility.histories
+        ids, self._offers = eligibility.choose_versions(owners, flat), eligibility.offers
         project, role = learners.current_project[owners], learners.current_role[owners]
         kinds, figures = explain(self._counts, flat, project, role)
         # What a phrase leaves unsaid must not travel in the basis either.
         cited = flat[:, SOURCE] * (_SAYS["training"] | _SAYS["day"])[kinds]
         cited += flat[:, TRAINING] * (_SAYS["group"] & ~_SAYS["training"])[kinds]
-        numbers = kinds.tolist(), (figures * _SAYS["figure"][kinds]).tolist(), cited.tolist()
-        ids = list(map(self._ids.__getitem__, flat[:, TRAINING].tolist()))
+        languages = eligibility.first_languages[owners] * _SAYS["training"][kinds]
+        numbers = kinds, figures * _SAYS["figure"][kinds], cited, languages
+        bases = list(map(self._basis, *(column.tolist() for column in numbers)))
+        due = [to_datetime(at) if at else None for at in flat[:, DUE].tolist()]
         lengths = np.bincount(owners, minlength=len(entries)).tolist()
-        return lengths, flat, ids, list(map(self._basis, *numbers))
+        return lengths, flat, ids, bases, (flat[:, MANDATORY] != 0).tolist(), due
 
-    def _make_basis(self, kind: int, figure: int, cited: int) -> Basis:
-        about = f"{to_datetime(cited * DAY):%Y-%m-%d}" if _SAYS["day"][kind] else self._ids[cited]
-        return Basis(_KINDS[kind], figure, about)
+    def _make_basis(self, kind: int, figure: int, cited: int, language: int) -> Basis:
+        if _SAYS["day"][kind]:
+            return Basis(_KINDS[kind], figure, f"{to_datetime(cited * DAY):%Y-%m-%d}")
+        translation = self._offers.cited(cited, language) if language > 0 else ""
+        return Basis(
+            _KINDS[kind], figure, translation or self._catalog.some_training(self._ids[cited])
+        )
+
+    def _tested_by(self, step: Step) -> Sequence[str]:
+        listed = self._catalog.questions.get(step.id)
+        named = [step.basis.about] if step.basis else []
+        return list(dict.fromkeys(map(self._catalog.skill, (listed and listed.skills) or named)))
 
     def _put_into_words(self, basis: Basis) -> str:
-        about, cited = basis.about, self._catalog.training(basis.about)
+        about, cited = basis.about, self._catalog.version(basis.about)
         return PHRASES.get(basis.kind, "").format(
             figure=basis.figure,
             training=cited.title or about,
-            group=cited.group,
+            group=self._catalog.training(about).group,
             day=about,
             skill=about,
         )
 
     def _label(self, training_id: str) -> tuple[str, str | None]:
-        training = self._catalog.training(training_id)
+        training = self._catalog.version(training_id)
         return training.title or training_id, training.url

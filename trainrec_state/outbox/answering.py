@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from trainrec_state.facts.fact import learner_key, to_datetime
+from trainrec_state.facts.fact import exact_key, to_datetime
 from trainrec_state.facts.triggers import BITS, Trigger
 from trainrec_state.messages import LISTS, PATHS, Cause
 from trainrec_state.outbox.isolating import isolated
@@ -56,11 +56,11 @@ def _answer(
     state: State, recommender: Recommender, all_triggers: Sequence[Trigger], moment: Moment
 ) -> Answers:
     answers, due = Answers(), []
-    all_keys = [learner_key(trigger.learner_id) for trigger in all_triggers]
-    for one in zip(all_keys, state.learners.get_recent(all_keys), all_triggers, strict=True):
-        _, learner, trigger = one
-        if learner is not None and learner.active:
-            due.append(one)
+    all_keys = [exact_key(trigger.learner_id) for trigger in all_triggers]
+    stored = state.learners.get_recent(all_keys)
+    for key, learner, trigger in zip(all_keys, stored, all_triggers, strict=True):
+        if learner is not None and (learner := state.as_of(learner, moment.now)).active:
+            due.append((key, learner, trigger))
         elif trigger.erased:
             answers.messages += [
                 Outgoing(name, trigger.learner_id, None) for name in (LISTS, PATHS)
@@ -69,13 +69,16 @@ def _answer(
         return answers
     keys, learners, triggers = zip(*due, strict=True)
     eligibility = recommender.eligibility(learners, moment.now)
-    answers.timers, answers.lists_computed = eligibility.timers(), len(due)
+    answers.timers, answers.lists_computed = list(eligibility.timers()), len(due)
+    course, latest = state.vocabulary.course, max(moment.now, state.clock)
     topics = (LISTS, PATHS) if recommender.settings.path_length else (LISTS,)
     for topic, drafts in recommender.drafts(eligibility, triggers, topics).items():
         for key, trigger, (message, last) in zip(keys, triggers, drafts, strict=True):
             if last and last.trainings and trigger.completed:
                 answers.completions_after_list += 1
-                answers.hits += trigger.completed[0] in [one.training_id for one in last.trainings]
+                answers.hits += course(trigger.completed[0]) in [
+                    course(one.id) for one in last.trainings
+                ]
             # A message that outlived an erasure may quote the erased history, so it is replaced
             # even by an equal or an empty one. Where none outlived it, a tombstone goes first.
             if trigger.erased and last is None:
@@ -85,13 +88,15 @@ def _answer(
                 continue
             if last and content == content_of(last) and not trigger.erased:
                 continue
-            is_history = trigger.at <= moment.history_until and not trigger.causes & _NEVER_HISTORY
+            # Rows read tonight do not turn the import of someone's history into news.
+            at = trigger.at if last else trigger.dated_at or trigger.at
+            is_history = at <= moment.history_until and not trigger.causes & _NEVER_HISTORY
             if is_history or trigger.causes == BITS[Cause.BACKFILL]:
                 message.cause = Cause.BACKFILL
             # A sequence starts again after an erasure, so the erasure's time keeps the ids apart.
             erased_until = state.erased_until.get(key, 0)
             message.sequence = last.sequence + 1 if last else 1
             message.id = message_id(topic, message, content, erased_until)
-            message.at = to_datetime(max(trigger.at, erased_until + 1))
+            message.at = to_datetime(max(min(at, latest), erased_until + 1))
             answers.messages.append(Outgoing(topic, trigger.learner_id, encode_message(message)))
     return answers

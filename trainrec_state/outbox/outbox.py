@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 
 from msgspec.structs import replace
 
-from trainrec_state.facts.fact import DAY, learner_key, partition_of
+from trainrec_state.facts.fact import DAY, exact_key, partition_of
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import Trigger, merge_into
 from trainrec_state.outbox.answering import Answers, Moment, answer
@@ -19,7 +19,7 @@ from trainrec_state.store import pending
 from trainrec_state.store.database import Batch
 from trainrec_state.store.metadata import ANSWERED_UNTIL, LAST_NOW, REVIEW, Review, Update
 from trainrec_state.store.pending import LOCAL
-from trainrec_state.store.sent import emptied, record_sent, scan_sent, sent_values
+from trainrec_state.store.sent import emptied, read_message, record_sent, scan_sent, sent_values
 from trainrec_state.store.state import State
 
 LEARNERS_AT_ONCE = 2000
@@ -76,7 +76,7 @@ class Outbox:
 
     def partition_of(self, learner_id: str) -> int:
         count = self.partition_count
-        return partition_of(learner_key(learner_id), count) if count else LOCAL
+        return partition_of(exact_key(learner_id), count) if count else LOCAL
 
     def claim(self, number: int, answered: int, folded: int) -> None:
         """Take up whoever has waited in a partition since a position."""
@@ -90,19 +90,16 @@ class Outbox:
                     one
                     for one in triggers
                     if one.position >= answered
-                    and one.position > done.get(learner_key(one.learner_id), -1)
+                    and one.position > done.get(exact_key(one.learner_id), -1)
                 ),
             )
-        if number != LOCAL:
-            # Its last owner may have died before answering a change of rules, or an erasure.
-            erased = unanswered_erasures(self._state)
-            merge_into(
-                own.waiting, (one for one in erased if self.partition_of(one.learner_id) == number)
-            )
-            self._review, self._up_to_date = (
-                Review(self._review.changed_at, b"", refills=True),
-                set(),
-            )
+        erased = unanswered_erasures(self._state)
+        merge_into(
+            own.waiting, (one for one in erased if self.partition_of(one.learner_id) == number)
+        )
+        if number != LOCAL:  # Its last owner may have died before answering a change of rules.
+            self._review = Review(self._review.changed_at, b"", refills=True)
+            self._up_to_date.clear()
 
     def release(self, number: int) -> None:
         self._partitions.pop(number, None)
@@ -134,7 +131,12 @@ class Outbox:
 
     def due(self, moment: Moment, limit: int | None = None) -> Delivery | None:
         """The next messages, for at most `limit` waiting learners and one round of checks."""
-        if moment.now < self._last_now - DAY // 24 and self._recommender.rules.validity:
+        rules = self._recommender.rules
+        if 0 < self._last_now < (turned_at := rules.last_turn(moment.now)):
+            self._start_review(turned_at)
+        elif moment.now < self._last_now - DAY // 24 and (
+            rules.validity or rules.last_turn(self._last_now)
+        ):
             self._start_review(0)  # Timers only run forwards.
         self._last_now = moment.now
         limit = limit or LEARNERS_AT_ONCE
@@ -149,7 +151,7 @@ class Outbox:
         checked = self._to_check(delivery, min(limit, _CHECKED_AT_ONCE))
         if checked is None and not delivery.taken:
             return None
-        for found in isolated(partial(self._check, delivery), checked or ()):
+        for found in isolated(partial(self._check, delivery, moment), checked or ()):
             if isinstance(found, Exception):
                 delivery.answers.failures.append(found)
             else:
@@ -161,7 +163,7 @@ class Outbox:
         """No facts may be folded between `due` and this."""
         with self._database.batch(sync=sync) as batch:
             for topic, learner_id, value in delivery.answers.messages:
-                record_sent(batch, topic, learner_key(learner_id), value)
+                record_sent(batch, topic, learner_id, value)
             for timer in delivery.fired:
                 batch.delete(pending.timer_key(*timer))
             for timer in delivery.answers.timers:
@@ -171,7 +173,7 @@ class Outbox:
                     self._forget(batch, number, delivery.covered[number])
                     batch.set(ANSWERED_UNTIL.to(self._state.clock))
                 elif taken and number not in delivery.finished:
-                    keys = list(map(learner_key, taken))
+                    keys = list(map(exact_key, taken))
                     pending.save_answered(batch, number, delivery.covered[number], keys)
             batch.set(REVIEW.to(delivery.review), LAST_NOW.to(delivery.now), *also)
         for number, taken in delivery.taken.items():
@@ -193,9 +195,9 @@ class Outbox:
         answered: dict[int, list[bytes]] = {}
         with self._database.batch() as batch:
             for (topic, learner_id, value), covered in messages:
-                record_sent(batch, topic, learner_key(learner_id), value)
+                record_sent(batch, topic, learner_id, value)
                 if covered:
-                    answered.setdefault(covered, []).append(learner_key(learner_id))
+                    answered.setdefault(covered, []).append(exact_key(learner_id))
             for covered, keys in answered.items():
                 pending.save_answered(batch, number, covered, keys)
             batch.set(*also)
@@ -204,16 +206,16 @@ class Outbox:
         """The last message of each of these learners, or of everyone who has one."""
         if learner_ids is None:
             return (message for _, message in scan_sent(self._database, topic))
-        return iter(sent_values(self._database, topic, map(learner_key, learner_ids)))
+        return iter(sent_values(self._database, topic, map(exact_key, learner_ids)))
 
     def disown(self, topic: str, numbers: Container[int] | None = None) -> None:
         """Forget what a topic does not hold. For partitions that it lost, sequences go on."""
         with self._database.batch() as batch:
             for key, message in scan_sent(self._database, topic):
                 if numbers is None:
-                    record_sent(batch, topic, key, None)
+                    record_sent(batch, topic, read_message(message).learner_id, None)
                 elif partition_of(key, self.partition_count) in numbers:
-                    record_sent(batch, topic, key, emptied(message))
+                    record_sent(batch, topic, read_message(message).learner_id, emptied(message))
 
     def erasures(self, number: int, before: int) -> list[Trigger]:
         """What was erased before a position, and has yet to leave the journal."""
@@ -246,10 +248,12 @@ class Outbox:
         self._review = replace(under_way, changed_at=changed_at, again=bool(under_way.cursor))
         self._up_to_date.clear()
 
-    def _check(self, delivery: Delivery, learners: Sequence[Learner]) -> list[Trigger]:
+    def _check(
+        self, delivery: Delivery, moment: Moment, learners: Sequence[Learner]
+    ) -> list[Trigger]:
         eligibility = self._recommender.eligibility(learners, delivery.now)
         review, fired = self._review if self.is_reviewing else Review(), set(delivery.fired)
-        outdated = find_outdated(self._state, self._recommender, eligibility, review, fired)
+        outdated = find_outdated(self._state, self._recommender, eligibility, review, moment, fired)
         delivery.answers.timers += eligibility.timers()
         return outdated
 
@@ -273,9 +277,9 @@ class Outbox:
             return None
         return [
             one
-            for one in found
-            if one
-            and one.active
+            for stored in found
+            if stored
+            and (one := self._state.as_of(stored, delivery.now)).active
             and (own := self._partitions.get(self.partition_of(one.id)))
             and one.id not in own.waiting
         ]

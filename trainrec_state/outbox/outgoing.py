@@ -47,9 +47,8 @@ class Message(msgspec.Struct, omit_defaults=True, gc=False):
 
 def content_of(message: Message | LastMessage) -> list[object]:
     """What a learner would act on. Titles, links, scores and reasons are no part of it."""
-    if message.goal:
-        return [message.goal, *[(step.id, step.mandatory) for step in message.steps or ()]]
-    return [(entry.training_id, entry.mandatory) for entry in message.trainings or ()]
+    entries = message.trainings or message.steps or ()
+    return [message.goal, *[(one.id, one.mandatory, one.due_at) for one in entries]]
 
 
 def message_id(topic: str, message: Message, content: list[object], epoch: int) -> str:

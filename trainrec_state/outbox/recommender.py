@@ -92,7 +92,7 @@ class Recommender:
         entries = build_lists(self.method(method), fallback, eligibility, length)
         drafts, display, undated = {}, self.display, to_datetime(0)
         if LISTS in topics:
-            shown = display.entries(entries, eligibility.histories)
+            shown = display.entries(entries, eligibility)
             drafts[LISTS] = [
                 Draft(Message("", one.learner_id, 0, undated, one.cause, version, own), last)
                 for one, own, last in zip(

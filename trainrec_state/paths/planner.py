@@ -86,18 +86,16 @@ class PathPlanner:
         return plans
 
     def obey_rules(self, eligibility: Eligibility, paths: Sequence[Sequence[Step]]) -> Flags:
-        numbers = self._state.vocabulary.trainings.numbers
-        trainings = [
-            [(numbers.get(step.id, 0), step.mandatory) for step in path if step.kind == "training"]
-            for path in paths
-        ]
-        return eligibility.accept(trainings)
+        return eligibility.accept(
+            [[one for one in path if one.kind == "training"] for path in paths]
+        )
 
     def goal(self, learner: Learner) -> Aim:
         project_id = self._state.vocabulary.projects.ids[learner.project] or None
         if learner.goal is None:
             return Aim(None, (), project_id)
-        return Aim(learner.goal.object_id or None, learner.goal.skills, project_id)
+        skills = tuple(dict.fromkeys(map(self._state.catalog.skill, learner.goal.skills)))
+        return Aim(learner.goal.object_id or None, skills, project_id)
 
     def _continue(
         self, eligibility: Eligibility, line: int, trigger: Trigger, sent: LastMessage | None
@@ -110,9 +108,9 @@ class PathPlanner:
             return PathPlan(trigger.cause)
         if causes & _FAILED and self.adaptive.is_setback(learner, trigger.answered):
             return PathPlan(Cause.FAILED_ASSESSMENT)
-        if not {step.id for step in sent.steps if step.kind == "training"}.issuperset(
-            trigger.completed
-        ):
+        course = self._state.vocabulary.course
+        planned = (course(step.id) for step in sent.steps if step.kind == "training")
+        if trigger.completed and not set(planned).issuperset(map(course, trigger.completed)):
             return PathPlan(Cause.OFF_PATH)
         if causes & _RETRACTED:  # The path may rest on what was withdrawn.
             return PathPlan(Cause.RETRACTION)
@@ -122,13 +120,13 @@ class PathPlanner:
     def _remaining(
         self, eligible: LearnerEligibility, steps: Sequence[Step], answered: Sequence[str]
     ) -> list[Step]:
-        numbers, done = self._state.vocabulary.trainings.numbers, eligible.done()
+        course, done = self._state.vocabulary.course, eligible.done()
         remaining: list[Step] = []
         for step in steps:
             if step.kind == "question":
                 if step.id not in answered:
                     remaining.append(step)
-            elif numbers.get(step.id) not in done:
+            elif course(step.id) not in done:
                 remaining.append(step)
             elif all(earlier.kind == "question" for earlier in remaining):
                 remaining.clear()  # The learner has gone on without these checks.
@@ -174,9 +172,14 @@ class PathPlanner:
                     suits[line] = self.adaptive.suitability(self.adaptive.ability(learner))
         paths = self._look_ahead.extend(eligibility, heads, listed, fallback, suits)
         paths[closed] = heads[closed]
-        for line, steps in enumerate(display.steps(paths, eligibility.histories)):
+        for line, steps in enumerate(display.steps(paths, eligibility)):
             if line in by_ability:
                 places, own = by_ability[line]
+                trainings = (step for step in own if step.kind == "training")
+                for step, offered in zip(trainings, steps[places], strict=True):
+                    step.id = offered.id  # Ability plans courses.
+                    if offered.basis and offered.basis.kind == "carry_on":
+                        step.basis = offered.basis
                 steps[places] = own
             plan = plans[line]
             if plan.steps and _first_choice(plan.steps) == _first_choice(steps):

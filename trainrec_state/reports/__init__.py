@@ -11,6 +11,7 @@ from trainrec_state.reports import (
     searching,
     trainings,
 )
+from trainrec_state.reports.slices import finish
 from trainrec_state.reports.sources import Sources
 
 
@@ -32,10 +33,10 @@ class Reports(Sources):
         return self.state.catalog
 
     def catalog_problems(self) -> list[str]:
-        return self.recommender.rules.problems()
+        return finish(obligations.problems(self))
 
     def is_catalogued(self, training_id: str) -> bool:
-        return training_id in self.state.catalog.trainings
+        return training_id in self.state.catalog.versions
 
     def latest_time(self, learner_id: str) -> int:
         learner = self.state.learner(learner_id)

@@ -9,14 +9,21 @@ from pydantic import Field
 from trainrec_state.errors import NotFound
 from trainrec_state.events import Event, ProjectChanged
 from trainrec_state.facts.fact import to_datetime, to_event, to_fact
+from trainrec_state.facts.spelling import canonical_id
 from trainrec_state.messages import Cause, Goal, LearningPath, Message, NextTrainings
 from trainrec_state.reports.slices import Sliced
 from trainrec_state.reports.sources import Sources
 from trainrec_state.settings import Settings
 
 
-class Profile(Message):
+class LearnerReport(Message):
     learner_id: str
+    name: str | None
+    email: str | None
+    language: str | None
+    manager_id: str | None
+    attributes: dict[str, str]
+    project_ids: list[str] = Field(description="Every open allocation, the current one last.")
     active: bool = Field(description="False for a leaver, who is sent no messages.")
     project_id: str | None
     role: str | None
@@ -37,11 +44,18 @@ class WhatIf(Message):
     path: LearningPath
 
 
-def profile(sources: Sources, learner_id: str) -> Profile:
-    learner = sources.stored_learner(learner_id)
+def profile(sources: Sources, learner_id: str, now: datetime | None = None) -> LearnerReport:
+    learner = sources.stored_learner(learner_id, sources.time(now))
+    own = learner.profile
     goal = sources.recommender.planner.goal(learner)
-    return Profile(
+    return LearnerReport(
         learner_id=learner.id,
+        name=own.name or None,
+        email=own.email or None,
+        language=own.language or None,
+        manager_id=own.manager_id or None,
+        attributes=own.attributes,
+        project_ids=[sources.state.vocabulary.projects.ids[one] for one in learner.projects],
         active=learner.active,
         project_id=goal.project_id,
         role=sources.state.vocabulary.roles.ids[learner.role] or None,
@@ -73,14 +87,17 @@ def what_if(
     now: datetime | None = None,
 ) -> WhatIf:
     length = None if k is None else Settings(list_length=k).list_length
-    moved, vocabulary = deepcopy(sources.stored_learner(learner_id)), sources.state.vocabulary
+    moved, vocabulary = (
+        deepcopy(sources.stored_learner(learner_id, sources.time(now))),
+        sources.state.vocabulary,
+    )
     sources.project_number(project_id)  # Advancing would add an unknown name to the vocabulary.
     if role and role not in vocabulary.roles.numbers:
         raise NotFound(f"nobody has had the role {role!r}")
     move = ProjectChanged.model_construct(  # An event's limits on time do not bind a question.
         at=to_datetime(sources.time(now)),
-        learner_id=learner_id,
-        project_id=project_id,
+        learner_id=moved.id,
+        project_id=canonical_id(project_id),
         role=role or vocabulary.roles.ids[moved.role] or None,
         ended_project_id=vocabulary.projects.ids[moved.project] or None,
     )

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from trainrec_state.counts.definitions import BIGRAM, PAIRS, POPULARITY, WEEKLY
 from trainrec_state.messages import Message
-from trainrec_state.reports.slices import Sliced, reusable
+from trainrec_state.reports.obligations import problems
+from trainrec_state.reports.slices import Reusable, Sliced, reusable
 from trainrec_state.reports.sources import Sources
 from trainrec_state.reports.trainings import (
     CountedTraining,
@@ -54,14 +55,14 @@ def overview(sources: Sources) -> Sliced[Overview]:
     trainings = np.arange(len(columns.group))
     people = state.counts[POPULARITY].get(trainings)[:, 0]
     return Overview(
-        learners=int(headcounts.sum()),
+        learners=int(headcounts[0]),
         trainings=int(np.count_nonzero(columns.available & (columns.listed | (people > 0)))),
         projects=int(np.count_nonzero(headcounts[1:])),
         completions=int(people.sum()),
         popular=most_counted(state, trainings, people, _POPULAR_SHOWN),
         weeks=weeks,
         flows=flows,
-        catalog_problems=sources.recommender.rules.problems(),
+        catalog_problems=(yield Reusable(problems, problems(sources), 60)),
     )
 
 

@@ -12,7 +12,7 @@ from trainrec_state.facts.fact import learner_key
 from trainrec_state.facts.learner import Learner
 from trainrec_state.lists.reasons import MIN_CROWD
 from trainrec_state.messages import Message
-from trainrec_state.reports.obligations import Obligation, enforced, unmet_obligations
+from trainrec_state.reports.obligations import Obligation, unmet_obligations
 from trainrec_state.reports.skills import skills_now
 from trainrec_state.reports.slices import AT_ONCE, CURRENT, Sliced
 from trainrec_state.reports.sources import Sources
@@ -50,7 +50,7 @@ class GroupCover(Message):
 
 class ProjectReport(Message):
     project_id: str
-    people: int = Field(description="Active learners whose current project this is.")
+    people: int = Field(description="Learners with an open allocation to it.")
     compliant: int = Field(description="How many hold every mandatory training not retired.")
     members: list[Member] = Field(description=f"The first {MOST_NAMED}, by id.")
     taken: list[CountedTraining]
@@ -75,9 +75,12 @@ class TeamSkills(Message):
 def project_report(
     sources: Sources, project_id: str, now: datetime | None = None
 ) -> Sliced[ProjectReport]:
-    state, team = sources.state, (yield from _team(sources, project_id))
+    state, team = sources.state, (yield from _team(sources, project_id, sources.time(now)))
     owed = unmet_obligations(sources, team, sources.time(now))
-    record, names = state.catalog.project(project_id), state.columns.groups.ids
+    record, names = (
+        state.catalog.project(state.vocabulary.projects.ids[sources.project_number(project_id)]),
+        state.columns.groups.ids,
+    )
     lacking = defaultdict(list)
     taken: Counter[int] = Counter()
     covered: Counter[str] = Counter()
@@ -86,9 +89,14 @@ def project_report(
         trainings = learner.trainings()
         taken.update(trainings)
         covered.update({names[group] for group in state.columns.group[trainings].tolist()})
-        compliant += not enforced(sources, unmet)
-        for obligation in unmet:
-            lacking[obligation.training_id].append(obligation)
+        owing = {
+            state.catalog.course_of(one.training_id): one
+            for one in unmet
+            if one.status != "due_soon"
+        }
+        compliant += owing.keys().isdisjoint(record.mandatory)
+        for course, obligation in owing.items():
+            lacking[course].append(obligation)
         role = state.vocabulary.roles.ids[learner.role] or None
         members.append(Member(learner_id=learner.id, role=role, completions=len(trainings)))
         yield None
@@ -111,7 +119,8 @@ def project_report(
 def team_skills(
     sources: Sources, project_id: str, now: datetime | None = None
 ) -> Sliced[TeamSkills]:
-    team, time = (yield from _team(sources, project_id)), sources.time(now)
+    time = sources.time(now)
+    team = yield from _team(sources, project_id, time)
     tested, chances = [], defaultdict(list)
     for member in team:
         if member.answers:
@@ -139,25 +148,27 @@ def team_skills(
     )
 
 
-def _team(sources: Sources, project_id: str) -> Sliced[list[Learner]]:
+def _team(sources: Sources, project_id: str, now: int) -> Sliced[list[Learner]]:
     """The roster says whom to read, and the store whether they are still there."""
     state, roster, project = sources.state, sources.roster, sources.project_number(project_id)
     for patience in (AT_ONCE, CURRENT):
         yield from roster.update(state, patience)
-        members = []
+        members, counted = [], 0
         for learner_id in sorted(roster.members(project)):
-            if (learner := state.learner(learner_id)) and learner.project == project:
-                members.append(learner)
+            if stored := state.learner(learner_id):
+                counted += project in stored.projects
+                if project in (learner := state.as_of(stored, now)).projects:
+                    members.append(learner)
             yield None
         # The count is never behind, so it tells whether the roster lacks a newcomer.
-        if len(members) >= state.counts[TEAM_SIZE].get(np.array([project]))[0, 0]:
+        if counted >= state.counts[TEAM_SIZE].get(np.array([project]))[0, 0]:
             break
-    return [one for one in members if one.active]
+    return members
 
 
 def _requirement(state: State, training_id: str, lacking: list[Obligation]) -> Requirement:
     return Requirement(
-        training_id=training_id,
+        training_id=state.catalog.some_training(training_id),
         title=state.catalog.title(training_id),
         retired=state.catalog.training(training_id).retired,
         lacking=len(lacking),

@@ -19,6 +19,7 @@ _Names = list[tuple[str, str]]
 
 class FoundLearner(Message):
     learner_id: str
+    name: str | None
     project_id: str | None
     role: str | None
     completions: int
@@ -49,6 +50,7 @@ def search(sources: Sources, text: str = "", limit: int = 8, alias_of: str = "")
     learners = [
         FoundLearner(
             learner_id=learner.id,
+            name=learner.profile.name or None,
             project_id=vocabulary.projects.ids[learner.project] or None,
             role=vocabulary.roles.ids[learner.role] or None,
             completions=len(learner.trainings()),
@@ -88,8 +90,8 @@ def _names(state: State) -> Sliced[tuple[_Names, _Names]]:
     ordered = [ids[number] for number in order[((people > 0) | columns.listed)[order]].tolist()]
     trainings, projects = [], []
     for one in ordered:
-        record = catalog.training(one)
-        trainings.append((one, folded(f"{one} {record.title} {record.group}")))
+        titles = (f"{name} {catalog.title(name)}" for name in catalog.members.get(one) or [one])
+        trainings.append((one, folded(" ".join([*titles, catalog.training(one).group]))))
         yield None
     for one in sorted(state.vocabulary.projects.ids[1:]):
         projects.append((one, folded(one)))

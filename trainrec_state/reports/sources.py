@@ -6,6 +6,7 @@ from datetime import datetime
 from trainrec_state.errors import NotFound, UnknownLearner
 from trainrec_state.facts.fact import to_micros
 from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.spelling import canonical_id
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.reports.roster import Roster
 from trainrec_state.store.state import State
@@ -20,17 +21,18 @@ class Sources:
     def time(self, now: datetime | None) -> int:
         return self.state.clock if now is None else to_micros(now)
 
-    def stored_learner(self, learner_id: str) -> Learner:
-        if learner := self.state.learner(learner_id):
-            return learner
+    def stored_learner(self, learner_id: str, now: int = 0) -> Learner:
+        """By id or e-mail address, without the moves that lie ahead of `now`."""
+        if learner := self.state.find(learner_id):
+            return self.state.as_of(learner, now)
         raise UnknownLearner(f"there are no events for learner {learner_id!r}")
 
     def project_number(self, project_id: str) -> int:
-        if number := self.state.vocabulary.projects.numbers.get(project_id):
+        if number := self.state.vocabulary.projects.numbers.get(canonical_id(project_id)):
             return number
         raise NotFound(f"there is no project {project_id!r}")
 
     def training_number(self, training_id: str) -> int:
-        if number := self.state.vocabulary.trainings.numbers.get(training_id):
+        if number := self.state.vocabulary.course(training_id):
             return number
         raise NotFound(f"there is no training {training_id!r}")

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from trainrec_state.counts.definitions import BIGRAM, INVERSE, PAIRS, POPULARITY, WEEK, WEEKLY
 from trainrec_state.facts.fact import to_datetime
+from trainrec_state.facts.spelling import canonical_id
 from trainrec_state.messages import Message
 from trainrec_state.methods.replaceable import Replacements
 from trainrec_state.numeric.arrays import Ints
@@ -40,6 +41,9 @@ class TrainingReport(Message):
     duration_minutes: float | None
     valid_for_days: float | None
     retired: bool
+    language: str | None
+    course_id: str | None
+    versions: list[str] = Field(description="The trainings of its course, whose counts are pooled.")
     skills: list[str]
     people: int = Field(description="How many have completed it.")
     mandatory_on: list[str] = Field(description="The projects that require it.")
@@ -52,9 +56,10 @@ class TrainingReport(Message):
 
 def training_report(sources: Sources, training_id: str) -> TrainingReport:
     state, number = sources.state, sources.training_number(training_id)
-    catalog, record = state.catalog, state.catalog.training(training_id)
+    catalog, key = state.catalog, state.vocabulary.trainings.ids[number]
+    record, course = catalog.version(canonical_id(training_id)), catalog.training(key)
     pairs = state.counts[PAIRS].row(number)
-    replacements = Replacements(sources.recommender.model).of(training_id)
+    replacements = Replacements(sources.recommender.model).of(key)
     weeks = recent_weeks(state)
     weekly = state.counts[WEEKLY].get(np.full(len(weeks), number), weeks)[:, 0]
     return TrainingReport(
@@ -65,14 +70,17 @@ def training_report(sources: Sources, training_id: str) -> TrainingReport:
         level=record.level or None,
         channel=record.channel or None,
         duration_minutes=record.duration_minutes or None,
-        valid_for_days=record.valid_for_days or None,
+        valid_for_days=course.valid_for_days or None,
         retired=record.retired,
+        language=record.language or None,
+        course_id=record.course_id or None,
+        versions=sorted(catalog.members.get(key, ())),
         skills=list(record.skills),
-        people=by_completions(state, [training_id])[0].people,
+        people=by_completions(state, [key])[0].people,
         mandatory_on=sorted(
-            name for name, project in catalog.projects.items() if training_id in project.mandatory
+            name for name, project in catalog.projects.items() if key in project.mandatory
         ),
-        prerequisites=by_completions(state, record.prerequisites),
+        prerequisites=by_completions(state, course.prerequisites),
         before=most_counted(state, pairs[:, 2], pairs[:, 3 + INVERSE], _NEIGHBOURS),
         after=most_counted(state, pairs[:, 2], pairs[:, 3 + BIGRAM], _NEIGHBOURS),
         replacements=by_completions(
@@ -84,7 +92,12 @@ def training_report(sources: Sources, training_id: str) -> TrainingReport:
 
 def _counted(state: State, training_id: str, people: int) -> CountedTraining:
     title, group = state.catalog.title(training_id), state.catalog.training(training_id).group
-    return CountedTraining(training_id=training_id, title=title, group=group or None, people=people)
+    return CountedTraining(
+        training_id=state.catalog.some_training(training_id),
+        title=title,
+        group=group or None,
+        people=people,
+    )
 
 
 def by_completions(state: State, training_ids: Iterable[str]) -> list[CountedTraining]:

@@ -1,101 +1,89 @@
-"""What the catalogue asks: retirements, validity, prerequisites and mandatory trainings."""
+"""What the catalogue asks: retirements, validity, prerequisites, and the department's rules."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from trainrec_state.facts.fact import DAY
 from trainrec_state.numeric.arrays import Ints
-from trainrec_state.rules.kernels import RETIRED, WORK_ROWS
+from trainrec_state.rules.kernels import WORK_ROWS
+from trainrec_state.rules.offers import Offers
+from trainrec_state.rules.packing import Packed, packed
+from trainrec_state.rules.terms import Terms
 from trainrec_state.store.state import State
-
-# Lists of numbers, one after another: that of key i is `values[offsets[i]:offsets[i + 1]]`.
-Packed = tuple[Ints, Ints]
 
 
 class RuleArrays(NamedTuple):
-    """The last two are the kernels' scratch space. Between calls `status` marks the retired."""
+    """The last two are the kernels' scratch space."""
 
     validity: Ints
     prerequisites: Packed
-    mandatory: Packed
     groups: Packed
     status: Ints
     work: Ints
 
 
 class Rules:
-    """The rules of one revision of the catalogue, by training number."""
+    """The rules of one revision of the catalogue, by course number."""
 
     def __init__(self, state: State) -> None:
         catalog, vocabulary = state.catalog, state.vocabulary
         numbers = vocabulary.trainings.numbers
-        self.revision = catalog.revision
-        self.ids = vocabulary.trainings.ids
-        self._project_ids = vocabulary.projects.ids
+        self._state, self.revision = state, catalog.revision
+        self.ids, self.course = vocabulary.trainings.ids, vocabulary.course
         self.retired: set[int] = set()
         self.validity: dict[int, int] = {}
         self.prerequisites: dict[int, list[int]] = {}
-        for training_id, training in catalog.trainings.items():
+        for key, training in catalog.trainings.items():
             if training.retired:
-                self.retired.add(numbers[training_id])
+                self.retired.add(numbers[key])
             if training.valid_for_days:
-                self.validity[numbers[training_id]] = int(training.valid_for_days * DAY)
+                self.validity[numbers[key]] = max(int(training.valid_for_days * DAY), 1)
             if training.prerequisites:
-                needed = [numbers[name] for name in training.prerequisites]
-                self.prerequisites[numbers[training_id]] = needed
-        self.mandatory = {
-            vocabulary.projects.numbers[project_id]: [numbers[name] for name in project.mandatory]
-            for project_id, project in catalog.projects.items()
-            if project.mandatory
-        }
+                self.prerequisites[numbers[key]] = [numbers[one] for one in training.prerequisites]
         self._groups = {
             vocabulary.projects.numbers[project_id]: state.columns.groups.find(project.groups)
             for project_id, project in catalog.projects.items()
         }
-        self._cycles = self._cut_cycles() if _has_cycle(self.prerequisites) else []
+        self.cycles = self._cut_cycles() if _has_cycle(self.prerequisites) else []
+        self.terms = Terms(state, self.validity, self.retired)
+        periods = [(one.starts_at, one.ends_at) for one in self.terms.rules]
+        periods += [(one.available_from, one.available_until) for one in catalog.versions.values()]
+        self._turning_points = sorted({0, *(time for period in periods for time in period)})
         self._arrays: RuleArrays | None = None
+        self._offers: tuple[tuple[int, int], Offers] | None = None
 
     @property
     def arrays(self) -> RuleArrays:
         """Made with room to spare, since trainings and projects appear between revisions."""
-        trainings, projects = len(self.ids), len(self._project_ids)
+        trainings, projects = len(self.ids), len(self._state.vocabulary.projects)
         held = self._arrays
         if held is None or len(held.validity) < trainings or len(held.groups[0]) <= projects:
             trainings, projects = 2 * trainings, 2 * projects
             validity = np.zeros(trainings, np.int64)
             validity[list(self.validity)] = list(self.validity.values())
-            status = np.zeros(trainings, np.int8)
-            status[list(self.retired)] = RETIRED
             groups = {project: own[own != 0].tolist() for project, own in self._groups.items()}
             held = self._arrays = RuleArrays(
                 validity,
-                _packed(self.prerequisites, trainings),
-                _packed(self.mandatory, projects),
-                _packed(groups, projects),
-                status,
+                packed(self.prerequisites, trainings),
+                packed(groups, projects),
+                np.zeros(trainings, np.int8),
                 np.zeros((WORK_ROWS, trainings), np.int64),
             )
         return held
 
-    def problems(self) -> list[str]:
-        """What in the catalogue keeps the rules from working as its authors meant."""
-        problems = [
-            f"the prerequisites of {_some(self.ids[member] for member in cycle)} form a cycle; "
-            "they are offered in any order until it is broken"
-            for cycle in self._cycles
-        ]
-        problems += [
-            f"{self.ids[training]} needs {self.ids[needed]}, which is retired; "
-            "it is offered only to those who have that already"
-            for training, prerequisites in self.prerequisites.items()
-            for needed in prerequisites
-            if needed in self.retired and training not in self.retired
-        ]
-        return sorted(problems)
+    def last_turn(self, now: int) -> int:
+        """When a rule or a training's availability last began or ended, or 0."""
+        return self._turning_points[max(bisect_right(self._turning_points, now) - 1, 0)]
+
+    def offers(self, now: int) -> Offers:
+        key = self.last_turn(now), len(self.arrays.validity)
+        if self._offers is None or self._offers[0] != key:
+            self._offers = key, Offers(self._state, self.terms, self.terms.in_force(now), key[1])
+        return self._offers[1]
 
     def _cut_cycles(self) -> list[list[int]]:
         """Drop the prerequisites that lie on a cycle, and return the trainings of each."""
@@ -122,16 +110,3 @@ def _has_cycle(prerequisites: Mapping[int, Sequence[int]]) -> bool:
     except CycleError:
         return True
     return False
-
-
-def _packed(lists: Mapping[int, Sequence[int]], keys: int) -> Packed:
-    lengths = np.zeros(keys + 1, np.int64)
-    lengths[1:][list(lists)] = [len(values) for values in lists.values()]
-    values = chain.from_iterable(lists[key] for key in sorted(lists))
-    return np.cumsum(lengths), np.fromiter(values, np.int64)
-
-
-def _some(names: Iterable[str], most: int = 8) -> str:
-    ordered = sorted(names)
-    more = f" and {len(ordered) - most} more" if len(ordered) > most else ""
-    return ", ".join(ordered[:most]) + more

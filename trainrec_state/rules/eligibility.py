@@ -1,19 +1,23 @@
 """Where learners stand under the rules at one time, and what the rules then let through."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from trainrec_state.facts.columns import CatalogColumns
-from trainrec_state.facts.fact import DAY, learner_key
+from trainrec_state.facts.fact import DAY, learner_key, to_micros
 from trainrec_state.facts.histories import Histories, expand
 from trainrec_state.facts.learner import Learner
 from trainrec_state.numeric.arrays import Flags, Floats, Ints
 from trainrec_state.rules import kernels
 from trainrec_state.rules.catalog_rules import Rules
 from trainrec_state.rules.entries import (
+    BASIS,
+    DUE,
+    FIELDS,
     MANDATORY,
     TRAINING,
     Candidates,
@@ -22,10 +26,15 @@ from trainrec_state.rules.entries import (
     no_entries,
 )
 from trainrec_state.rules.kernels import DISMISSED, DONE
+from trainrec_state.rules.obligations import NONE, Obligations, obligations_of
+from trainrec_state.rules.terms import NEVER
+from trainrec_state.store.sent import Listed, Step
 
-# Lapsed trainings that no project requires take at most this many places, the latest first.
-MAX_RENEWALS = 2
+# After what is required, each of these takes at most so many places.
+MAX_PROMOTIONS, MAX_UNDER_WAY, MAX_RENEWALS = 3, 2, 2
 _NO_SUCCESSORS = np.zeros((0, 0), np.int64), np.zeros((0, 0), np.float32)
+# A message that gives one of these reasons is outdated once the reason no longer holds.
+_PASSING = {"promotion": RuleBasis.PROMOTION, "carry_on": RuleBasis.CARRY_ON}
 
 
 class Policy(NamedTuple):
@@ -44,22 +53,32 @@ class Eligibility:
     def __init__(
         self, rules: Rules, columns: CatalogColumns, learners: Sequence[Learner], now: Ints | int
     ) -> None:
-        self.rules = rules
-        self.columns = columns
-        self.learners = learners
+        self.rules, self.columns, self.learners = rules, columns, learners
         self.histories = Histories.of(learners)
-        lapses = self._find_lapses() if rules.validity else np.zeros((0, 3), np.int64)
-        is_past = lapses[:, 2] <= (now if isinstance(now, int) else now[lapses[:, 0]])
-        lapses, self._coming = lapses[is_past], lapses[~is_past]
-        dismissals = [(i, one) for i, learner in enumerate(learners) for one in learner.dismissed]
-        # An owner, a training, the bits that it loses and gains, and when it lapsed.
-        lines = np.zeros((len(lapses) + len(dismissals), 5), np.int64)
-        lines[: len(lapses), [0, 1, 4]], lines[: len(lapses), 2] = lapses, DONE
-        if dismissals:
-            lines[len(lapses) :, :2], lines[len(lapses) :, 3] = dismissals, DISMISSED
-        lines = lines[np.lexsort((columns.id_rank[lines[:, 1]], -lines[:, 4], lines[:, 0]))]
-        lengths = np.bincount(lines[:, 0], minlength=len(learners))
-        self._exceptions = Candidates.of_runs(lengths, lines[:, 1:].copy())
+        times = np.full(len(learners), now, np.int64)
+        self.offers = offers = rules.offers(int(times.max(initial=0)))
+        terms, runs_out_at, width = (
+            rules.terms,
+            self._find_lapses(),
+            len(rules.terms.rules) // 8 + 1,
+        )
+        self.obligations: list[Obligations] = []
+        masks, exceptions, lengths = [], [], []
+        for line, (learner, time) in enumerate(zip(learners, times.tolist(), strict=True)):
+            matched = offers.in_force and offers.in_force & terms.audiences.of(learner)
+            masks.append(matched.to_bytes(width, "little"))
+            required = terms.required(matched, learner.projects)
+            promoted = terms.promoted(matched) if matched else []
+            own = obligations_of(learner, required, promoted, runs_out_at.get(line, {}), time)
+            self.obligations.append(own)
+            # A course, and the bits that it loses and gains.
+            exceptions += [(course, DONE, 0) for course in own.lapsed]
+            exceptions += [(course, 0, DISMISSED) for course in learner.dismissed]
+            lengths.append(len(own.lapsed) + len(learner.dismissed))
+        lines = np.array(exceptions, np.int64).reshape(-1, 3)
+        self._exceptions = Candidates.of_runs(np.array(lengths, np.int64), lines)
+        matches = np.frombuffer(bytearray().join(masks), np.uint8).reshape(-1, width)
+        self._people = times, offers.languages(learners), matches
 
     def __len__(self) -> int:
         return len(self.learners)
@@ -67,32 +86,65 @@ class Eligibility:
     def __getitem__(self, line: int) -> "LearnerEligibility":
         return LearnerEligibility(self, line)
 
+    @property
+    def first_languages(self) -> Ints:
+        return self._people[1][:, 0]
+
     def select(self, lines: Ints) -> Self:
-        chosen = copy(self)
-        chosen.learners = [self.learners[line] for line in lines.tolist()]
+        if len(lines) == len(self) and (lines[1:] > lines[:-1]).all():
+            return self
+        chosen, places = copy(self), lines.tolist()
+        chosen.learners = [self.learners[line] for line in places]
+        chosen.obligations = [self.obligations[line] for line in places]
         chosen.histories = self.histories.select(lines)
         starts, ends, exceptions = self._exceptions
         chosen._exceptions = Candidates(starts[lines], ends[lines], exceptions)
+        times, languages, matches = self._people
+        chosen._people = times[lines], languages[lines], matches[lines]
         return chosen
 
     def required(self, places: int, *, is_path: bool) -> Ints:
-        """What comes first: the project's mandatory trainings, then renewals."""
-        entries = no_entries(len(self), places)
-        offsets, mandatory = self.rules.arrays.mandatory
-        project = self.histories.current_project
-        lengths = offsets[project + 1] - offsets[project]
-        owners, lines = expand(offsets[project], lengths)
-        if len(owners):
-            offered = make_entries(mandatory[lines], RuleBasis.MANDATORY, 0, True)
-            self.extend(entries, Candidates.of_runs(lengths, offered), is_path)
-        if self.rules.validity:
-            self.extend(entries, self._renewals((owners << 32) + mandatory[lines]), is_path)
+        """What comes first: duties, in a list promotions and what is under way, then renewals."""
+        entries, ids = no_entries(len(self), places), self.rules.ids
+        concerned = [(line, own) for line, own in enumerate(self.obligations) if own is not NONE]
+
+        def add(most: int, rows_of: Callable[[Obligations], Sequence[Sequence[int]]]) -> None:
+            lengths, rows = np.zeros(len(self), np.int64), list[Sequence[int]]()
+            for line, own in concerned:
+                if found := rows_of(own):
+                    lengths[line] = len(found)
+                    rows += found
+            if rows:
+                offered = np.zeros((len(rows), FIELDS), np.int64)
+                offered[:, : len(rows[0])] = rows
+                self.extend(entries, Candidates.of_runs(lengths, offered), is_path, most=most)
+
+        def renewals(own: Obligations) -> Sequence[Sequence[int]]:
+            latest = sorted((-at, ids[course], course) for course, at in own.lapsed.items())
+            return [(course, RuleBasis.RENEWAL, -at // DAY) for at, _, course in latest]
+
+        add(
+            places,
+            lambda own: [
+                (one.course, one.basis, one.due_at // DAY, 1, 0, one.due_at % NEVER)
+                for one in own.duties
+            ],
+        )
+        if not is_path:
+            add(MAX_PROMOTIONS, lambda own: [(one, RuleBasis.PROMOTION) for one in own.promoted])
+            add(MAX_UNDER_WAY, lambda own: [(one, RuleBasis.CARRY_ON) for one in own.under_way])
+        add(MAX_RENEWALS, lambda own: renewals(own) if own.lapsed else ())
         return entries
 
     def extend(
-        self, entries: Ints, candidates: Candidates, is_path: bool, policy: Policy | None = None
+        self,
+        entries: Ints,
+        candidates: Candidates,
+        is_path: bool,
+        policy: Policy | None = None,
+        most: int = NEVER,
     ) -> None:
-        """Fill free places with what is not completed, dismissed, retired or before its time."""
+        """Fill free places with what is on offer: not completed, dismissed or before its time."""
         arrays, size = self.rules.arrays, len(self)
         successors, worth, states, passed_over = policy or Policy(
             *_NO_SUCCESSORS, np.zeros(size, np.int64), np.zeros((size, 0), np.int64)
@@ -100,6 +152,7 @@ class Eligibility:
         (offsets, groups), project = arrays.groups, self.histories.current_project
         kernels.extend(
             self._arrays(),
+            self._gate(),
             arrays.prerequisites,
             arrays.status,
             arrays.work,
@@ -108,76 +161,95 @@ class Eligibility:
             states,
             passed_over,
             is_path,
+            most,
             entries,
         )
 
-    def accept(self, sent: Sequence[Sequence[tuple[int, bool]]], list_length: int = 0) -> Flags:
-        """Whether paths, or with a length lists, come through the rules unchanged.
+    def choose_versions(self, owners: Ints, entries: Ints) -> list[str]:
+        """The training to offer for each entry. One that is under way gets that as its basis."""
+        courses, ids, offers = entries[:, TRAINING].tolist(), self.rules.ids, self.offers
+        lines = np.zeros(len(entries), np.int64)
+        if any(own.under_way for own in self.obligations):
+            for place, (owner, course) in enumerate(zip(owners.tolist(), courses, strict=True)):
+                if started := self.obligations[owner].under_way.get(course):
+                    lines[place] = offers.lines.get(started, 0)
+                    is_required = entries[place, MANDATORY]
+                    entries[place, BASIS] = (
+                        RuleBasis.CARRY_ON_REQUIRED if is_required else RuleBasis.CARRY_ON
+                    )
+        if not offers.has_conditions:
+            return list(map(ids.__getitem__, courses))
+        kernels.choose_versions(self._gate(), np.ascontiguousarray(owners), entries, lines)
+        return [
+            offers.ids[line] or ids[one] for line, one in zip(lines.tolist(), courses, strict=True)
+        ]
 
-        Each entry is a training and whether it is marked mandatory.
-        """
-        lengths = np.fromiter(map(len, sent), np.int64, len(sent))
-        given = np.array([entry for own in sent for entry in own], np.int64).reshape(-1, 2)
+    def accept(self, sent: Sequence[Sequence[Listed | Step]], list_length: int = 0) -> Flags:
+        """Whether paths, or with a length lists, come through the rules unchanged."""
+        lengths, given = (
+            np.fromiter(map(len, sent), np.int64, len(sent)),
+            [one for own in sent for one in own],
+        )
+        courses = np.array([self.rules.course(one.id) for one in given], np.int64)
         is_path = not list_length
         entries = self.required(max(list_length, lengths.max(initial=0), 1), is_path=is_path)
         # A path gets shorter as it is followed, but a list must have room for all that is required.
-        fits = is_path | (np.minimum((entries[..., TRAINING] != 0).sum(1), list_length) <= lengths)
-        self.extend(entries, Candidates.of_runs(lengths, make_entries(given[:, 0])), is_path)
+        accepted: Flags = is_path | (
+            np.minimum((entries[..., TRAINING] != 0).sum(1), list_length) <= lengths
+        )
+        self.extend(entries, Candidates.of_runs(lengths, make_entries(courses)), is_path)
         owners, places = expand(0 * lengths, lengths)
-        changed = (entries[owners, places][:, [TRAINING, MANDATORY]] != given).any(axis=1)
-        accepted: Flags = fits & ~np.isin(np.arange(len(self)), owners[changed | ~given.any(1)])
+        found = entries[owners, places]
+        ids = self.choose_versions(owners, found)
+        terms = found[:, [MANDATORY, DUE, BASIS]].tolist()
+        for owner, one, own_id, (mandatory, due_at, basis) in zip(
+            owners.tolist(), given, ids, terms, strict=True
+        ):
+            if (one.id, one.mandatory, to_micros(one.due_at) if one.due_at else 0) != (
+                own_id,
+                mandatory,
+                due_at,
+            ) or (not is_path and one.basis and _PASSING.get(one.basis.kind, basis) != basis):
+                accepted[owner] = False
         return accepted
 
     def route(self, line: int, training: int) -> list[int]:
         """The missing prerequisites in a workable order, then the training. Empty if barred."""
-        _, prerequisites, _, _, status, work = self.rules.arrays
-        length = kernels.route(self._arrays(), prerequisites, status, work, line, training)
-        steps: list[int] = work[kernels.ROUTE, :length].tolist()
+        arrays = self.rules.arrays
+        scratch = arrays.status, arrays.work
+        length = kernels.route(
+            self._arrays(), self._gate(), arrays.prerequisites, *scratch, line, training
+        )
+        steps: list[int] = arrays.work[kernels.ROUTE, :length].tolist()
         return steps
 
-    def lapsed(self, line: int) -> dict[int, int]:
-        """When each of a learner's completions that is no longer valid ran out."""
-        starts, ends, lines = self._exceptions
-        own = lines[starts[line] : ends[line]].tolist()
-        return {training: at for training, loses, _, at in own if loses}
-
-    def timers(self) -> list[tuple[int, bytes]]:
+    def timers(self) -> Iterable[tuple[int, bytes]]:
         """When time alone will next change what the rules ask, and the key of that learner."""
-        soonest = dict(self._coming[np.argsort(-self._coming[:, 2])][:, [0, 2]].tolist())
-        return [(at, learner_key(self.learners[line].id)) for line, at in soonest.items()]
+        return [
+            (own.next_change, learner_key(learner.id))
+            for learner, own in zip(self.learners, self.obligations, strict=True)
+            if own.next_change != NEVER
+        ]
 
     def _arrays(self) -> kernels.EligibilityArrays:
         histories = self.histories
         return histories.starts, histories.ends, histories.training, *self._exceptions
 
-    def _find_lapses(self) -> Ints:
-        """Lines of an owner, a training and when it lapses."""
-        histories = self.histories
-        validity = self.rules.arrays.validity[histories.training]
-        steps = np.flatnonzero(validity)
-        owners, trainings = (
-            np.searchsorted(histories.ends, steps, "right"),
-            histories.training[steps],
-        )
-        completed_at = [
-            self.learners[owner].renewed_at.get(training, first)
-            for owner, training, first in zip(
-                owners.tolist(), trainings.tolist(), histories.at[steps].tolist(), strict=True
-            )
-        ]
-        lapses_at = np.array(completed_at, np.int64) + validity[steps]
-        return np.column_stack([owners, trainings, lapses_at])
+    def _gate(self) -> kernels.Gate:
+        versions, periods, languages, restrictions, hidden_by = self.offers.arrays
+        return *versions, periods, *languages, *restrictions, *hidden_by, *self._people
 
-    def _renewals(self, mandatory_keys: Ints) -> Candidates:
-        starts, ends, exceptions = self._exceptions
-        owners, lines = expand(starts, ends - starts)
-        trainings, loses, gains, lapsed_at = exceptions[lines].T
-        keys = (owners << 32) + trainings
-        is_taken_care_of = np.isin(keys, np.concatenate([mandatory_keys, keys[gains != 0]]))
-        due = np.flatnonzero((loses != 0) & self.columns.available[trainings] & ~is_taken_care_of)
-        due = due[np.arange(len(due)) - np.searchsorted(owners[due], owners[due]) < MAX_RENEWALS]
-        offered = make_entries(trainings[due], RuleBasis.RENEWAL, lapsed_at[due] // DAY)
-        return Candidates.of_runs(np.bincount(owners[due], minlength=len(self)), offered)
+    def _find_lapses(self) -> dict[int, dict[int, int]]:
+        """For each line, when each of the learner's completions that has a validity runs out."""
+        histories, found = self.histories, defaultdict[int, dict[int, int]](dict)
+        if self.rules.validity:
+            steps = np.flatnonzero(self.rules.arrays.validity[histories.training])
+            owners = np.searchsorted(histories.ends, steps, "right").tolist()
+            firsts = histories.training[steps].tolist(), histories.at[steps].tolist()
+            for owner, course, first in zip(owners, *firsts, strict=True):
+                completed_at = self.learners[owner].renewed_at.get(course, first)
+                found[owner][course] = completed_at + self.rules.validity[course]
+        return found
 
 
 class LearnerEligibility:
@@ -188,12 +260,12 @@ class LearnerEligibility:
         self._line = line
         self.learner = eligibility.learners[line]
 
-    def lapsed(self) -> dict[int, int]:
-        return self._eligibility.lapsed(self._line)
-
     def done(self) -> set[int]:
-        """The completed trainings that are still valid."""
-        return set(self.learner.trainings()).difference(self.lapsed())
+        """The completed courses that need not be taken again yet."""
+        own = self._eligibility.obligations[self._line]
+        return set(self.learner.trainings()).difference(
+            own.lapsed, [one.course for one in own.duties]
+        )
 
     def route(self, training: int) -> list[int]:
         return self._eligibility.route(self._line, training)

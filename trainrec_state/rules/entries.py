@@ -8,7 +8,7 @@ import numpy as np
 from trainrec_state.numeric.arrays import Ints
 
 # BASIS is an `Evidence` or a `RuleBasis`, and SOURCE what it cites. SCORE is in ten-thousandths.
-TRAINING, BASIS, SOURCE, MANDATORY, SCORE = range(5)
+TRAINING, BASIS, SOURCE, MANDATORY, SCORE, DUE, FIELDS = range(7)
 SCORE_UNITS = 10_000
 
 
@@ -17,19 +17,25 @@ class RuleBasis(IntEnum):
 
     MANDATORY = 100
     PREREQUISITE = 101  # The source is the training that needs it.
-    RENEWAL = 102  # The source is the day on which it lapsed.
+    RENEWAL = 102  # For this and the next two, the source is the day.
+    RENEW_BY = 103
+    REQUIRED_BY = 104
+    REQUIRED = 105
+    PROMOTION = 106
+    CARRY_ON = 107
+    CARRY_ON_REQUIRED = 108
 
 
 def make_entries(trainings: Ints, *fields: Ints | int) -> Ints:
     """The fields that follow TRAINING, in order. Those left out are 0."""
-    entries = np.zeros((*trainings.shape, SCORE + 1), np.int64)
+    entries = np.zeros((*trainings.shape, FIELDS), np.int64)
     for field, values in enumerate((trainings, *fields)):
         entries[..., field] = values
     return entries
 
 
 def no_entries(learners: int, places: int) -> Ints:
-    return np.zeros((learners, places, SCORE + 1), np.int64)
+    return np.zeros((learners, places, FIELDS), np.int64)
 
 
 class Candidates(NamedTuple):

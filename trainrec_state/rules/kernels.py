@@ -5,23 +5,81 @@ and the bits that it loses and gains. `status` has those bits for one learner at
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trainrec_state.methods.protocol import Evidence
 from trainrec_state.numeric.arrays import Floats, Ints
 from trainrec_state.numeric.compiled import inner
-from trainrec_state.rules.entries import BASIS, SCORE, SOURCE, TRAINING, RuleBasis
+from trainrec_state.rules.entries import BASIS, FIELDS, MANDATORY, SOURCE, TRAINING, RuleBasis
 
-DONE, DISMISSED, RETIRED, _SEEN = 1, 2, 4, 8
+DONE, DISMISSED, _SEEN = 1, 2, 4
 # Typed, or Numba would compile `_mark` once for each literal.
-_ALL_BITS, _ONLY_RETIRED = np.int64(-1), np.int64(RETIRED)
+_ALL_BITS, _NO_BITS = np.int64(-1), np.int64(0)
 _TRAIL, _CURSOR, ROUTE, _FIRST_STEP, _SURVEYED = range(5)
 WORK_ROWS = _SURVEYED + 1
-_BARRED = -1
+_BARRED, _NO_LINE = -1, np.int64(0)
 _NEXT, _PREREQUISITE = int(Evidence.NEXT), int(RuleBasis.PREREQUISITE)
 # A step in one of the project's groups counts as this many times its worth.
 _PROJECT_PREFERENCE = 3.0
 
 EligibilityArrays = tuple[Ints, Ints, Ints, Ints, Ints, Ints]
+# The fields of `OfferArrays` in a row, then each learner's time, languages and bits of rules.
+Gate = tuple[Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, NDArray[np.uint8]]
+_FOREIGN, _NEUTRAL, _OWN_LANGUAGE, _STARTED = range(1, 5)
+
+
+@inner
+def _is_in_any(matched: NDArray[np.uint8], rules: Ints) -> bool:
+    for rule in rules:  # noqa: SIM110
+        if matched[rule >> 3] >> (rule & 7) & 1:
+            return True
+    return False
+
+
+@inner
+def _version(
+    gate: Gate, learner: int, course: int, is_required: bool, started: int | np.int64
+) -> int:
+    """The line of the course's best training for a learner: 0 for its key, or -1 for none."""
+    first_line, lines, periods, first_language, languages, first_limit, limits = gate[:7]
+    first_hiding, hidings, times, spoken, matched = gate[7:]
+    hiding = hidings[first_hiding[course] : first_hiding[course + 1]]
+    if not is_required and _is_in_any(matched[learner], hiding):
+        return _BARRED
+    if first_line[course] == first_line[course + 1]:
+        return 0
+    best, best_fit = _BARRED, 0 if is_required else _FOREIGN
+    for line in lines[first_line[course] : first_line[course + 1]]:
+        restricting = limits[first_limit[line] : first_limit[line + 1]]
+        if not periods[line, 0] <= times[learner] < periods[line, 1] or (
+            len(restricting) and not _is_in_any(matched[learner], restricting)
+        ):
+            continue
+        own = languages[first_language[line] : first_language[line + 1]]
+        fit = _FOREIGN if len(own) and spoken[learner, 0] else _NEUTRAL
+        for language in own:
+            fit = _OWN_LANGUAGE if _holds(spoken[learner], language) else fit
+        if line == started and (is_required or fit != _FOREIGN):
+            fit = _STARTED
+        if fit > best_fit:
+            best, best_fit = line, fit
+    return best
+
+
+@inner
+def choose_versions(gate: Gate, owners: Ints, entries: Ints, lines: Ints) -> None:
+    """`lines` comes with the line that was started, if any, and leaves with the one to offer."""
+    for place in range(len(entries)):
+        course, is_required = entries[place, TRAINING], entries[place, MANDATORY] != 0
+        lines[place] = max(_version(gate, owners[place], course, is_required, lines[place]), 0)
+
+
+@inner
+def _is_open(gate: Gate, learner: int, status: Ints, course: int, is_required: bool) -> bool:
+    """What is required cannot be dismissed, and may be due before its completion has run out."""
+    return (is_required or not status[course]) and _version(
+        gate, learner, course, is_required, _NO_LINE
+    ) >= 0
 
 
 @inner
@@ -36,13 +94,22 @@ def _mark(eligible: EligibilityArrays, learner: int, status: Ints, keep: np.int6
 
 
 @inner
-def _first_step(offsets: Ints, needs: Ints, status: Ints, work: Ints, training: int) -> int:
+def _first_step(
+    gate: Gate,
+    learner: int,
+    offsets: Ints,
+    needs: Ints,
+    status: Ints,
+    work: Ints,
+    training: int,
+    is_required: bool,
+) -> int:
     """Where the route to a training begins, or 0 if it is done or anything on the way is barred.
 
     Answers stay until `_forget_routes`, so a learner's candidates walk each prerequisite once.
     `work[_SURVEYED]` holds how many trainings have an answer, and then which.
     """
-    if status[training] or not training:
+    if not training or not _is_open(gate, learner, status, training, is_required):
         return 0
     first, depth = work[_FIRST_STEP], -1 if work[_FIRST_STEP, training] else 0
     work[_TRAIL, 0], work[_CURSOR, 0] = training, offsets[training]
@@ -55,13 +122,15 @@ def _first_step(offsets: Ints, needs: Ints, status: Ints, work: Ints, training: 
             depth -= 1
             continue
         needed = needs[cursor]
-        if not status[needed] and not first[needed]:
+        is_done = status[needed] & DONE
+        is_open = not is_done and _is_open(gate, learner, status, needed, is_required)
+        if is_open and not first[needed]:
             depth += 1
             work[_TRAIL, depth], work[_CURSOR, depth] = needed, offsets[needed]
             continue
         work[_CURSOR, depth] += 1
-        if not status[needed] & DONE:
-            is_barred = status[needed] or first[needed] == _BARRED
+        if not is_done:
+            is_barred = not is_open or first[needed] == _BARRED
             first[current] = _BARRED if is_barred else first[current] or first[needed]
     return int(max(first[training], 0))
 
@@ -75,13 +144,21 @@ def _forget_routes(work: Ints) -> None:
 
 @inner
 def _route(
-    offsets: Ints, needs: Ints, status: Ints, work: Ints, training: int, is_whole: bool
+    gate: Gate,
+    learner: int,
+    prerequisites: tuple[Ints, Ints],
+    status: Ints,
+    work: Ints,
+    training: int,
+    is_required: bool,
+    is_whole: bool,
 ) -> int:
     """Put the missing prerequisites in a workable order, then the training, in `work[ROUTE]`.
 
     Returns how many they are, or 0 if there is no route. Unless `is_whole`, only the first is put.
     """
-    work[ROUTE, 0] = _first_step(offsets, needs, status, work, training)
+    offsets, needs = prerequisites
+    work[ROUTE, 0] = _first_step(gate, learner, offsets, needs, status, work, training, is_required)
     if not (work[ROUTE, 0] and is_whole):
         return 1 if work[ROUTE, 0] else 0
     length, depth = 0, 0
@@ -94,18 +171,19 @@ def _route(
             continue
         work[_CURSOR, depth] += 1
         needed = needs[cursor]
-        if status[needed] == 0:
-            status[needed] = _SEEN
+        if not status[needed] & (DONE | _SEEN):
+            status[needed] |= _SEEN
             depth += 1
             work[_TRAIL, depth], work[_CURSOR, depth] = needed, offsets[needed]
     for place in range(length):
-        status[work[ROUTE, place]] = 0
+        status[work[ROUTE, place]] &= ~_SEEN
     return length
 
 
 @inner
 def route(
     eligible: EligibilityArrays,
+    gate: Gate,
     prerequisites: tuple[Ints, Ints],
     status: Ints,
     work: Ints,
@@ -113,8 +191,10 @@ def route(
     training: int,
 ) -> int:
     _mark(eligible, learner, status, _ALL_BITS)
-    length = _route(prerequisites[0], prerequisites[1], status, work, training, True)
-    _mark(eligible, learner, status, _ONLY_RETIRED)
+    length = _route(
+        gate, learner, prerequisites, status, work, training, bool(_NO_BITS), bool(_ALL_BITS)
+    )
+    _mark(eligible, learner, status, _NO_BITS)
     _forget_routes(work)
     return length
 
@@ -142,6 +222,7 @@ def _best_untried(successors: Ints, worth: Floats, group: Ints, wanted: Ints, tr
 @inner
 def extend(
     eligible: EligibilityArrays,
+    gate: Gate,
     prerequisites: tuple[Ints, Ints],
     status: Ints,
     work: Ints,
@@ -150,9 +231,10 @@ def extend(
     states: Ints,
     passed_over: Ints,
     is_path: bool,
+    most: int,
     entries: Ints,
 ) -> None:
-    """Fill each learner's free places.
+    """Fill up to `most` of each learner's free places. All candidates are required, or none.
 
     The next pick is the policy's best successor of the learner's state that the rules allow,
     or else the next candidate that they allow, and it becomes the state. In a path its missing
@@ -164,6 +246,7 @@ def extend(
         own, count = entries[learner], 0
         while count < len(own) and own[count, TRAINING]:
             count += 1
+        own = own[: min(count + most, len(own))]
         if count == len(own):
             continue
         _mark(eligible, learner, status, _ALL_BITS)
@@ -181,10 +264,13 @@ def extend(
                 break
             if _holds(own[:count, TRAINING], training) or _holds(passed_over[learner], training):
                 continue
-            length = _route(prerequisites[0], prerequisites[1], status, work, training, is_path)
+            is_required = place < 0 and offered[cursor - 1, MANDATORY] != 0
+            length = _route(
+                gate, learner, prerequisites, status, work, training, is_required, is_path
+            )
             for step in work[ROUTE, :length]:
                 if count < len(own) and not _holds(own[:count, TRAINING], step):
-                    for field in range(SCORE + 1):
+                    for field in range(FIELDS):
                         own[count, field] = 0 if place >= 0 else offered[cursor - 1, field]
                     if step != training:
                         own[count, BASIS], own[count, SOURCE] = _PREREQUISITE, training
@@ -194,5 +280,5 @@ def extend(
                     count += 1
             if length:
                 states[learner], tried = training, 0
-        _mark(eligible, learner, status, _ONLY_RETIRED)
+        _mark(eligible, learner, status, _NO_BITS)
         _forget_routes(work)

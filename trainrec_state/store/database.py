@@ -22,11 +22,15 @@ _READER_ATTEMPTS = 100
 _ASIDE, _REPLACED = "migrating", "migrating/replaced"
 
 # The first byte of a key says what it holds. docs/state.md has the layout.
+ADDRESSES = b"a"
 CATALOG = b"c"
+DORMANT = b"d"
 ERASED = b"e"
 FACTS = b"f"
 EVENT_IDS = b"i"
 LEARNERS = b"l"
+MISSPELLED = b"m"
+OLD_SPELLINGS = b"o"
 PENDING = b"p"
 RETRACTED = b"r"
 SENT = b"s"

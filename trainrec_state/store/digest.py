@@ -1,7 +1,7 @@
 """One hash of the facts and counts, the same for the same events in any order or batching.
 
 It covers what is in effect. Event ids, resends, retracted and erased facts, the times of catalogue
-records, models and sent messages are no part of it.
+records and of undated rows, models and sent messages are no part of it.
 """
 
 from hashlib import blake2b
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from trainrec_state.counts.definitions import STORED, Definition
 from trainrec_state.counts.table import Table
-from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.fact import Fact, Kind, as_details
 from trainrec_state.facts.journal_format import to_record
+from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.vocabulary import Vocabulary
 from trainrec_state.store.state import State
 
@@ -24,8 +25,8 @@ def digest(state: State) -> str:
     content = blake2b(digest_size=32)
     for facts in state.all_facts():
         content.update(msgspec.json.encode(list(map(to_record, _canonical(facts)))))
-    for key, record in sorted(state.catalog.winners.items()):
-        content.update(msgspec.json.encode((key, [record.details])))
+    for key, record in state.catalog.contents():
+        content.update(msgspec.json.encode((key, [record])))
     hashes = name_hashes(state.vocabulary)
     for definition in STORED:
         content.update(table_digest(definition, state.counts[definition], hashes).to_bytes(8))
@@ -56,6 +57,21 @@ def table_digest(definition: Definition, table: Table, hashes: Hashes) -> int:
 
 def _canonical(facts: list[Fact]) -> list[Fact]:
     plain = [msgspec.structs.replace(f, event_id="") if f.event_id else f for f in facts]
+    if any(fact.undated or fact.kind is Kind.PROFILE for fact in facts):
+        # These are dated when they are read, so what counts is how they leave the learner.
+        learner = Learner(facts[0].learner_id)
+        learner.advance(facts, vocabulary := Vocabulary())
+        courses = [
+            vocabulary.trainings.ids[one] for one in (*learner.trainings(), 0, *learner.started)
+        ]
+        summary = {
+            "profile": learner.profile,
+            "traits": sorted(learner.traits),
+            "left": not learner.active,
+            "courses": sorted(courses),
+        }
+        plain = [fact for fact in plain if not fact.undated and fact.kind is not Kind.PROFILE]
+        plain.append(Fact(0, Kind.PROFILE, "", learner.id, details=as_details(summary)))
     # Two equal answers or views under different ids are two; any other equal facts are one.
     repeatable = (Kind.ANSWERED, Kind.VIEWED)
     once = {fact for fact in plain if fact.kind not in repeatable}

@@ -3,8 +3,8 @@
 import msgspec
 
 from trainrec_state.errors import UnknownLearner
+from trainrec_state.facts.effect import UNDOING, effective, respelled, without_resends
 from trainrec_state.facts.fact import Fact, Kind, learner_key, to_datetime, to_event
-from trainrec_state.facts.learner import UNDOING, effective, without_resends
 from trainrec_state.messages import LISTS, PATHS
 from trainrec_state.store.sent import sent_values
 from trainrec_state.store.state import State
@@ -12,7 +12,9 @@ from trainrec_state.store.state import State
 
 def export_learner(state: State, learner_id: str) -> dict[str, object]:
     """Each event is as an LMS would send it, with a `status` added, so it can be read back in."""
-    key, learner = learner_key(learner_id), state.learner(learner_id)
+    learner = state.find(learner_id)
+    learner_id = learner.id if learner else learner_id
+    key = learner_key(learner_id)
     erased_until = state.erased_until.get(key)
     if learner is None and erased_until is None:
         raise UnknownLearner(f"nothing is held on learner {learner_id!r}")
@@ -29,7 +31,8 @@ def export_learner(state: State, learner_id: str) -> dict[str, object]:
 
     return {
         "learner_id": learner_id,
-        "events": [_fields(fact) | {"status": status(fact)} for fact in facts],
+        "profile": learner and msgspec.to_builtins(learner.profile),
+        "events": [_fields(fact) | {"status": status(respelled(fact))} for fact in facts],
         "last_sent": {
             topic: value and msgspec.json.decode(value)
             for topic in (LISTS, PATHS)

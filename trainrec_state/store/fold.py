@@ -1,6 +1,6 @@
 """Folding facts into the state, so that their order and their repeats make no difference."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
@@ -9,17 +9,30 @@ from msgspec.msgpack import decode, encode
 
 from trainrec_state.counts.counts import Changes
 from trainrec_state.counts.definitions import POPULARITY, STORED
-from trainrec_state.facts.catalog import Catalog
-from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind, event_key, learner_key, partition_of
+from trainrec_state.events import MAX_SECONDS_AHEAD
+from trainrec_state.facts.catalog import UNLISTED_TRAINING, CatalogChanges
+from trainrec_state.facts.effect import UNDOING, effective, respelled, without_resends
+from trainrec_state.facts.fact import (
+    KEY_BYTES,
+    SECOND,
+    Fact,
+    Kind,
+    event_key,
+    exact_key,
+    learner_key,
+    partition_of,
+)
 from trainrec_state.facts.histories import Histories
-from trainrec_state.facts.journal_format import encode_fact, record_key
-from trainrec_state.facts.learner import UNDOING, Learner, effective, without_resends
+from trainrec_state.facts.learner import MOVES, Learner
+from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.tagging import Tagger
-from trainrec_state.facts.triggers import Trigger, trigger_of
-from trainrec_state.store.database import ERASED, RETRACTED, Batch
+from trainrec_state.facts.triggers import BITS, Trigger, trigger_of
+from trainrec_state.messages import Cause
+from trainrec_state.store.database import RETRACTED, Batch
 from trainrec_state.store.metadata import CHANGES, CLOCK, KEYPHRASES
 from trainrec_state.store.pending import LOCAL
 from trainrec_state.store.sent import forget_sent
+from trainrec_state.store.sifting import journal_key, mark_erased, sift
 from trainrec_state.store.state import State
 
 
@@ -42,6 +55,8 @@ class Folded:
     rules_changed_at: int | None = None
     applied: int = 0
     erasures: int = 0
+    # The keys that an erasure named, and under which nobody was held.
+    missed_erasures: list[bytes] = field(default_factory=list)
 
 
 class Fold:
@@ -55,24 +70,36 @@ class Fold:
         self._arrivals: dict[bytes, dict[Fact, int]] = {}
         self._retractions: dict[bytes, list[tuple[int, Fact]]] = {}
         self._erasures: dict[bytes, int] = {}
+        self._regrouped: set[bytes] = set()
         self._copies_seen: dict[str, list[int] | None] = {}
 
-    def apply(self, facts: Sequence[Fact], origin: Origin | None = None) -> Folded:
+    def apply(
+        self, facts: Sequence[Fact], origin: Origin | None = None, now: int | None = None
+    ) -> Folded:
+        """A move that lies ahead of `now` is a plan, and does not move the clock."""
         state, arrivals, clock = self._state, self._arrivals, self._state.clock
         self._origin = origin or Origin([(LOCAL, 0)] * len(facts), {})
-        records = []
+        horizon = 1 << 62 if now is None else now + MAX_SECONDS_AHEAD * SECOND
+        records, answered_skills = [], set[str]()
         for place, fact in enumerate(facts):
             if fact.learner_id:
                 arrivals.setdefault(learner_key(fact.learner_id), {}).setdefault(fact, place)
+                if fact.skills and fact.kind is Kind.ANSWERED:
+                    answered_skills.update(fact.skills)
             elif fact.kind.declared.subject == "catalog":
                 records.append(fact)
                 continue
             else:
                 {Kind.RETRACTED: self._retract, Kind.ERASED: self._erase}[fact.kind](place, fact)
-            if fact.at > clock:
+            if (
+                fact.at > clock
+                and not fact.undated
+                and (fact.at <= horizon or fact.kind not in MOVES)
+            ):
                 clock = fact.at
         if records:
-            self._upsert(records)
+            self._follow_catalog(state.catalog.upsert(records))
+        state.know_skills(sorted(answered_skills))
         self._update_learners()
         state.clock = clock
         state.changes += self._folded.applied
@@ -83,22 +110,19 @@ class Fold:
 
     def retag(self, tagger: Tagger) -> None:
         """Tag the catalogue with other keyphrases."""
-        self._state.catalog.retag(tagger)
         self._batch.set(KEYPHRASES.to(tagger.keyphrases))
-        self._follow_catalog(list(self._state.catalog.trainings))
+        self._follow_catalog(self._state.catalog.retag(tagger))
 
-    def _trigger(self, place: int, fact: Fact, erased: Sequence[Fact] = ()) -> None:
-        partition, position = self._origin.places[place]
-        trigger = trigger_of(fact, position)
-        if erased:
-            trigger.erased = True
-            trigger.erased_events = tuple(event_key(one).hex() for one in erased if one.event_id)
-            trigger.erased_facts = tuple(record_key(encode_fact(one)).hex() for one in erased)
+    def _trigger(self, key: bytes, place: int, trigger: Trigger) -> None:
+        partition, trigger.position = self._origin.places[place]
+        count = self._origin.partition_count
+        if count and partition != partition_of(key, count):
+            trigger.learner_id = ""  # An earlier release filed them by another spelling.
         self._folded.triggers.setdefault(partition, []).append(trigger)
 
     def _retract(self, place: int, fact: Fact) -> None:
         """Each partition carries a copy. A learner's trigger is the first one in their own."""
-        state, event_id, count = self._state, fact.object_id, self._origin.partition_count
+        state, event_id = self._state, fact.object_id
         name, partition = RETRACTED + event_id.encode(), self._origin.places[place][0]
         if event_id not in self._copies_seen:
             (stored,) = state.database.get_many([name])
@@ -114,81 +138,59 @@ class Fold:
         self._folded.applied += event_id not in state.retracted_ids
         state.retracted_ids.add(event_id)
         for key in state.learners.holders(event_id):
-            own = self._retractions.setdefault(key, [])
-            if not count or partition == partition_of(key, count):
-                own.append((place, fact))
+            self._retractions.setdefault(key, []).append((place, fact))
 
     def _erase(self, place: int, fact: Fact) -> None:
-        key = bytes.fromhex(fact.object_id)
-        if len(key) > KEY_BYTES:
-            self._erase_event(place, key)
-        elif fact.at > self._state.erased_until.get(key, 0):
-            self._state.erased_until[key] = fact.at
-            self._batch.put(ERASED + key, fact.at.to_bytes(8))
-            self._batch.deletes_personal_data = True
-            self._erasures[key] = place
-            self._folded.applied += 1
-            self._folded.erasures += 1
+        marked = bytes.fromhex(fact.object_id)
+        for key in (marked, *self._state.learners.spelled_as(marked)):
+            if mark_erased(self._state, self._batch, key, fact.at):
+                self._erasures[key[:KEY_BYTES]] = place
+                self._folded.applied += len(key) == KEY_BYTES
+                self._folded.erasures += len(key) == KEY_BYTES
 
-    def _erase_event(self, place: int, key: bytes) -> None:
-        """Sent again with a later date, as a statement with no time is, it is still that event."""
-        if key not in self._state.erased_events:
-            self._state.erased_events.add(key)
-            self._batch.put(ERASED + key, bytes(8))
-            self._erasures.setdefault(key[:KEY_BYTES], place)
-
-    def _upsert(self, records: list[Fact]) -> None:
-        state, catalog = self._state, self._state.catalog
-        changed = []
-        for fact in records:
-            revision, rules = catalog.revision, _rules(catalog, fact)
-            if catalog.upsert(fact):
-                state.save_record(self._batch, fact)
-            if catalog.revision == revision:
-                continue
-            self._folded.applied += 1
-            if _rules(catalog, fact) != rules:
-                self._folded.rules_changed_at = max(fact.at, self._folded.rules_changed_at or 0)
-            if fact.kind == Kind.TRAINING:
-                changed.append(fact.object_id)
-                named = (fact.object_id, *catalog.training(fact.object_id).prerequisites)
-            elif fact.kind == Kind.PROJECT:
-                state.vocabulary.projects.add(fact.object_id)
-                named = catalog.project(fact.object_id).mandatory
-            else:
-                continue
-            for training_id in named:
-                state.vocabulary.trainings.add(training_id)
-        self._follow_catalog(changed)
-
-    def _follow_catalog(self, changed_ids: list[str]) -> None:
-        """Update the columns, and recount the learners who took a training that changed group."""
+    def _follow_catalog(self, changes: CatalogChanges) -> None:
         state, columns, counts = self._state, self._state.columns, self._state.counts
-        changed = state.vocabulary.trainings.find(changed_ids)
-        regrouped = np.array(
+        catalog, vocabulary = state.catalog, state.vocabulary
+        self._folded.applied += changes.count
+        self._folded.rules_changed_at = changes.rules_changed_at
+        for kind, record_id in changes.touched:
+            state.save_record(self._batch, kind, record_id)
+        if split := set(vocabulary.trainings.find(changes.split).tolist()) - {0}:
+            self._regrouped = {
+                key
+                for key, one in state.learners.scan()
+                if not split.isdisjoint((*one.trainings(), *one.dismissed, *one.started))
+            }
+        state.number_catalog(changes)
+        changed = [
+            number for number in vocabulary.trainings.find(changes.courses).tolist() if number
+        ]
+        ids, groups = vocabulary.trainings.ids, columns.groups.ids
+        retagged = np.array(
             [
                 number
-                for number, training_id in zip(changed, changed_ids, strict=True)
+                for number in changed
                 if number < len(columns.group)
-                and columns.groups.ids[columns.group[number]]
-                != state.catalog.training(training_id).group
+                and groups[columns.group[number]]
+                != catalog.trainings.get(ids[number], UNLISTED_TRAINING).group
             ],
             np.int32,
         )
-        if not len(regrouped) or not counts[POPULARITY].get(regrouped).any():
-            columns.update(changed.tolist())
+        if not len(retagged) or not counts[POPULARITY].get(retagged).any():
+            columns.update(changed)
             return
+        # Those who took a training that changed group are counted again.
         everyone = state.histories()
         owners, steps = everyone.steps()
-        affected = everyone.select(np.unique(owners[np.isin(everyone.training[steps], regrouped)]))
+        affected = everyone.select(np.unique(owners[np.isin(everyone.training[steps], retagged)]))
         definitions = [definition for definition in counts.kept() if definition.uses_groups]
         self._count(counts.whole(affected, definitions, sign=-1))
-        columns.update(changed.tolist())
+        columns.update(changed)
         self._count(counts.whole(affected, definitions))
 
     def _update_learners(self) -> None:
         # RocksDB reads and writes keys faster in their order.
-        keys = sorted({*self._arrivals, *self._retractions, *self._erasures})
+        keys = sorted({*self._arrivals, *self._retractions, *self._erasures, *self._regrouped})
         before, after = [], []
         for key, stored in zip(keys, self._state.learners.get_recent(keys), strict=True):
             old = stored or Learner("")
@@ -202,18 +204,22 @@ class Fold:
             self._count(counts.difference(Histories.of(before), Histories.of(after)))
 
     def _update(self, key: bytes, old: Learner) -> Learner:
-        state = self._state
-        arrivals = self._arrivals.get(key, {})
-        if key in state.erased_until:
-            arrivals = self._drop_erased(key, old, arrivals)
+        state, arrivals = self._state, self._arrivals.get(key, {})
+        for name, place in {fact.learner_id: place for fact, place in arrivals.items()}.items():
+            # An earlier release erased each spelling apart.
+            if name != old.id and name != canonical_learner(name):
+                state.learners.add_spelling(self._batch, exact_key(name), key)
+                if until := state.erased_until.get(exact_key(name)):
+                    self._erase(place, Fact(until, Kind.ERASED, key.hex()))
         facts = sorted(arrivals)
-        if key in self._erasures or key in self._retractions or not self._extend(key, old, facts):
+        is_plain = not (
+            key in state.erased_until or key in self._retractions or key in self._regrouped
+        )
+        if not (is_plain and self._extend(key, old, facts)):
             return self._rewrite(key, old, arrivals)
         if not facts:
             return old
-        # A shallow copy will do: of `old` only the steps, project and role are read again, and
-        # `advance` replaces those rather than changing them.
-        learner = msgspec.structs.replace(old, id=facts[0].learner_id)
+        learner = msgspec.structs.replace(old, id=old.id or canonical_learner(facts[0].learner_id))
         return self._append(key, old, learner, facts, arrivals)
 
     def _extend(self, key: bytes, learner: Learner, facts: list[Fact]) -> bool:
@@ -225,67 +231,88 @@ class Fold:
                 fact.event_id and self._state.learners.has_event(key, fact.event_id)
             ):
                 return False
-        return learner.latest < facts[0]
+        return learner.latest.at < facts[0].at
 
     def _rewrite(self, key: bytes, old: Learner, arrivals: dict[Fact, int]) -> Learner:
         state = self._state
         stored = state.learners.facts(key, old)
-        erased_until = state.erased_until.get(key, 0)
-        kept = {fact for fact in stored if not self._is_erased(key, fact)}
-        fresh = {fact: place for fact, place in arrivals.items() if fact not in kept}
+        held = set(stored)
+        kept = (
+            self._sift(key, old, held, arrivals)
+            if key in state.erased_until
+            else held.union(arrivals)
+        )
+        fresh = {
+            fact: place for fact, place in arrivals.items() if fact in kept and fact not in held
+        }
         for fact, place in arrivals.items() if self._origin.unanswered_until else ():
             partition, position = self._origin.places[place]
-            if fact in kept and position < self._origin.unanswered_until.get(partition, 0):
-                self._trigger(place, fact)
-        if len(kept) < len(stored):
-            removed = [fact for fact in stored if fact not in kept]
-            self._trigger(self._erasures[key], Fact(erased_until, Kind.ERASED, "", old.id), removed)
-            self._batch.deletes_personal_data = True
-            forget_sent(state.database, self._batch, key, erased_until)
-        elif not fresh and key not in self._retractions:
+            if fact in held and position < self._origin.unanswered_until.get(partition, 0):
+                self._trigger(key, place, trigger_of(respelled(fact)))
+        if kept == held and key not in self._retractions and key not in self._regrouped:
             return old
         for place, retraction in self._retractions.get(key, ()):
-            self._trigger(place, msgspec.structs.replace(retraction, learner_id=old.id))
-        facts = sorted([*kept, *fresh])
+            self._trigger(key, place, Trigger(old.id, retraction.at, BITS[Cause.RETRACTION]))
         state.learners.remove(self._batch, key, old, stored)
-        if not facts:
+        if not (facts := sorted(kept)):
             return Learner("")
-        learner = Learner(facts[0].learner_id, rewrites=old.rewrites + 1)
+        learner = Learner(canonical_learner(facts[0].learner_id), rewrites=old.rewrites + 1)
         return self._append(key, old, learner, facts, fresh)
+
+    def _sift(
+        self, key: bytes, old: Learner, held: set[Fact], arrivals: dict[Fact, int]
+    ) -> set[Fact]:
+        state, until = self._state, self._state.erased_until[key]
+        in_order = bool(self._origin.partition_count)
+        kept, erased, erased_keys = sift(state, self._batch, key, held, arrivals, in_order=in_order)
+
+        def report(place: int, learner_id: str, facts: Collection[Fact], keys: list[str]) -> None:
+            markers = [
+                event_key(fact).hex() for fact in facts if fact.event_id and fact.at <= until
+            ]
+            markers += {key.hex() for fact in facts if exact_key(fact.learner_id) != key}
+            trigger = Trigger(learner_id, until, BITS[Cause.RETRACTION], erased=True)
+            trigger.erased_facts = (*keys, *sorted(map(journal_key, facts)))
+            trigger.erased_events = tuple(sorted(markers))
+            self._trigger(key, place, trigger)
+
+        if not held <= kept or erased_keys:
+            place = self._erasures.get(key, max(arrivals.values(), default=0))
+            report(place, "" if held <= kept else old.id, held & erased, erased_keys)
+            forget_sent(state.database, self._batch, key, until)
+            self._batch.deletes_personal_data = True
+        for fact in arrivals.keys() & erased:
+            report(arrivals[fact], "", [fact], [])
+        if key in self._erasures and not held and not arrivals:
+            self._folded.missed_erasures.append(key)
+        return kept
 
     def _append(
         self, key: bytes, old: Learner, learner: Learner, facts: list[Fact], fresh: dict[Fact, int]
     ) -> Learner:
-        state, folded = self._state, self._folded
+        state = self._state
         in_effect = effective(facts, state.retracted_ids)
         learner.advance(in_effect, state.vocabulary)
-        undone = set(facts).difference(in_effect) if len(in_effect) < len(facts) else ()
-        state.learners.append(self._batch, key, learner, facts)
-        for fact in without_resends(facts):
-            place = fresh.get(fact)
-            if place is not None:
-                folded.applied += 1
-                if fact not in undone or (fact.kind in UNDOING and old.in_effect):
-                    self._trigger(place, fact)
+        state.learners.append(self._batch, key, learner, facts, old.email if learner.chunks else "")
+        undone: Container[Fact] = ()
+        if in_effect != facts:
+            first_sent = set(without_resends(facts))
+            undone = first_sent.difference(in_effect)
+            fresh = {
+                respelled(one): at for one, at in fresh.items() if respelled(one) in first_sent
+            }
+        for fact in sorted(fresh):
+            if (fact.undated or fact.kind is Kind.PROFILE) and _outline(old) == _outline(learner):
+                # Tonight's row says what last night's did, or only renames them.
+                self._folded.applied += (old.stated, old.mentioned) != (
+                    learner.stated,
+                    learner.mentioned,
+                )
+                continue
+            self._folded.applied += 1
+            if fact not in undone or (fact.kind in UNDOING and old.first_at):
+                self._trigger(key, fresh[fact], trigger_of(fact))
         return learner
-
-    def _is_erased(self, key: bytes, fact: Fact) -> bool:
-        until = self._state.erased_until.get(key, 0)
-        if fact.at <= until:
-            return True
-        return bool(until and fact.event_id) and event_key(fact) in self._state.erased_events
-
-    def _drop_erased(self, key: bytes, old: Learner, arrivals: dict[Fact, int]) -> dict[Fact, int]:
-        until = self._state.erased_until.get(key, 0)
-        stored = self._state.learners.facts(key, old) if key in self._erasures else ()
-        for fact, place in (*((one, self._erasures[key]) for one in stored), *arrivals.items()):
-            if fact.at <= until and fact.event_id:
-                self._erase_event(place, event_key(fact))
-        kept = {fact: place for fact, place in arrivals.items() if not self._is_erased(key, fact)}
-        for fact, place in arrivals.items():
-            if fact not in kept:
-                self._trigger(place, Fact(until, Kind.ERASED, ""), [fact])
-        return kept
 
     def _count(self, changes: Changes) -> None:
         for definition, cells in changes:
@@ -294,9 +321,6 @@ class Fold:
                 self._state.count_log.append(self._batch, definition, cells)
 
 
-def _rules(catalog: Catalog, fact: Fact) -> object:
-    """The part of a record that the business rules read."""
-    if fact.kind == Kind.TRAINING:
-        training = catalog.trainings.get(fact.object_id)
-        return training and (training.retired, training.prerequisites, training.valid_for_days)
-    return catalog.project(fact.object_id).mandatory if fact.kind == Kind.PROJECT else None
+def _outline(learner: Learner) -> tuple[object, ...]:
+    """What an undated row could change of a learner's list."""
+    return learner.id, learner.active, learner.traits.keys(), learner.started.keys(), learner.steps

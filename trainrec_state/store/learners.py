@@ -6,9 +6,17 @@ from itertools import groupby
 
 import msgspec
 
-from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.fact import Fact, Kind, learner_key
 from trainrec_state.facts.learner import Learner
-from trainrec_state.store.database import EVENT_IDS, FACTS, LEARNERS, Batch, Database
+from trainrec_state.store.database import (
+    ADDRESSES,
+    EVENT_IDS,
+    FACTS,
+    LEARNERS,
+    OLD_SPELLINGS,
+    Batch,
+    Database,
+)
 
 _MAX_RECENT = 20_000
 _encode = msgspec.msgpack.Encoder().encode
@@ -58,10 +66,25 @@ class LearnerStore:
         return self._database.main.get(_event_prefix(event_id) + key) is not None
 
     def holders(self, event_id: str) -> list[bytes]:
-        prefix = _event_prefix(event_id)
-        return [key.removeprefix(prefix) for key, _ in self._database.scan(prefix)]
+        return self._keys_under(_event_prefix(event_id))
 
-    def append(self, batch: Batch, key: bytes, learner: Learner, facts: list[Fact]) -> None:
+    def with_address(self, address_key: bytes) -> list[bytes]:
+        return self._keys_under(ADDRESSES + address_key)
+
+    def spelled_as(self, exact_key: bytes) -> list[bytes]:
+        """The learner whom an earlier release would have filed under this key."""
+        return self._keys_under(OLD_SPELLINGS + exact_key)
+
+    def add_spelling(self, batch: Batch, exact_key: bytes, key: bytes) -> None:
+        batch.put(OLD_SPELLINGS + exact_key + key, b"")
+
+    def append(
+        self, batch: Batch, key: bytes, learner: Learner, facts: list[Fact], indexed_email: str
+    ) -> None:
+        if indexed_email != learner.email:
+            batch.delete(_address_prefix(indexed_email) + key)
+            if learner.email:
+                batch.put(_address_prefix(learner.email) + key, b"")
         batch.put(FACTS + key + learner.chunks.to_bytes(4), _encode(facts))
         learner.chunks += 1
         learner.latest = facts[-1]
@@ -74,11 +97,20 @@ class LearnerStore:
 
     def remove(self, batch: Batch, key: bytes, learner: Learner, facts: list[Fact]) -> None:
         batch.delete(LEARNERS + key)
+        if learner.email:
+            batch.delete(_address_prefix(learner.email) + key)
         self._recent.pop(key, None)
         for chunk_key in _chunk_keys(key, 0, learner.chunks):
             batch.delete(chunk_key)
         for event_id in _event_ids(facts):
             batch.delete(_event_prefix(event_id) + key)
+
+    def _keys_under(self, prefix: bytes) -> list[bytes]:
+        return [key.removeprefix(prefix) for key, _ in self._database.scan(prefix)]
+
+
+def _address_prefix(email: str) -> bytes:
+    return ADDRESSES + learner_key(email.removeprefix("mailto:"))
 
 
 def _event_ids(facts: list[Fact]) -> Iterator[str]:

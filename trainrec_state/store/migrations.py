@@ -14,21 +14,25 @@ from typing import Any
 import msgspec
 from more_itertools import chunked
 
-from trainrec_state.facts.fact import Fact
+from trainrec_state.facts.fact import Fact, learner_key
 from trainrec_state.facts.journal_format import Record, from_record
 from trainrec_state.facts.learner import STEP, Learner
+from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.triggers import Trigger
+from trainrec_state.messages import LISTS, PATHS
 from trainrec_state.store import metadata as m
 from trainrec_state.store.database import (
     CATALOG,
+    DORMANT,
     FACTS,
     FORMAT_VERSION,
+    MISSPELLED,
     PENDING,
     RETRACTED,
-    SENT,
     Database,
 )
 from trainrec_state.store.fold import Fold
+from trainrec_state.store.sent import last_sent, read_message, record_sent, scan_sent
 from trainrec_state.store.state import State, erasure_markers, retraction_markers
 
 log = logging.getLogger(__name__)
@@ -71,7 +75,8 @@ def _rebuild(old: Database, folder: Path) -> None:
         state.shorten_logs(1.2)
         kept = (m.PREFIX + key.name for key in m.ALL if key is not m.TABLES)
         new.set(*((key, value) for key in kept for value in old.get_many([key]) if value))
-        for prefix in (RETRACTED, SENT, PENDING):
+        _copy_sent(old, new)
+        for prefix in (RETRACTED, PENDING, DORMANT, MISSPELLED):
             for records in chunked(old.scan(prefix), _RECORDS_AT_ONCE):
                 new.set(*records)
         # The pass sets each learner's timers.
@@ -80,15 +85,39 @@ def _rebuild(old: Database, folder: Path) -> None:
         new.flush()
 
 
+def _copy_sent(old: Database, new: Database) -> None:
+    """Files can go on under a learner's new spelling. A topic must have the old key withdrawn."""
+    follows_kafka = old.get(m.JOURNAL_ID) is not None
+    for topic in (LISTS, PATHS):
+        respelled: dict[str, tuple[int, bytes]] = {}
+        for records in chunked(scan_sent(old, topic), _RECORDS_AT_ONCE):
+            with new.batch() as batch:
+                for _, value in records:
+                    last = read_message(value)
+                    own = canonical_learner(last.learner_id)
+                    if own == last.learner_id or follows_kafka:
+                        record_sent(batch, topic, last.learner_id, value)
+                    else:
+                        value = msgspec.json.encode(
+                            msgspec.json.decode(value) | {"learner_id": own}
+                        )
+                        respelled[own] = max(respelled.get(own, (0, b"")), (last.sequence, value))
+        with new.batch() as batch:
+            for own, (sequence, value) in respelled.items():
+                (held,) = last_sent(new, topic, [learner_key(own)])
+                if held is None or held.sequence < sequence:
+                    record_sent(batch, topic, own, value)
+
+
 def _facts(old: Database) -> Iterator[Fact]:
     yield from erasure_markers(old)
     yield from retraction_markers(old)
     is_first_format = old.get(m.FORMAT) == 1
-    shape = Record if is_first_format else Fact
-    for prefix, stored in ((CATALOG, shape), (FACTS, list[shape])):  # type: ignore[valid-type]
+    shape = list[Record] if is_first_format else list[Fact]
+    for prefix, stored in ((CATALOG, Record if is_first_format else shape), (FACTS, shape)):
         decode: Any = msgspec.msgpack.Decoder(stored).decode
         for _, value in old.scan(prefix):
-            found: list[Any] = [decode(value)] if prefix == CATALOG else decode(value)
+            found: list[Any] = [decode(value)] if stored is Record else decode(value)
             yield from map(from_record, found) if is_first_format else found
 
 

@@ -6,14 +6,15 @@ from typing import Literal
 
 import msgspec
 
-from trainrec_state.facts.fact import to_micros
+from trainrec_state.facts.fact import exact_key, to_micros
+from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.messages import LISTS, PATHS
-from trainrec_state.store.database import SENT, Batch, Database
+from trainrec_state.store.database import MISSPELLED, SENT, Batch, Database
 
 _PREFIXES = {LISTS: SENT + b"n", PATHS: SENT + b"p"}
 
 
-class Basis(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+class Basis(msgspec.Struct, frozen=True, gc=False):
     """A reason before it is put into words. lists/reasons.py has the kinds."""
 
     kind: str
@@ -28,6 +29,7 @@ class Step(msgspec.Struct, gc=False):
     id: str
     basis: Basis | None = None
     mandatory: bool = False
+    due_at: datetime | None = None
     reason: str = ""
 
 
@@ -38,8 +40,10 @@ class Aim(msgspec.Struct, gc=False):
 
 
 class Listed(msgspec.Struct, gc=False):
-    training_id: str
-    mandatory: bool
+    id: str = msgspec.field(name="training_id")
+    mandatory: bool = False
+    due_at: datetime | None = None
+    basis: Basis | None = None
 
 
 class LastMessage(msgspec.Struct, gc=False):
@@ -77,12 +81,21 @@ def scan_sent(database: Database, topic: str) -> Iterator[tuple[bytes, bytes]]:
     return ((key.removeprefix(prefix), message) for key, message in database.scan(prefix))
 
 
-def record_sent(batch: Batch, topic: str, key: bytes, message: bytes | None) -> None:
+def record_sent(batch: Batch, topic: str, learner_id: str, message: bytes | None) -> None:
+    """A message that an earlier release sent under another spelling is listed for withdrawal."""
+    key = exact_key(learner_id)
     if message is None:
         batch.delete(_PREFIXES[topic] + key)
+        batch.delete(MISSPELLED + key)
         batch.deletes_personal_data = True
     else:
         batch.put(_PREFIXES[topic] + key, message)
+        if learner_id != canonical_learner(learner_id):
+            batch.put(MISSPELLED + key, learner_id.encode())
+
+
+def misspelled(database: Database) -> list[str]:
+    return [learner_id.decode() for _, learner_id in database.scan(MISSPELLED)]
 
 
 def forget_sent(database: Database, batch: Batch, key: bytes, until: int) -> None:
@@ -90,4 +103,4 @@ def forget_sent(database: Database, batch: Batch, key: bytes, until: int) -> Non
     for topic in _PREFIXES:
         (last,) = last_sent(database, topic, [key])
         if last and to_micros(last.at) <= until:
-            record_sent(batch, topic, key, None)
+            record_sent(batch, topic, last.learner_id, None)

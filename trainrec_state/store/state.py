@@ -7,11 +7,14 @@ import msgspec
 
 from trainrec_state.counts.counts import Counts
 from trainrec_state.counts.definitions import STORED
-from trainrec_state.facts.catalog import Catalog
+from trainrec_state.errors import NotFound
+from trainrec_state.facts.catalog import Catalog, CatalogChanges
 from trainrec_state.facts.columns import CatalogColumns
+from trainrec_state.facts.effect import effective
 from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind, learner_key
 from trainrec_state.facts.histories import Histories
-from trainrec_state.facts.learner import Learner, effective
+from trainrec_state.facts.learner import MOVES, Learner
+from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.facts.vocabulary import Vocabulary
 from trainrec_state.store import metadata as m
@@ -35,18 +38,17 @@ class State:
         self.erased_events = erased.keys() - self.erased_until.keys()
         self.retracted_ids = {one.object_id for one in retraction_markers(database)}
 
-        self.vocabulary = Vocabulary()
+        self.catalog = Catalog(Tagger(database.get(m.KEYPHRASES)))
+        decode_facts = msgspec.msgpack.Decoder(list[Fact]).decode
+        self.catalog.upsert(fact for _, own in database.scan(CATALOG) for fact in decode_facts(own))
+        self.vocabulary = Vocabulary(self.catalog.courses)
         self._saved_names = {}
         for kind, names in self.vocabulary.by_kind.items():
             for _, value in database.scan(VOCABULARY + kind.encode()):
                 for name in msgspec.msgpack.decode(value):
                     names.add(name)
             self._saved_names[kind] = len(names)
-
-        self.catalog = Catalog(Tagger(database.get(m.KEYPHRASES)))
-        decode_fact = msgspec.msgpack.Decoder(Fact).decode
-        for _, value in database.scan(CATALOG):
-            self.catalog.upsert(decode_fact(value))
+        self.catalog.know_skills(self.vocabulary.skills.ids[1:], is_from_answers=True)
         self.columns = CatalogColumns(self.catalog, self.vocabulary.trainings)
         self.columns.update()
         self.count_log = CountLog(database)
@@ -56,6 +58,45 @@ class State:
 
     def learner(self, learner_id: str) -> Learner | None:
         return self.learners.get_many([learner_key(learner_id)])[0]
+
+    def find(self, name: str) -> Learner | None:
+        """The learner with this id, or else with this e-mail address."""
+        if (learner := self.learner(name)) or "@" not in name:
+            return learner
+        address = canonical_learner(name).removeprefix("mailto:")
+        keys = [learner_key(address), learner_key(f"mailto:{address}")]
+        keys += self.learners.with_address(learner_key(address))
+        found = list(filter(None, self.learners.get_many(dict.fromkeys(keys))))
+        if len(found) > 1:
+            ids = ", ".join(sorted(repr(one.id) for one in found)[:5])
+            raise NotFound(f"{len(found)} learners share that address; give an id: {ids}")
+        return found[0] if found else None
+
+    def as_of(self, learner: Learner, now: int) -> Learner:
+        """A learner without the moves that still lie ahead, which `moved_at` then names.
+
+        A start that displaces nothing counts at once, so that a new hire's list is ready.
+        """
+        if learner.moved_at <= max(now, self.clock):
+            return learner
+        present, ahead = Learner(learner.id), list[int]()
+        for fact in self.facts(learner):
+            is_plan = fact.kind in MOVES and not fact.undated and fact.at > max(now, self.clock)
+            if is_plan and (fact.kind is not Kind.JOINED or present.allocations or ahead):
+                ahead.append(fact.at)
+            else:
+                present.advance([fact], self.vocabulary)
+        present.latest, present.chunks, present.rewrites = (
+            learner.latest,
+            learner.chunks,
+            learner.rewrites,
+        )
+        present.moved_at = ahead[0] if ahead else present.moved_at
+        return present
+
+    def active_learners(self, now: int) -> Iterator[Learner]:
+        present = (self.as_of(learner, now) for _, learner in self.learners.scan())
+        return (learner for learner in present if learner.active)
 
     def facts(self, learner: Learner, first_chunk: int = 0) -> list[Fact]:
         """A learner's effective facts in order; with `first_chunk`, only those appended since."""
@@ -72,7 +113,7 @@ class State:
         """Everything that a journal needs to give this state."""
         yield from erasure_markers(self.database)
         if not only_erasures:
-            yield from self.catalog.winners.values()
+            yield from self.catalog.facts()
             yield from retraction_markers(self.database)
             for facts in self.learners.scan_facts():
                 yield from facts
@@ -85,13 +126,29 @@ class State:
         for definition in STORED:
             self.count_log.shorten(definition, self.counts, slack)
 
-    def save_record(self, batch: Batch, fact: Fact) -> None:
-        key = (
-            CATALOG
-            + bytes([fact.kind.declared.number])
-            + blake2b(fact.object_id.encode()).digest()[:16]
-        )
-        batch.put(key, msgspec.msgpack.encode(fact))
+    def save_record(self, batch: Batch, kind: Kind, record_id: str) -> None:
+        key = CATALOG + bytes([kind.declared.number]) + blake2b(record_id.encode()).digest()[:16]
+        batch.put(key, msgspec.msgpack.encode(self.catalog.facts_of(kind, record_id)))
+
+    def number_catalog(self, changes: CatalogChanges) -> None:
+        """Give a number to each course and project that changed records name."""
+        catalog, vocabulary = self.catalog, self.vocabulary
+        named = [key for key in sorted(changes.courses) if key in catalog.trainings]
+        named += [one for key in named for one in catalog.trainings[key].prerequisites]
+        for kind, record_id in changes.touched:
+            if kind is Kind.PROJECT:
+                vocabulary.projects.add(record_id)
+                named += catalog.projects[record_id].mandatory
+            elif kind is Kind.RULE:
+                named += map(catalog.course_of, catalog.rules[record_id].training_ids)
+        for key in named:
+            vocabulary.trainings.add(key)
+
+    def know_skills(self, answered: list[str]) -> None:
+        new = [name for name in answered if name not in self.vocabulary.skills.numbers]
+        self.catalog.know_skills(new, is_from_answers=True)
+        for name in new:
+            self.vocabulary.skills.add(name)
 
     def save_names(self, batch: Batch) -> None:
         for kind, names in self.vocabulary.by_kind.items():

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import msgspec
 
 from trainrec_state.counts.definitions import STORED, Definition
+from trainrec_state.facts.effect import effective
 from trainrec_state.facts.fact import KEY_BYTES, Fact
 from trainrec_state.facts.histories import Histories
-from trainrec_state.facts.learner import Learner, effective
+from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.store.database import FACTS, LEARNERS
 from trainrec_state.store.state import State
 
@@ -59,7 +61,7 @@ def _check_learner(state: State, key: bytes) -> Generator[Difference, None, Lear
     if not facts:
         yield Difference(f"learner {stored.id if stored else key.hex()}", "has no facts")
         return Learner("")
-    rebuilt = Learner(facts[0].learner_id, latest=facts[-1])
+    rebuilt = Learner(canonical_learner(facts[0].learner_id), latest=facts[-1])
     rebuilt.advance(effective(facts, state.retracted_ids), state.vocabulary)
     problems = _fact_problems(state, key, facts)
     if stored is None:

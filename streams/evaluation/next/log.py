@@ -41,7 +41,7 @@ class Log:
 
     @property
     def records(self) -> list[Fact]:
-        return sorted(self.catalog.winners.values(), key=lambda fact: (fact.kind, fact.object_id))
+        return list(self.catalog.facts())
 
     def training_ids(self) -> set[str]:
         """Every training that is listed or that someone has completed."""

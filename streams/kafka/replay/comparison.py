@@ -56,8 +56,7 @@ def compare(replayed: LastSent, production: LastSent) -> Difference:
 
 def last_of(messages: Iterable[bytes | None]) -> LastSent:
     return {
-        last.learner_id: [one.training_id for one in last.trainings]
-        + [one.id for one in last.steps]
+        last.learner_id: [one.id for one in last.trainings] + [one.id for one in last.steps]
         for last in map(read_message, filter(None, messages))
     }
 

@@ -81,8 +81,7 @@ class Curriculum:
 
     def catalog(self) -> Catalog:
         catalog = Catalog()
-        for fact in self.facts():
-            catalog.upsert(fact)
+        catalog.upsert(self.facts())
         return catalog
 
     def _course(self, name: str, track: str, skill: str, stage: int, random: Random) -> Course:

@@ -63,11 +63,11 @@ class FilterInput:
             elif self._views and (kind is _COMPLETED or kind is _VIEWED):
                 # Players report progress again and again, so only what is new teaches.
                 reached = 1.0 if kind is _COMPLETED else fact.value
-                amount = reached - ability.watched.get(fact.object_id, 0.0)
+                item = self._items.training(fact.object_id)
+                amount = reached - ability.watched.get(item.id, 0.0)
                 if amount <= 0:
                     continue
-                ability.watched[fact.object_id] = reached
-                item = self._items.training(fact.object_id)
+                ability.watched[item.id] = reached
                 if failed and reached == 1:
                     for skill in item.skills[: item.taught]:
                         failed.pop(skill, None)

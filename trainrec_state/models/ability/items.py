@@ -70,8 +70,8 @@ def taught_skills(catalog: Catalog, training_id: str) -> tuple[str, ...]:
     """Where the catalogue lists no skills, the training's group stands in as one."""
     training = catalog.training(training_id)
     if training.skills:
-        return tuple(dict.fromkeys(training.skills[:MAX_SKILLS]))
-    return (training.group,) if training.group else ()
+        return tuple(dict.fromkeys(map(catalog.skill, training.skills[:MAX_SKILLS])))
+    return (catalog.skill(training.group),) if training.group else ()
 
 
 class Items:
@@ -79,11 +79,18 @@ class Items:
 
     def __init__(self, parameters: Parameters, catalog: Catalog) -> None:
         self.catalog = catalog
-        self._skills = table(parameters, "skills")
-        self._questions = table(parameters, "questions")
+        # The fit may have known a skill by another spelling.
+        self._skills = {catalog.skill(key): row for key, row in table(parameters, "skills").items()}
+        self._questions = {
+            (key[0], *self._spelled(key[1:])): row
+            for key, row in table(parameters, "questions").items()
+        }
         self._trainings = table(parameters, "trainings")
-        self._topics = table(parameters, "topics")
-        self._links = table(parameters, "links")
+        self._topics = {self._spelled(key): row for key, row in table(parameters, "topics").items()}
+        self._links = {
+            (one, catalog.skill(skill)): row
+            for (one, skill), row in table(parameters, "links").items()
+        }
         self._stages = parameters.get("stages", STARTING_STAGES).tolist()
         self.question = lru_cache(_CACHED_ITEMS)(self._question)
         self.training = lru_cache(_CACHED_ITEMS)(self._training)
@@ -102,14 +109,16 @@ class Items:
         """The gain of a typical training of the same level."""
         return float(self._stages[self.catalog.stage(training_id)][2])
 
+    def _spelled(self, skills: Sequence[str]) -> tuple[str, ...]:
+        return tuple(sorted(set(map(self.catalog.skill, skills))))[:MAX_SKILLS]
+
     def _skill(self, skill: str) -> list[float]:
         general = self._skills.get(GENERAL, [0.0, 0.0])
         return self._skills.get(skill) or [general[0], 0.0]
 
     def _question(self, question_id: str, named_skills: tuple[str, ...]) -> Item:
         listed = self.catalog.questions.get(question_id)
-        skills = tuple(sorted(set(listed.skills))) if listed and listed.skills else named_skills
-        skills = skills[:MAX_SKILLS]
+        skills = self._spelled(listed.skills if listed and listed.skills else named_skills)
         rows = [self._skill(skill) for skill in (GENERAL, *skills)]
         fitted = self._questions.get((question_id, *skills))
         if fitted is None:
@@ -122,6 +131,7 @@ class Items:
         return Item(question_id, True, skills, 0, practice, needs, b, a, support, serial, topic)
 
     def _training(self, training_id: str) -> Item:
+        training_id = self.catalog.course_of(training_id)
         taught = taught_skills(self.catalog, training_id)
         prerequisites = unique_everseen(self.catalog.training(training_id).prerequisites)
         earlier = (skill for one in prerequisites for skill in taught_skills(self.catalog, one))

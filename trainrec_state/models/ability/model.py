@@ -51,7 +51,7 @@ class AbilityModel:
         # For each role and skill: the holders' θ, and the share of them who have the skill.
         self.roles: dict[str, dict[str, list[float]]] = {}
         for (role, skill), row in table(self.parameters, "roles").items():
-            self.roles.setdefault(role, {})[skill] = row
+            self.roles.setdefault(role, {})[catalog.skill(skill)] = row
 
     def advance(self, ability: Ability, facts: Iterable[Fact]) -> None:
         """Apply a learner's next facts, in order."""

@@ -55,7 +55,7 @@ def _peer(model: AbilityModel, history: Sequence[Fact]) -> Peer | None:
             )
         elif fact.kind in _STUDY:
             item = model.items.training(fact.object_id)
-            path.append((False, fact.object_id, item.skills[: item.taught]))
+            path.append((False, item.id, item.skills[: item.taught]))
     return Peer(snapshots[0], snapshots[1], path)
 
 

@@ -14,7 +14,10 @@ CLOSED_GAP = 0.1
 
 def skill_targets(model: AbilityModel, skills: Iterable[str], weight: float = 1.0) -> list[Target]:
     difficulty = model.items.skill_difficulty
-    return [Target(skill, difficulty(skill) + MASTERY, weight) for skill in skills]
+    return [
+        Target(skill, difficulty(skill) + MASTERY, weight)
+        for skill in map(model.catalog.skill, skills)
+    ]
 
 
 def role_targets(model: AbilityModel, role: str) -> list[Target]:

@@ -1,0 +1,34 @@
+"""What a record's upserts add up to, whatever order they came in."""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+from typing import Any
+
+from trainrec_state.facts.fact import Fact, Kind
+
+
+def merge_upserts(facts: Iterable[Fact]) -> tuple[list[Fact], dict[str, Any]]:
+    """The upserts that still count, the latest first, and the fields that they give.
+
+    Each field comes from the latest upsert that covers it, by time and then by hash.
+    """
+    ordered = sorted(set(facts), key=_precedence, reverse=True)
+    kept, stated, spare = [], dict[str, Any](), dict[str, Any]()
+    # A rule's due dates count from when its terms were first given.
+    firsts = {fact.details: fact for fact in ordered if fact.kind is Kind.RULE}
+    for fact in ordered:
+        given = fact.read(dict)
+        values = spare if given.pop("fallback", False) else stated
+        covered = given.pop("fields", None)
+        if covered is None:
+            covered = (fact.kind.declared.details or Fact).__struct_fields__
+        new = {name: given.get(name) for name in (*covered, "source") if name not in values}
+        values |= new
+        if new or firsts.get(fact.details) is fact:
+            kept.append(fact)
+    both = (*spare.items(), *stated.items())
+    return kept, {name: value for name, value in both if value is not None}
+
+
+def _precedence(fact: Fact) -> tuple[int, bytes]:
+    return fact.at, blake2b(fact.details.encode()).digest()
