@@ -1,50 +1,38 @@
 """The options of every command that reads files."""
 
-import io
 import sys
 from collections.abc import Callable
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from functools import wraps
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import click
 
 from streams.cli._display import printable
 from streams.readers.aliases import Aliases
-from streams.readers.kinds import FIELDS
+from streams.readers.option_texts import checked_columns, checked_encoding, zone_named
 from streams.readers.options import ReadOptions
 from streams.readers.outcomes import TableColumns
 
 
-def _columns(_ctx: object, _param: object, pairs: tuple[str, ...]) -> dict[str, str]:
+def _checked(check: Callable[[Any], object]) -> Callable[[object, object, Any], object]:
+    def callback(_ctx: object, _param: object, given: Any) -> object:
+        try:
+            return check(given)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return callback
+
+
+def _columns(pairs: tuple[str, ...]) -> dict[str, str]:
     columns = {}
     for pair in pairs:
-        field, _, header = pair.partition("=")
-        if not header.strip():
-            raise click.BadParameter(f"{pair!r} is not FIELD=HEADER, as in learner_id='Staff no'")
-        if (field := field.strip().lower()) not in FIELDS:
-            raise click.BadParameter(f"{field!r} is not one of the fields {', '.join(FIELDS)}")
-        columns[field] = header
-    if "at" in columns:  # The name that the events themselves give their time.
-        columns = dict.fromkeys(["completed_at", "started_at"], columns["at"]) | columns
-    return columns
-
-
-def _timezone(_ctx: object, _param: object, name: str) -> tzinfo:
-    try:
-        return UTC if name.upper() == "UTC" else ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise click.BadParameter(f"{name!r} is not a time zone such as Europe/Paris") from None
-
-
-def _encoding(_ctx: object, _param: object, name: str | None) -> str | None:
-    try:
-        io.TextIOWrapper(io.BytesIO(), name)
-    except LookupError:
-        raise click.BadParameter(f"{name!r} is not an encoding such as cp1252 or utf-16") from None
-    return name
+        field, _, columns[field] = pair.partition("=")
+        if not columns[field].strip():
+            raise ValueError(f"{pair!r} is not FIELD=HEADER, as in learner_id='Staff no'")
+    return checked_columns(columns)
 
 
 def _say(text: str) -> None:
@@ -63,7 +51,7 @@ _OPTIONS = [
         "columns",
         metavar="FIELD=HEADER",
         multiple=True,
-        callback=_columns,
+        callback=_checked(_columns),
         help="Read FIELD from the column headed HEADER. May be repeated.",
     ),
     click.option(
@@ -109,13 +97,13 @@ _OPTIONS = [
         metavar="ZONE",
         default="UTC",
         show_default=True,
-        callback=_timezone,
+        callback=_checked(zone_named),
         help="The zone of times that name none.",
     ),
     click.option(
         "--encoding",
         metavar="NAME",
-        callback=_encoding,
+        callback=_checked(checked_encoding),
         help="The encoding of CSV files that are not UTF-8 and have no byte order mark.",
     ),
     click.option(

@@ -40,7 +40,13 @@ def read_file(
         yield error
     else:
         if not has_event:
-            yield TrainrecError(f"{path}: gives no event. {_remedy(skipped, first_reject)}")
+            yield gives_no_event(str(path), skipped, first_reject)
+
+
+def gives_no_event(
+    place: str, skipped: Counter[str], first_reject: DeadLetter | None
+) -> TrainrecError:
+    return TrainrecError(f"{place}: gives no event. {_remedy(skipped, first_reject)}")
 
 
 def _remedy(skipped: Counter[str], first_reject: DeadLetter | None) -> str:

@@ -29,9 +29,12 @@ class KnownTrainings:
         """The options, knowing these trainings before any that they knew already."""
         return replace(
             options,
-            is_training=lambda name: name in self._titles or options.is_training(name),
+            is_training=lambda name: self.has(name) or options.is_training(name),
             trainings_titled=lambda title: self.titled(title) or options.trainings_titled(title),
         )
+
+    def has(self, training_id: str) -> bool:
+        return training_id in self._titles
 
     def add(self, event: TrainingUpserted) -> None:
         held = self._titles.get(event.training_id, "")

@@ -2,6 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import chain
 from operator import attrgetter
@@ -12,7 +13,15 @@ from streams.readers.opening import naming_failures, rereadable, unzipped
 from streams.readers.options import ReadOptions
 from streams.readers.outcomes import Outcome, Skipped
 from streams.readers.rows import TableRow
-from streams.readers.tables import FoundTable, Table, find_in_csv, find_in_workbook, open_tables
+from streams.readers.tables import (
+    FoundTable,
+    Table,
+    UnreadTable,
+    find_in_csv,
+    find_in_workbook,
+    open_tables,
+    settle_tables,
+)
 from trainrec_state.errors import TrainrecError
 
 _DEFAULTS = ReadOptions()
@@ -61,6 +70,18 @@ def read_tables(path: Path, options: ReadOptions = _DEFAULTS) -> Iterator[Table]
         found = _find_tables(unzipped(file), source, path, options)
         for table in open_tables(found[0] if found else (), options):
             yield Table(table.columns, named(table))
+
+
+@contextmanager
+def unread_tables(path: Path, options: ReadOptions) -> Iterator[list[UnreadTable] | Path]:
+    """A file's tables with their rows still as text or, for JSON, where to read it."""
+    with ExitStack() as resources:
+        with naming_failures(str(path)):
+            source = resources.enter_context(rereadable(path))
+            file = resources.enter_context(source.open("rb"))
+            found = _find_tables(unzipped(file), source, path, options)
+            tables = source if found is None else settle_tables(found[0], options)
+        yield tables
 
 
 def in_reading_order(paths: Iterable[Path], options: ReadOptions) -> list[Path]:

@@ -25,6 +25,7 @@ _ROWS_LOOKED_AHEAD = 1000
 _UNKNOWN_SHEET = Skipped("a sheet with no known columns")
 
 _Place = TypeVar("_Place")
+UnreadTable = tuple[OpenTable, Iterator[Row]]
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,12 @@ def find_in_workbook(
 
 
 def open_tables(tables: Sequence[FoundTable], options: ReadOptions) -> Iterator[Table]:
+    for table, rows in settle_tables(tables, options):
+        options.on_columns(columns := table.layout.describe(table.name))
+        yield Table(columns, read_rows(table, rows))
+
+
+def settle_tables(tables: Sequence[FoundTable], options: ReadOptions) -> list[UnreadTable]:
     """Reads a file a second time only when a date needs its order settled.
 
     If that date is among the first rows, an unsettled order stops the file before any event.
@@ -102,25 +109,29 @@ def open_tables(tables: Sequence[FoundTable], options: ReadOptions) -> Iterator[
     @cache
     def order() -> bool | tuple[str, str]:
         try:
-            return settle_order(_dates(tables)) if options.day_first is None else options.day_first
+            found = settle_order(_dates(tables)) if options.day_first is None else options.day_first
         except UnsettledOrder as error:
             return error.place, str(error)
+        for table in opened:
+            table.conventions["day_first"] = found
+        return found
 
     def is_day_first() -> bool:
         if isinstance(settled := order(), tuple):
             raise Rejected(settled[1])
         return settled
 
+    opened = [
+        OpenTable(table.name, table.layout, options, is_day_first, table.whole_column)
+        for table in tables
+    ]
     for table in tables:
         layout = table.layout
         needed = ["completed_at"] if layout.kind is COMPLETIONS else TIME_FIELDS & {*layout.columns}
         times = {text for field in needed for text in layout.cells(field) if not text[:4].isdigit()}
         if any(map(has_year_last, times)) and isinstance(unsettled := order(), tuple):
             raise TrainrecError(": ".join(unsettled))
-    for table in tables:
-        options.on_columns(columns := table.layout.describe(table.name))
-        opened = OpenTable(table.name, table.layout, options, is_day_first, table.whole_column)
-        yield Table(columns, read_rows(opened, table.rows))
+    return [(one, table.rows) for one, table in zip(opened, tables, strict=True)]
 
 
 def _find_header(

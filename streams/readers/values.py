@@ -32,6 +32,7 @@ def column_readers(table: OpenTable) -> Iterator[ColumnReader]:
         elif field.endswith("_id"):
             is_person = field in ("learner_id", "manager_id")
             is_float = is_person and all(map(cell.has_point_zero, layout.cells(field) or [""]))
+            table.conventions[field] = is_float
             empty = cell.NO_VALUE if field in ("manager_id", "course_id") else cell.EMPTY
             yield field, column, cell.read_staff_number if is_float else cell.read_id, empty
         else:
@@ -48,10 +49,10 @@ def _typed_reader(table: OpenTable, field: str) -> Callable[[str], object] | Non
         zone = zone_in_header(heading) or table.options.timezone
         return time_reader(zone, table.is_day_first)
     if field in _LISTS:
-        has_bars = any("|" in text for text in layout.cells(field))
+        has_bars = table.conventions[field] = any("|" in text for text in layout.cells(field))
         return partial(cell.read_list, separators="|" if has_bars else "|;\n")
     if field == "duration_minutes":
-        mark = cell.find_decimal_mark(layout.cells(field))
+        mark = table.conventions[field] = cell.find_decimal_mark(layout.cells(field))
         return partial(cell.read_minutes, decimal_mark=mark, unit=cell.minutes_in_unit(heading))
     if field == "retired":
         return partial(_read_retired, heading)

@@ -13,7 +13,7 @@ _OUT_OF = re.compile(r"(?:out of|/|0 ?[-–] ?) ?([1-9]\d{0,3})\b", re.IGNORECAS
 
 def answers(table: OpenTable) -> Drafter:
     column = table.layout.columns["score"]
-    usual_maximum = _maximum(table)
+    usual_maximum = table.convention("score", lambda: _maximum(table))
 
     def draft(values: Fields, cells: Sequence[str]) -> Drafts:
         score, maximum = values.get("score"), values.pop("max_score", usual_maximum)

@@ -46,11 +46,7 @@ class ProgressTest:
         self._dates_anything = plain(layout.heading("completed_at")) in ("date", "timestamp")
         deciding = self._status, self._percent, self._module, *self._results, *self._passed_over
         self.is_needed = self._lists_unfinished or any(one is not None for one in deciding)
-        self._whole = 1  # A spreadsheet holds 100% as 1.
-        if self._percent is not None:
-            field = "percent_completed"
-            shares = bare_numbers(layout.cells(field), lambda: table.whole_column(field))
-            self._whole = 100 if exceeds_one(shares) or 100 in shares else 1
+        self._whole = table.convention("percent_completed", lambda: _whole_share(table))
         self._a_module = Progress.MODULE, self._module_skip()
 
     def judge(self, cells: Sequence[str]) -> Verdict:
@@ -115,3 +111,11 @@ class ProgressTest:
         return Skipped(
             f"about one module (if such rows finish the training, give --ignore-column {name!r})"
         )
+
+
+def _whole_share(table: OpenTable) -> int:
+    """A spreadsheet holds 100% as 1."""
+    if (field := "percent_completed") not in table.layout.columns:
+        return 1
+    shares = bare_numbers(table.layout.cells(field), lambda: table.whole_column(field))
+    return 100 if exceeds_one(shares) or 100 in shares else 1

@@ -1,11 +1,11 @@
 """What the drafting of every kind of table shares."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from streams.admission import Rejected
 from streams.readers.layout import Layout
@@ -15,6 +15,7 @@ from streams.readers.outcomes import Skipped
 EARLIEST = datetime(1971, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
 
+Settled = TypeVar("Settled")
 Fields = dict[str, Any]
 Drafts = list[Fields | Skipped]
 Drafter = Callable[[Fields, Sequence[str]], Drafts]
@@ -37,6 +38,13 @@ class OpenTable:
     is_day_first: Callable[[], bool]
     whole_column: Callable[[str], Iterable[str]]
     """Reads a field's cells again, from top to bottom."""
+    conventions: dict[str, Any] = field(default_factory=dict)
+    """What other rows have settled about how a row reads. With the layout, it is all there is."""
+
+    def convention(self, name: str, settle: Callable[[], Settled]) -> Settled:
+        if name not in self.conventions:
+            self.conventions[name] = settle()
+        return cast(Settled, self.conventions[name])
 
     @cached_property
     def imported_at(self) -> datetime:
@@ -52,4 +60,4 @@ class OpenTable:
 
 
 def present(values: Fields, fields: Iterable[str]) -> Fields:
-    return {field: values[field] for field in fields if field in values}
+    return {name: values[name] for name in fields if name in values}

@@ -1,0 +1,176 @@
+"""Compares every learner who is held or listed, reading the rows of as few as it can."""
+
+from collections.abc import Collection, Iterator
+from functools import partial
+from hashlib import blake2b
+from pathlib import Path
+
+from streams.readers.sync import additions, learning
+from streams.readers.sync.agreements import Agreement, Agreements
+from streams.readers.sync.claims import NEVER, Claims
+from streams.readers.sync.exports import Exports
+from streams.readers.sync.learners import outliving_erasure, reconcile
+from streams.readers.sync.ledger import Ledger
+from streams.readers.sync.marks import PREFIX
+from streams.readers.sync.report import Tally
+from streams.readers.sync.takeover import Compared, take_over, was_imported
+from trainrec_state.facts.fact import DAY, Fact
+from trainrec_state.reports.holdings import Holdings
+
+
+class LearnerComparison:
+    def __init__(self, exports: Exports, state: Path, source: str, now: int) -> None:
+        self._exports, self._source, self._now = exports, source, now
+        self._reading = exports.reading()
+        name = source, sorted(exports.scopes)
+        self._cache = Agreements(state, name, self._reading, exports.known)
+        self.erased = self.uncorrected = self.unclaimed = 0
+        self._texts: dict[bytes, bytes] = {}
+        self._digests: dict[bytes, bytes] = {}
+        self._agreed: dict[bytes, Agreement] = {}
+        self._compared: dict[bytes, tuple[Ledger, Claims]] = {}
+        self._changed: dict[bytes, Claims] = {}
+
+    def differences(self, holdings: Holdings, tally: Tally) -> list[list[Fact]]:
+        """Each changed learner's events."""
+        exports = self._exports
+        self._read(holdings, self._look_up(holdings))
+        self._read(holdings, list(self._at_the_start()))
+        elsewhere = Tally()
+        for agreement in self._agreed.values():
+            elsewhere.held.update(agreement.held)
+        imported = [
+            table
+            for table in exports.scopes
+            if was_imported(table, self._of_table(table), elsewhere.held[table])
+        ]
+        if imported:
+            self._read(holdings, list(self._agreed))
+        else:
+            tally.held += elsewhere.held
+        self.unclaimed = sum(take_over(table, self._of_table(table)) for table in imported)
+        if scope := exports.scopes.get("completions"):
+            scope.is_rolling = any(one.shows_rolling for one in self._agreed.values()) or any(
+                self._shows_rolling(*one) for one in self._compared.values()
+            )
+        # Only the first sync can take over, so if it is killed that part must be done.
+        in_order = sorted(self._compared, key=lambda key: not self._compared[key][0].events)
+        events = []
+        for key in in_order:
+            ledger, claims = self._compared.pop(key)
+            self._reconcile(holdings, key, ledger, claims)
+            tally.held.update(ledger.held)
+            tally.add(ledger.changes)
+            self.uncorrected += ledger.uncorrected
+            if ledger.events:
+                self._changed[key] = claims
+                events.append(ledger.events)
+        return events
+
+    def remember(self, holdings: Holdings) -> None:
+        """Compare those who differed with the state as it is by now, and save who agrees."""
+        if self._exports.reading() != self._reading:
+            return  # A row far down the file needed the order of its dates settled.
+        retracted = _retracted_marks(holdings)
+        for key, claims in self._changed.items():
+            stored = dict(holdings.encoded(key)).get(key)
+            self._digests[key] = self._digest(holdings, key, stored, retracted)
+            ledger = self._ledger(holdings, key)
+            self._reconcile(holdings, key, ledger, outliving_erasure(ledger, claims))
+        agreements = {self._digests[key]: agreed for key, agreed in self._agreed.items()}
+        self._cache.save(dict(sorted(agreements.items())), self._exports.looked_up)
+
+    def _look_up(self, holdings: Holdings) -> list[bytes]:
+        """Returns the learners who must be compared."""
+        exports, retracted = self._exports, _retracted_marks(holdings)
+        for key, stored in holdings.encoded():
+            self._digests[key] = self._digest(holdings, key, stored, retracted)
+        exports.read_strays(self._digests)
+        for key in exports.learner_ids:
+            if key not in self._digests:
+                self._digests[key] = self._digest(holdings, key, None, retracted)
+        today = self._now // DAY
+        for key, digest in self._digests.items():
+            agreed = self._cache.get(digest)
+            if agreed and today < agreed.good_until_day and key not in exports.good_until:
+                self._agreed[key] = agreed
+        return [key for key in self._digests if key not in self._agreed]
+
+    def _digest(
+        self, holdings: Holdings, key: bytes, stored: bytes | None, retracted: bytes
+    ) -> bytes:
+        if (text := self._texts.get(key)) is None:
+            text = self._texts[key] = self._cache.digest(*self._exports.text(key))
+        return self._cache.digest(text, stored, holdings.erased_until.get(key), retracted)
+
+    def _at_the_start(self) -> Iterator[bytes]:
+        """Those who may have a table's earliest row, or a fact that is no longer older than it."""
+        agreed, found = self._agreed, set[bytes]()
+        is_rolling = any(one.shows_rolling for one in agreed.values())
+        for table in self._exports.scopes.keys() & learning.KINDS:
+            days = (one.first_day.get(table, NEVER) for one in agreed.values())
+            start = min([self._exports.scopes[table].start // DAY, *days])
+            may_go = start if is_rolling or table != "completions" else 0
+            found.update(
+                key
+                for key, one in agreed.items()
+                if one.first_day.get(table) == start or one.stayed_day.get(table, -1) >= may_go
+            )
+        return iter(sorted(found))
+
+    def _read(self, holdings: Holdings, keys: Collection[bytes]) -> None:
+        self._exports.read(keys)
+        for key in keys:
+            self._agreed.pop(key, None)
+            ledger, listed = self._ledger(holdings, key), self._exports.claims.pop(key, {})
+            self._compared[key] = ledger, (claims := outliving_erasure(ledger, listed))
+            self.erased += bool(listed) and not claims
+
+    def _ledger(self, holdings: Holdings, key: bytes) -> Ledger:
+        learner_id = self._exports.learner_ids.get(key, "")
+        return Ledger(learner_id, holdings.learner(key), self._source, self._now)
+
+    def _of_table(self, table: str) -> Compared:
+        return [(ledger, claims.get(table, ())) for ledger, claims in self._compared.values()]
+
+    def _shows_rolling(self, ledger: Ledger, claims: Claims) -> bool:
+        if (scope := self._exports.scopes.get(table := "completions")) is None:
+            return False
+        unlisted = learning.unlisted(ledger, table, claims.get(table, ()))
+        return any(fact.at < scope.start for fact in unlisted)
+
+    def _has_lapsed(self, holdings: Holdings, completion: Fact) -> bool:
+        days = holdings.valid_for_days(completion.object_id)
+        listed = self._exports.records.get("trainings")
+        for row in map(vars, listed.rows.get(completion.object_id, ()) if listed else ()):
+            days = row["valid_for_days"] if "valid_for_days" in row["fields"] else days
+        return bool(days) and completion.at + days * DAY <= self._now
+
+    def _reconcile(self, holdings: Holdings, key: bytes, ledger: Ledger, claims: Claims) -> None:
+        has_lapsed = partial(self._has_lapsed, holdings)
+        reconcile(ledger, claims, self._exports.scopes, has_lapsed)
+        # Nothing at all is kept of someone who has been erased.
+        if ledger.events or ledger.is_provisional or ledger.erased_until:
+            return
+        if claims and not any(ledger.held.values()) and additions.TABLE not in claims:
+            return  # If all rows are like these, the report must say why they give nothing.
+        planned = (one.at for own in ledger.own.values() for one in own if ledger.is_planned(one))
+        good_until = min([self._exports.good_until.get(key, NEVER), *planned])
+        if good_until > self._now:
+            self._agreed[key] = Agreement(
+                ledger.held,
+                {
+                    table: min(dates) // DAY
+                    for table in claims.keys() & learning.KINDS
+                    if (dates := [row.at for row in claims[table] if row.at > 0])
+                },
+                {table: at // DAY for table, at in ledger.stayed_until.items()},
+                bool(ledger.stayed_until) and self._shows_rolling(ledger, claims),
+                good_until // DAY,
+            )
+
+
+def _retracted_marks(holdings: Holdings) -> bytes:
+    """A retraction that names no learner is not among any learner's facts."""
+    marks = sorted(one for one in holdings.retracted_ids if one.startswith(PREFIX))
+    return blake2b("\n".join(marks).encode(), digest_size=16).digest()

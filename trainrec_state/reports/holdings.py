@@ -1,0 +1,59 @@
+"""What a state holds, as the facts that a sync compares its files with."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from itertools import groupby
+from typing import NamedTuple
+
+from trainrec_state.facts.effect import without_resends
+from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind
+from trainrec_state.reports.sources import Sources
+from trainrec_state.store.database import FACTS
+
+
+class HeldFacts(NamedTuple):
+    stored: list[Fact]
+    standing: list[Fact]
+    """In order and in one spelling, without those that were resent or retracted by id."""
+    erased_until: int
+
+
+class Holdings:
+    """Every `key` is a `learner_key`."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._state = sources.state
+        self.erased_until: Mapping[bytes, int] = self._state.erased_until
+        self.retracted_ids: Set[str] = self._state.retracted_ids
+
+    def encoded(self, key: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+        """The stored bytes of one learner's facts or of each one's, far quicker than the facts."""
+        found = self._state.database.scan(FACTS + key)
+        for own_key, chunks in groupby(found, lambda item: item[0][1 : 1 + KEY_BYTES]):
+            yield own_key, b"".join([chunk for _, chunk in chunks])
+
+    def learner(self, key: bytes) -> HeldFacts:
+        (learner,) = self._state.learners.get_many([key])
+        stored = self._state.learners.facts(key, learner) if learner else []
+        standing, undoing = without_resends(stored), Kind.RETRACTED_OWN
+        undone = {fact.object_id for fact in standing if fact.kind is undoing}
+        if undone or self.retracted_ids:
+            standing = [
+                fact
+                for fact in standing
+                if fact.event_id not in undone and fact.event_id not in self.retracted_ids
+            ]
+        return HeldFacts(stored, standing, self.erased_until.get(key, 0))
+
+    def upserts(self, kind: Kind) -> dict[str, Sequence[Fact]]:
+        """For each training, project, rule or question, those that still count, latest first."""
+        catalog = self._state.catalog
+        records: dict[Kind, Mapping[str, object]] = {
+            Kind.TRAINING: catalog.versions,
+            Kind.PROJECT: catalog.projects,
+            Kind.RULE: catalog.rules,
+            Kind.QUESTION: catalog.questions,
+        }
+        return {record_id: catalog.facts_of(kind, record_id) for record_id in records[kind]}
+
+    def valid_for_days(self, training_id: str) -> float:
+        return self._state.catalog.training(training_id).valid_for_days
