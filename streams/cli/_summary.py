@@ -1,7 +1,7 @@
 """The closing words of a command that read events."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import click
 
@@ -9,6 +9,13 @@ from streams.cli._display import warn
 from streams.summary import Summary
 
 _PROBLEMS_SHOWN = 10
+
+
+def warn_of_catalogue(problems: Sequence[str], where_listed: str = "") -> None:
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        warn(f"Catalogue: {problem}")
+    if (unshown := len(problems) - _PROBLEMS_SHOWN) > 0:
+        warn(f"Catalogue: and {unshown:,} more problems{where_listed}")
 
 
 def report(
@@ -19,10 +26,7 @@ def report(
     more: Mapping[str, object] | None = None,
 ) -> None:
     """Print the summary, and exit with 1 if a file could not be read or something failed."""
-    for problem in summary.catalog_problems[:_PROBLEMS_SHOWN]:
-        warn(f"Catalogue: {problem}")
-    if (unshown := len(summary.catalog_problems) - _PROBLEMS_SHOWN) > 0:
-        warn(f"Catalogue: and {unshown:,} more problems, which --json lists")
+    warn_of_catalogue(summary.catalog_problems, ", which --json lists")
     for reject in summary.first_rejects:
         warn(f"Rejected {reject}")
     if summary.rejected:

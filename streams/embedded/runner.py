@@ -27,6 +27,7 @@ def run(
     as_of: datetime | None = None,
     *,
     is_replay: bool = False,
+    refit_growth: float = _REFIT_GROWTH,
 ) -> Summary:
     summary, output = Summary(), OutputFiles(engine, out)
     for batch in chunked(inputs, BATCH_EVENTS):
@@ -36,7 +37,7 @@ def run(
         summary.applied += applied
         summary.repeated += len(facts) - applied
 
-    if engine.model_is_stale(_REFIT_GROWTH) or engine.model_holds_erased():
+    if engine.model_is_stale(refit_growth) or engine.model_holds_erased():
         task = progress.add_task("Fitting the model", total=None)
         if error := engine.try_refresh():
             summary.failures.append(f"the fit failed, so the model in service stays: {error}")

@@ -2,7 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -20,11 +22,13 @@ from trainrec_state.errors import TrainrecError, describe
 from trainrec_state.events import Event
 from trainrec_state.facts.fact import to_fact
 from trainrec_state.messages import DeadLetter
+from trainrec_state.outbox.outbox import Delivery
 from trainrec_state.store.metadata import LIVE
 
 # One piece of work is small enough that a request does not notice waiting behind it.
 _PIECE_SECONDS = 0.008
 _FACTS_A_PIECE = 200
+_LEARNERS_A_PIECE = 32
 # Long enough for a waiting request to pass through the several turns of the loop that it needs.
 _PAUSE_SECONDS = 0.001
 _TICK_SECONDS = 0.25
@@ -44,7 +48,7 @@ class EmbeddedService:
         self._output, self._pace = OutputFiles(engine, out), Pace(engine, _PIECE_SECONDS)
         self._refresher = Refresher(engine, self.activity, config.refresh_seconds)
         self._stop = asyncio.Event()
-        self._is_warm = False
+        self._is_warm = self._is_importing = False
         self._posts_folding = 0
         self._failure: Exception | None = None
 
@@ -82,6 +86,22 @@ class EmbeddedService:
             raise TrainrecError(describe(error)) from None
         self.activity.latency.observe(time.monotonic() - started)
 
+    @asynccontextmanager
+    async def importing(self) -> AsyncIterator[None]:
+        """As in a first run: fold it all, fit the model, and then answer everyone as `backfill`."""
+        engine, self._is_importing = self.engine, True
+        try:
+            yield
+            if engine.model_is_stale(growth=1.0) and (fit := await self._refresher.fit()):
+                fit.adopt(engine)
+            moment = engine.moment(datetime.now(UTC), is_import=True)
+            while engine.outbox.waiting and self._send(
+                engine.outbox.due(moment, _LEARNERS_A_PIECE)
+            ):
+                await asyncio.sleep(_PAUSE_SECONDS)
+        finally:
+            self._is_importing = False
+
     def not_ready(self) -> str | None:
         return self.not_alive() or (None if self._is_warm else "warming up")
 
@@ -106,7 +126,10 @@ class EmbeddedService:
             self._posts_folding -= 1
 
     def _send_due(self) -> bool:
-        if delivery := None if self._failure else self._pace.due():
+        return not (self._failure or self._is_importing) and self._send(self._pace.due())
+
+    def _send(self, delivery: Delivery | None) -> bool:
+        if delivery:
             self._output.send(delivery)
             self.activity.sent(delivery)
         return delivery is not None
@@ -116,6 +139,8 @@ class EmbeddedService:
             await asyncio.sleep(_PAUSE_SECONDS)
 
     async def _refresh(self) -> None:
+        if self._is_importing:
+            return
         if self._refresher.is_due() and (fit := await self._refresher.fit()):
             fit.adopt(self.engine)
 

@@ -32,14 +32,14 @@ def read_query(request: web.Request, model: type[Given]) -> Given:
     try:
         return model.model_validate(dict(request.query))
     except ValidationError as error:
-        raise _refusal(error) from None
+        raise invalid_input(error) from None
 
 
 async def read_fields(request: web.Request, model: type[Given]) -> Given:
     try:
         return model.model_validate_json(await read_body(request, [JSON]))
     except ValidationError as error:
-        raise _refusal(error) from None
+        raise invalid_input(error) from None
 
 
 async def read_body(request: web.Request, media_types: Collection[str]) -> bytes:
@@ -83,7 +83,7 @@ def _too_large() -> Refusal:
     return Refusal(413, f"a body may have {MAX_BODY_BYTES:,} bytes at most; send it in parts")
 
 
-def _refusal(error: ValidationError) -> Refusal:
+def invalid_input(error: ValidationError) -> Refusal:
     problems = [
         ": ".join([*(str(part)[:80] for part in problem["loc"]), problem["msg"]])
         for problem in error.errors(include_url=False, include_input=False)[:5]

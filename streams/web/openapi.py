@@ -8,10 +8,12 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from streams.readers.sync.report import SyncReport
 from streams.web.api.events import Receipt
 from streams.web.inputs import JSON, MAX_BODY_BYTES, MAX_ITEMS
 from streams.web.replies import Problem
 from streams.web.routes import OPERATIONS, Operation
+from streams.web.uploads import MAX_FILES, MAX_UPLOAD_BYTES
 from trainrec_state.events import EVENT_TYPES
 
 Json = dict[str, Any]
@@ -40,7 +42,8 @@ def description() -> Json:
             "version": version("trainrec"),
             "description": (
                 f"A body may have {MAX_BODY_BYTES:,} bytes, before and after decompression, and "
-                f"{MAX_ITEMS:,} items. The token is needed only if the service has one."
+                f"{MAX_ITEMS:,} items. A sync may have {MAX_FILES} files and {MAX_UPLOAD_BYTES:,} "
+                "bytes. The token is needed only if the service has one."
             ),
         },
         "security": [{"bearer": []}, {"basic": []}, {}],
@@ -72,6 +75,8 @@ def _describe(operation: Operation, schemas: dict[Any, Json]) -> Json:
         responses["200"] = response("Done.", operation.returns)
     if operation.returns is Receipt:
         responses["422"] = response("Every event was rejected.", Receipt)
+    if operation.returns is SyncReport:
+        responses["409"] = response("Too much would be removed, so nothing changed.", SyncReport)
     described: Json = {
         "operationId": operation.handler.__name__,
         "summary": summary,

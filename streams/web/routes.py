@@ -6,8 +6,10 @@ from typing import Any
 
 from aiohttp import web
 
-from streams.web.api import events, health, learners, organisation, overview, statements
+from streams.readers.sync.report import SyncReport
+from streams.web.api import events, health, learners, organisation, overview, statements, sync
 from streams.web.inputs import JSON, Input
+from streams.web.uploads import FORM
 from streams.web.views import Views
 from trainrec_state.events import Event
 from trainrec_state.messages import LearningPath, NextTrainings
@@ -45,6 +47,8 @@ OPERATIONS = (
         body={JSON: Event | list[Event]} | dict.fromkeys(events.LINE_TYPES, str),
     ),
     Operation("GET", _LEARNER, learners.get_learner, LearnerReport),
+    # No form on another site can send a PUT.
+    Operation("PUT", "/api/sync", sync.put_sync, SyncReport, sync.SyncQuery, {FORM: sync.SyncForm}),
     Operation("DELETE", _LEARNER, events.erase_learner),
     Operation(
         "GET",

@@ -1,0 +1,159 @@
+"""Tonight's exports in, and what differed out."""
+
+import asyncio
+import shutil
+import sys
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
+from itertools import repeat
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+from aiohttp import web
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field
+
+from streams.readers.option_texts import TableOptions
+from streams.readers.sync.report import DEFAULT_SOURCE, SourceName, SyncRequest
+from streams.service import Service
+from streams.web.inputs import Input, read_query
+from streams.web.pacing import paced
+from streams.web.replies import Refusal, reply
+from streams.web.sync_process import BAD_OPTIONS, LETTER, PlanHeading, SyncJob
+from streams.web.uploads import save_uploads
+from streams.web.views import Views
+from trainrec_state.errors import TrainrecError
+from trainrec_state.events import EVENT, Event
+from trainrec_state.messages import DeadLetter
+from trainrec_state.store.metadata import POSITIONS
+
+_MAX_LINE_BYTES = 16 * 1024**2
+_PATIENCE_SECONDS = 60
+# A ready worker can still be a batch behind. It has caught up once a few polls bring nothing,
+# or on a stream that never rests, after long enough to fold any backlog that counts as ready.
+_QUIET_SECONDS, _RESTLESS_SECONDS = 0.4, 3
+
+
+class SyncQuery(Input):
+    source: SourceName = Field(DEFAULT_SOURCE, description="Whose whole truth the files are.")
+    dry_run: bool = Field(False, description="Only report.")
+    force: bool = Field(False, description="Go ahead however many rows would be removed.")
+
+
+class SyncForm(BaseModel):
+    files: list[bytes] = Field(description="CSV, xlsx or JSON, plain or gzipped.")
+    options: TableOptions = Field(default_factory=TableOptions)
+
+
+@runtime_checkable
+class TakesImports(Protocol):
+    def importing(self) -> AbstractAsyncContextManager[None]:
+        """What is accepted meanwhile is history, to be answered at the end as `backfill`."""
+
+
+async def put_sync(views: Views, request: web.Request) -> web.Response:
+    """Make the state agree with a source's exports.
+
+    The reply comes once the differences are durable. Sending the same files again changes nothing.
+    """
+    asked, service = SyncRequest(**vars(read_query(request, SyncQuery))), views.service
+    state, aliases = service.engine.folder.resolve(), service.config.aliases
+    with _upload_folder(state) as folder:
+        files, options = await save_uploads(request, folder)
+        await _caught_up(service)
+        job = SyncJob(
+            state=state,
+            files=files,
+            options=options,
+            aliases=aliases and aliases.resolve(),
+            request=asked,
+        )
+        async with _comparing(job, folder) as process:
+            heading = PlanHeading.model_validate_json(await _line_from(process))
+            if heading.goes_ahead:
+                await _apply(service, process, is_import=heading.is_first_import)
+    return reply(heading.report, 409 if heading.report.stopped else 200)
+
+
+@contextmanager
+def _upload_folder(state: Path) -> Iterator[Path]:
+    """Beside the state, which is as private. What a killed service left goes with the next sync."""
+    folder = state / "sync" / "uploads"
+    folder.parent.mkdir(exist_ok=True, mode=0o700)
+    try:
+        held = FileLock(folder.parent / "lock", 0).acquire()
+    except Timeout:
+        raise Refusal(503, "another sync is under way; try again", {"Retry-After": "10"}) from None
+    with held:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+async def _caught_up(service: Service) -> None:
+    started = ready_since = time.monotonic()
+    while True:
+        positions, problem = service.engine.get(POSITIONS), service.not_ready()
+        if not (problem or positions):
+            return
+        await asyncio.sleep(_QUIET_SECONDS)
+        if problem := problem or service.not_ready():
+            if (ready_since := time.monotonic()) > started + _PATIENCE_SECONDS:
+                raise TrainrecError(f"the state may be out of date ({problem}); try again")
+        elif (
+            positions == service.engine.get(POSITIONS)
+            or time.monotonic() > ready_since + _RESTLESS_SECONDS
+        ):
+            return
+
+
+@asynccontextmanager
+async def _comparing(job: SyncJob, folder: Path) -> AsyncIterator[asyncio.subprocess.Process]:
+    pipe, command = asyncio.subprocess.PIPE, [sys.executable, "-P", "-m", SyncJob.__module__]
+    process = await asyncio.create_subprocess_exec(
+        *command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, limit=_MAX_LINE_BYTES
+    )
+    try:
+        assert process.stdin
+        process.stdin.write(job.model_dump_json().encode() + b"\n")
+        yield process
+        await process.wait()
+    finally:
+        if process.returncode is None:
+            process.kill()
+        await process.communicate(b"")
+
+
+async def _apply(service: Service, process: asyncio.subprocess.Process, *, is_import: bool) -> None:
+    importer = service if is_import and isinstance(service, TakesImports) else None
+    async with importer.importing() if importer else nullcontext():
+        while any(batch := await _batch_from(process)):
+            await service.accept(*batch)
+    assert process.stdin
+    process.stdin.write(b"\n")
+
+
+async def _batch_from(process: asyncio.subprocess.Process) -> tuple[list[Event], list[DeadLetter]]:
+    events, letters = list[Event](), list[DeadLetter]()
+    async for _ in paced(repeat(None)):
+        if not (line := await _line_from(process)):
+            break
+        if line.startswith(LETTER):
+            letters.append(DeadLetter.model_validate_json(line.removeprefix(LETTER)))
+        else:
+            events.append(EVENT.validate_json(line))
+    return events, letters
+
+
+async def _line_from(process: asyncio.subprocess.Process) -> bytes:
+    assert process.stdout and process.stderr
+    if (line := await process.stdout.readline()).endswith(b"\n"):
+        return line[:-1]
+    reason = (await process.stderr.read()).decode(errors="replace").strip()[-2000:]
+    if (status := await process.wait()) == BAD_OPTIONS:
+        raise Refusal(400, reason)
+    raise TrainrecError(f"the comparison failed: {reason or f'exit status {status}'}")
