@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from tests.rules.naive_breaches import entries, list_breaches, path_breaches
 from tests.rules.naive_rules import NaiveRules
 from tests.sample_events import (
     answered,
@@ -11,7 +12,6 @@ from tests.sample_events import (
     dismissed,
     erased,
     event,
-    ids,
     joined,
     project,
     retracted,
@@ -79,9 +79,7 @@ def test_the_last_messages_obey_the_rules_after_every_batch(seed, open_engine):
             if engine.state.learner(learner) is None:
                 assert listed is path is None
             elif learner in naive_rules.people:
-                names = ids(listed) if listed else []
-                assert bool(names) == any(naive_rules.is_open(learner, name) for name in NAMES)
-                naive_rules.check(learner, names, in_order=False)
-                steps = [step.id for step in path.steps if step.kind == "training"] if path else []
-                naive_rules.check(learner, steps, in_order=True)
+                standing = naive_rules.of(learner)
+                assert list_breaches(standing, entries(listed), 4, is_fresh=False) == []
+                assert path_breaches(standing, entries(path), 5) == []
     assert len(set(message_ids)) == len(message_ids) > 50

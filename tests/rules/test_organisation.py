@@ -5,28 +5,29 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 
 import pytest
+from click.testing import CliRunner
 
-from streams.readers import ReadOptions, read_events
-from streams.simulation.organisation import write_organisation
+from streams.cli import main
 from tests.counts import naive_recount as naive
+from tests.rules.naive_breaches import compliance_breaches, entries, list_breaches
 from tests.rules.naive_rules import NaiveRules
-from tests.sample_events import dismissed, ids, joined, lists, paths, training
+from tests.rules.recounting import Recount
+from tests.rules.sample_log import sample_log
+from tests.sample_events import day, dismissed, ids, joined, lists, paths, training
 from trainrec_state import Engine
 from trainrec_state.lists.reasons import MIN_CROWD
 from trainrec_state.methods import METHODS
+from trainrec_state.reports.obligations import Obligation
 
 LATER = 731  # The day after the sample's last.
 
 
 @pytest.fixture(scope="module")
 def log(tmp_path_factory):
-    files = write_organisation(tmp_path_factory.mktemp("sample"), 150, seed=3)
-    read = [event for file in files for event in read_events(file, ReadOptions())]
-    log = [event.model_dump(mode="json") for event in read if "deactivated" not in event.type]
-    log = [e | {"at": "2023-01-01T00:00:00Z"} if "upserted" in e["type"] else e for e in log]
+    log = sample_log(tmp_path_factory.mktemp("sample"), 150, seed=3)
     completions = naive.of_type(log, "training.completed")
     popular = [name for name, _ in Counter(e["training_id"] for e in completions).most_common(12)]
-    log += [training(name, LATER, title=name, retired=True) for name in popular[2:5]]
+    log += [training(name, LATER, fields=["retired"], retired=True) for name in popular[2:5]]
     learners = sorted({e["learner_id"] for e in completions})
     log += [dismissed(learner, name, LATER) for learner in learners[::3] for name in popular[5:]]
     projects = [e["project_id"] for e in naive.of_type(log, "project.upserted")]
@@ -45,41 +46,45 @@ def naive_rules(log):
 
 
 def lists_by(engine, method):
-    learners = [learner for _, learner in engine.state.learners.scan()]
-    return engine.recommender.lists(learners, engine.now(), 8, method)
+    return list(engine.lists(None, engine.now(), 8, method))
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_gives_full_lists_that_obey_the_rules(method, company, naive_rules):
-    owed = 0
     found = lists_by(company[0], method)
-    assert {one.learner_id for one in found} == set(naive_rules.people)
+    assert {one.learner_id for one in found} == naive_rules.active < set(naive_rules.people)
     for one in found:
         assert len(one.trainings) == 8
-        leading = naive_rules.check(one.learner_id, ids(one), in_order=False)
-        assert one.trainings[0].mandatory == bool(leading)
-        assert not any(entry.mandatory for entry in one.trainings[leading:])
-        owed += leading
-    assert owed > 5
+        assert list_breaches(naive_rules.of(one.learner_id), entries(one), 8) == [], one.learner_id
+    assert sum(one.trainings[0].mandatory for one in found) > 5
 
 
-def test_every_learner_is_sent_a_list_and_a_path_that_obey_the_rules(company, naive_rules):
-    _, sent = company
-    assert set(lists(sent)) == set(paths(sent)) == set(naive_rules.people)
-    for learner, message in lists(sent).items():
-        naive_rules.check(learner, ids(message), in_order=False)
-    for learner, path in paths(sent).items():
-        steps = [step for step in path.steps if step.kind == "training"]
-        assert steps
-        naive_rules.check(learner, [step.id for step in steps], in_order=True)
+def test_lists_paths_and_compliance_obey_the_rules_as_a_year_passes(log, open_engine):
+    recount, statuses = Recount(open_engine()), set()
+    assert recount.apply(log, day(LATER)) == recount.rules.active
+    for days in (0, 3, 45, 200, 400):
+        recount.apply([], day(LATER + days))
+        assert recount.breaches() == [], days
+        statuses |= {one.status for one in recount.rules.compliance().values()}
+    assert statuses == {"missing", "due_soon", "expired"}
 
 
-def test_every_figure_in_a_reason_is_true_and_covers_a_crowd(company, naive_rules):
+def test_the_compliance_command_names_exactly_those_who_lack_something(company, log):
+    options = ["--state", str(company[0].folder), "--as-of", day(LATER + 60).isoformat(), "--json"]
+    printed = CliRunner().invoke(main, ["compliance", *options], catch_exceptions=False).stdout
+    rows = [Obligation.model_validate_json(line) for line in printed.splitlines()]
+    assert len(rows) > 20
+    assert compliance_breaches(NaiveRules(log, day(LATER + 60)), rows) == []
+
+
+def test_every_figure_in_a_reason_is_true_and_covers_a_crowd(company, log, naive_rules):
     engine, sent = company
-    people = naive_rules.people
-    taken = {learner: [step.training for step in one.steps] for learner, one in people.items()}
-    by_title = {record["title"]: name for name, record in naive_rules.records.items()}
-    assert len(by_title) == len(naive_rules.records)
+    people, courses = naive.people(log), naive_rules.courses
+    taken = {
+        learner: [courses.of(s.training) for s in one.steps] for learner, one in people.items()
+    }
+    by_title = {record["title"]: courses.of(name) for name, record in courses.records.items()}
+    assert len(by_title) == len(courses.records)
     claims = {
         (one.learner_id, entry.training_id, entry.reason)
         for method in METHODS
@@ -88,7 +93,8 @@ def test_every_figure_in_a_reason_is_true_and_covers_a_crowd(company, naive_rule
     }
     claims |= {(who, s.id, s.reason) for who, path in paths(sent).items() for s in path.steps}
     checked = Counter()
-    for learner, name, reason in claims:
+    for learner, offered, reason in claims:
+        name = courses.of(offered)
         if not (figure := re.match(r"(At least )?([\d,]+)(%?) (.*)", reason)):
             continue
         at_least, stated, percent, claim = figure.groups()
@@ -113,18 +119,17 @@ def test_every_figure_in_a_reason_is_true_and_covers_a_crowd(company, naive_rule
     assert {"took this next", "also took this", "project", "popular"} <= set(checked)
 
 
-def test_a_retirement_reaches_exactly_those_whose_list_or_path_held_it(
-    log, naive_rules, open_engine
-):
-    engine = open_engine()
+def test_a_retirement_reaches_exactly_those_whose_list_or_path_held_it(log, open_engine):
+    engine, active = open_engine(), NaiveRules(log).active
     sent = engine.apply(log[::2]) + engine.apply(log[1::2])
+    sent = [one for one in sent if one.learner_id in active]
     engine.refresh()  # Now most lists would come out differently, were they made again.
     holders = defaultdict(set)
     for learner, message in [*lists(sent).items(), *paths(sent).items()]:
         for name in ids(message):
             holders[name].add(learner)
     name = max(holders, key=lambda name: (len(holders[name]) < 60, len(holders[name]), name))
-    record = naive_rules.records[name] | training(name, LATER + 1, retired=True)
+    record = training(name, LATER + 1, fields=["retired"], retired=True)
 
     news = engine.apply([record])
     assert {one.learner_id for one in news} == holders[name] != set()
