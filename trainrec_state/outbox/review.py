@@ -28,7 +28,7 @@ def find_outdated(
     lists, paths = (last_sent(state.database, topic, keys) for topic in (LISTS, PATHS))
     all_listed = [last.trainings if last else [] for last in lists]
     all_steps = [last.steps if last and settings.path_length else [] for last in paths]
-    accepted = eligibility.accept(all_listed, settings.list_length)
+    accepted = eligibility.accept(all_listed, settings.list_length, is_path=False)
     accepted &= recommender.planner.obey_rules(eligibility, all_steps)
     required = eligibility.required(settings.list_length, is_path=False)[..., TRAINING].tolist()
     triggers = []

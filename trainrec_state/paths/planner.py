@@ -86,9 +86,8 @@ class PathPlanner:
         return plans
 
     def obey_rules(self, eligibility: Eligibility, paths: Sequence[Sequence[Step]]) -> Flags:
-        return eligibility.accept(
-            [[one for one in path if one.kind == "training"] for path in paths]
-        )
+        trainings = [[one for one in path if one.kind == "training"] for path in paths]
+        return eligibility.accept(trainings, self._settings.path_length, is_path=True)
 
     def goal(self, learner: Learner) -> Aim:
         project_id = self._state.vocabulary.projects.ids[learner.project] or None

@@ -71,7 +71,8 @@ def compliance(
 ) -> Sliced[list[Obligation]]:
     time, allowed, found = sources.time(now), allowed_by(audience or {}), []
     for batch in chunked(sources.state.active_learners(time), _LEARNERS_AT_ONCE):
-        chosen = [one for one in batch if member_since(allowed, one) is not None]
+        # An id with nothing but retractions is nobody: it has no first event.
+        chosen = [one for one in batch if one.first_at and member_since(allowed, one) is not None]
         for unmet in unmet_obligations(sources, chosen, time):
             found += unmet
         yield None

@@ -30,7 +30,7 @@ from trainrec_state.rules.obligations import NONE, Obligations, obligations_of
 from trainrec_state.rules.terms import NEVER
 from trainrec_state.store.sent import Listed, Step
 
-# After what is required, each of these takes at most so many places.
+# After what is required, at most so many of each. In a path, prerequisites are extra.
 MAX_PROMOTIONS, MAX_UNDER_WAY, MAX_RENEWALS = 3, 2, 2
 _NO_SUCCESSORS = np.zeros((0, 0), np.int64), np.zeros((0, 0), np.float32)
 # A message that gives one of these reasons is outdated once the reason no longer holds.
@@ -184,19 +184,16 @@ class Eligibility:
             offers.ids[line] or ids[one] for line, one in zip(lines.tolist(), courses, strict=True)
         ]
 
-    def accept(self, sent: Sequence[Sequence[Listed | Step]], list_length: int = 0) -> Flags:
-        """Whether paths, or with a length lists, come through the rules unchanged."""
+    def accept(self, sent: Sequence[Sequence[Listed | Step]], room: int, *, is_path: bool) -> Flags:
+        """Whether lists or paths, which may have `room` entries, pass the rules unchanged."""
         lengths, given = (
             np.fromiter(map(len, sent), np.int64, len(sent)),
             [one for own in sent for one in own],
         )
         courses = np.array([self.rules.course(one.id) for one in given], np.int64)
-        is_path = not list_length
-        entries = self.required(max(list_length, lengths.max(initial=0), 1), is_path=is_path)
-        # A path gets shorter as it is followed, but a list must have room for all that is required.
-        accepted: Flags = is_path | (
-            np.minimum((entries[..., TRAINING] != 0).sum(1), list_length) <= lengths
-        )
+        entries = self.required(max(room, lengths.max(initial=0), 1), is_path=is_path)
+        # A path gets shorter as it is followed, but never lacks something required that would fit.
+        accepted: Flags = np.minimum((entries[..., TRAINING] != 0).sum(1), room) <= lengths
         self.extend(entries, Candidates.of_runs(lengths, make_entries(courses)), is_path)
         owners, places = expand(0 * lengths, lengths)
         found = entries[owners, places]

@@ -25,7 +25,7 @@ _PROJECT_PREFERENCE = 3.0
 EligibilityArrays = tuple[Ints, Ints, Ints, Ints, Ints, Ints]
 # The fields of `OfferArrays` in a row, then each learner's time, languages and bits of rules.
 Gate = tuple[Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, NDArray[np.uint8]]
-_FOREIGN, _NEUTRAL, _OWN_LANGUAGE, _STARTED = range(1, 5)
+_FOREIGN, _MAYBE_SPOKEN, _NEUTRAL, _OWN_LANGUAGE, _STARTED = range(1, 6)
 
 
 @inner
@@ -56,7 +56,7 @@ def _version(
         ):
             continue
         own = languages[first_language[line] : first_language[line + 1]]
-        fit = _FOREIGN if len(own) and spoken[learner, 0] else _NEUTRAL
+        fit = _NEUTRAL if not len(own) else _FOREIGN if spoken[learner, 0] else _MAYBE_SPOKEN
         for language in own:
             fit = _OWN_LANGUAGE if _holds(spoken[learner], language) else fit
         if line == started and (is_required or fit != _FOREIGN):
@@ -136,8 +136,9 @@ def _first_step(
 
 
 @inner
-def _forget_routes(work: Ints) -> None:
+def _forget_routes(status: Ints, work: Ints) -> None:
     for place in range(work[_SURVEYED, 0]):
+        status[work[_SURVEYED, place + 1]] &= ~_SEEN
         work[_FIRST_STEP, work[_SURVEYED, place + 1]] = 0
     work[_SURVEYED, 0] = 0
 
@@ -175,7 +176,8 @@ def _route(
             status[needed] |= _SEEN
             depth += 1
             work[_TRAIL, depth], work[_CURSOR, depth] = needed, offsets[needed]
-    for place in range(length):
+    # What one requirement has brought in, the next need not walk through again.
+    for place in range(0 if is_required else length):
         status[work[ROUTE, place]] &= ~_SEEN
     return length
 
@@ -195,7 +197,7 @@ def route(
         gate, learner, prerequisites, status, work, training, bool(_NO_BITS), bool(_ALL_BITS)
     )
     _mark(eligible, learner, status, _NO_BITS)
-    _forget_routes(work)
+    _forget_routes(status, work)
     return length
 
 
@@ -234,11 +236,12 @@ def extend(
     most: int,
     entries: Ints,
 ) -> None:
-    """Fill up to `most` of each learner's free places. All candidates are required, or none.
+    """Fill each learner's free places with up to `most` picks. All are required, or none.
 
     The next pick is the policy's best successor of the learner's state that the rules allow,
     or else the next candidate that they allow, and it becomes the state. In a path its missing
-    prerequisites go before it. In a list the first of them takes its place.
+    prerequisites go before it. In a list the first of them takes its place, or for a required
+    pick all that can be taken at once.
     """
     first_candidate, end_candidate, offered = candidates
     successors, worth, group, first_wanted, end_wanted, wanted = policy
@@ -246,13 +249,12 @@ def extend(
         own, count = entries[learner], 0
         while count < len(own) and own[count, TRAINING]:
             count += 1
-        own = own[: min(count + most, len(own))]
         if count == len(own):
             continue
         _mark(eligible, learner, status, _ALL_BITS)
-        cursor, tried = first_candidate[learner], 0
-        while count < len(own):
-            state, place = states[learner], -1
+        cursor, tried, picks = first_candidate[learner], 0, 0
+        while count < len(own) and picks < most:
+            state, place, before = states[learner], -1, count
             if state < len(successors):
                 groups = wanted[first_wanted[learner] : end_wanted[learner]]
                 place = _best_untried(successors[state], worth[state], group, groups, tried)
@@ -265,11 +267,13 @@ def extend(
             if _holds(own[:count, TRAINING], training) or _holds(passed_over[learner], training):
                 continue
             is_required = place < 0 and offered[cursor - 1, MANDATORY] != 0
+            is_whole = is_path or is_required
             length = _route(
-                gate, learner, prerequisites, status, work, training, is_required, is_path
+                gate, learner, prerequisites, status, work, training, is_required, is_whole
             )
             for step in work[ROUTE, :length]:
-                if count < len(own) and not _holds(own[:count, TRAINING], step):
+                is_in_turn = is_path or work[_FIRST_STEP, step] == step
+                if is_in_turn and count < len(own) and not _holds(own[:count, TRAINING], step):
                     for field in range(FIELDS):
                         own[count, field] = 0 if place >= 0 else offered[cursor - 1, field]
                     if step != training:
@@ -278,7 +282,8 @@ def extend(
                         own[count, BASIS], own[count, SOURCE] = _NEXT, state
                     own[count, TRAINING] = step
                     count += 1
+            picks += count > before
             if length:
                 states[learner], tried = training, 0
         _mark(eligible, learner, status, _NO_BITS)
-        _forget_routes(work)
+        _forget_routes(status, work)
