@@ -14,12 +14,16 @@ class Entry(NamedTuple):
     name: str
     mandatory: bool = False
     due: float = NEVER
+    says_promoted: bool = False
 
 
 def entries(message):
     """The trainings of a list or a path. None, for a message never sent, has none."""
     if hasattr(message, "trainings"):
-        return [Entry(e.training_id, e.mandatory, _due(e)) for e in message.trainings]
+        return [
+            Entry(e.training_id, e.mandatory, _due(e), e.basis.kind == "promotion")
+            for e in message.trainings
+        ]
     steps = message.steps if message else []
     return [Entry(s.id, s.mandatory, _due(s)) for s in steps if s.kind == "training"]
 
@@ -86,7 +90,7 @@ def _had_room(standing, head, length, due):
 
 def _entry_breaches(standing, offered, is_path):
     earlier = set()
-    for name, mandatory, due in offered:
+    for name, mandatory, due, says_promoted in offered:
         course = standing.courses.of(name)
         is_needed = course in standing.needed
         if course in earlier:
@@ -103,6 +107,8 @@ def _entry_breaches(standing, offered, is_path):
             yield f"{name} has mandatory={mandatory}"
         if due not in standing.needed.get(course, {NEVER}):
             yield f"{name} has the wrong due date"
+        if says_promoted and course not in standing.promoted:
+            yield f"{name} is falsely said to be promoted"
         earlier.add(course)
 
 

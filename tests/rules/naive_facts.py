@@ -91,7 +91,7 @@ class Person:
         for at, simultaneous in groupby(events, seconds):
             self._live_through(list(simultaneous))
             self.states.append((at, self._values()))
-        self.languages = self.states[-1][1]["language"]
+        self.languages = languages(self._profile.get("language"))
 
     def in_audience_since(self, audience):
         """None for someone who is not in it now."""
@@ -129,7 +129,8 @@ class Person:
     def _values(self):
         attributes = self._profile.get("attributes") or {}
         values = {key.lower(): [value] for key, value in attributes.items()}
-        values["role"] = [*values.get("role", ()), self._role, *self._allocations.values()]
+        own_role = self._role if self.active else None  # A leaver keeps a profile, but no job.
+        values["role"] = [*values.get("role", ()), own_role, *self._allocations.values()]
         values["project"] = self._allocations
         values |= {key: [self._profile.get(key)] for key in ("language", "manager_id")}
         return {key: _spelt(key, own) for key, own in values.items()}
@@ -139,13 +140,6 @@ def _spelt(key, values):
     if key == "language":
         return set().union(*map(languages, values))
     return {value.lower() for value in values if value}
-
-
-def same_audience(one, other):
-    def plain(audience):
-        return {key.lower(): _spelt(key.lower(), own) for key, own in (audience or {}).items()}
-
-    return plain(one) == plain(other)
 
 
 def people(log):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tests.counts.naive_recount import of_type, seconds
 from tests.rules import naive_facts
-from tests.rules.naive_facts import DAY, NEVER, languages, same_audience, time_of
+from tests.rules.naive_facts import DAY, NEVER, languages, time_of
 
 RENEW_DAYS, CARRY_ON_DAYS = 30, 60
 
@@ -20,7 +20,8 @@ class NaiveRules:
     """`now` is by default the time of the latest event of a learner."""
 
     def __init__(self, log, now=None):
-        self.now = now.timestamp() if now else max(seconds(e) for e in log if "learner_id" in e)
+        of_learners = (e for e in log if "learner_id" in e or "event_id" in e)
+        self.now = now.timestamp() if now else max(map(seconds, of_learners))
         self.courses, self.people = naive_facts.Courses(log), naive_facts.people(log)
         self._rule_history = of_type(log, "rule.upserted")
         mandatory = [
@@ -52,15 +53,13 @@ class NaiveRules:
             for course, obligation in self.of(learner).obligations.items()
         }
 
-    def start_of(self, rule, course):
-        first = min(
-            seconds(one)
+    def upserts_requiring(self, rule, course):
+        return [
+            one
             for one in self._rule_history
             if (one["rule_id"], one["effect"]) == (rule["rule_id"], "require")
             and course in self.courses.named(one["training_ids"])
-            and same_audience(one.get("audience"), rule.get("audience"))
-        )
-        return time_of(rule, "starts_at", first)
+        ]
 
 
 class Standing:
@@ -187,13 +186,15 @@ class Standing:
 
     @cached_property
     def _started_names(self):
-        return {
-            e["training_id"]
+        """Of each course, the training that they last worked on."""
+        latest = {
+            self.courses.of(e["training_id"]): e["training_id"]
             for e in self._person.events
             if e["type"] == "training.started" or 0 < e.get("fraction", 0) < 1
             if self._now - seconds(e) < CARRY_ON_DAYS * DAY
             if seconds(e) > self._completed.get(self.courses.of(e["training_id"]), 0)
         }
+        return set(latest.values())
 
     def _since(self, rule):
         return self._person.in_audience_since(rule.get("audience"))
@@ -210,5 +211,10 @@ class Standing:
         fixed = time_of(rule, "due_at", NEVER)
         if rule.get("due_days") is None:
             return fixed
-        applied = max(self._rules.start_of(rule, course), self._since(rule))
+        # The rule first applied to them under any of its audiences that they are still in.
+        applied = min(
+            max(time_of(rule, "starts_at", seconds(upsert)), self._since(upsert))
+            for upsert in self._rules.upserts_requiring(rule, course)
+            if self._since(upsert) is not None
+        )
         return min(fixed, applied + rule["due_days"] * DAY)

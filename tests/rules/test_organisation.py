@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from itertools import pairwise
 
+import msgspec
 import pytest
 from click.testing import CliRunner
 
@@ -16,6 +17,7 @@ from tests.rules.sample_log import sample_log
 from tests.sample_events import day, dismissed, ids, joined, lists, paths, training
 from trainrec_state import Engine
 from trainrec_state.lists.reasons import MIN_CROWD
+from trainrec_state.messages import NextTrainings
 from trainrec_state.methods import METHODS
 from trainrec_state.reports.obligations import Obligation
 
@@ -46,7 +48,8 @@ def naive_rules(log):
 
 
 def lists_by(engine, method):
-    return list(engine.lists(None, engine.now(), 8, method))
+    found = engine.lists(None, engine.now(), 8, method)
+    return [NextTrainings.model_validate(msgspec.to_builtins(one)) for one in found]
 
 
 @pytest.mark.parametrize("method", METHODS)

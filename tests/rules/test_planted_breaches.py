@@ -110,7 +110,13 @@ def test_an_entry_that_is_left_out_or_put_back_is_caught(place):
 
 
 @pytest.mark.parametrize(
-    "fault", [{"name": "privacy"}, {"mandatory": False}, {"due": day(100).timestamp()}]
+    "fault",
+    [
+        {"name": "privacy"},
+        {"mandatory": False},
+        {"says_promoted": True},
+        {"due": day(100).timestamp()},
+    ],
 )
 def test_a_required_entry_with_a_wrong_field_is_caught(fault):
     spoilt = PRIVACY._replace(**fault)

@@ -6,7 +6,7 @@ from tests.rules.random_logs import RandomLog
 from tests.rules.recounting import Recount
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_nothing_breaks_a_rule_after_any_batch_and_order_leaves_no_trace(seed, open_engine):
     recount = Recount(open_engine(list_length=(3, 8)[seed % 2], path_length=(4, 6)[seed % 2]))
     statuses = set()

@@ -27,15 +27,15 @@ def changes(log):
     plain = [
         name
         for name, _ in taken.most_common()
-        if courses.trainings(name) == [name] and not courses.prerequisites(name)
+        if courses.trainings(courses.of(name)) == [name] and not courses.prerequisites(name)
     ]
     a, b, c, d, e = plain[:5]
     french, indian = {"audience": {"country": ["FR"]}}, {"audience": {"country": ["IN"]}}
     merged = {"fields": ["course_id"], "course_id": a}
     return {
+        "translate": training(f"{a}-fr", course_id=a, language="fr"),
         "merge two courses": training(b, **merged),
         "part them": training(b, fields=["course_id"]),
-        "translate": training(f"{a}-fr", course_id=a, language="fr"),
         "require": rule("new", "require", [c], **french),
         "set a due date": rule("new", "require", [c], **french, due_days=10),
         "change the audience": rule("new", "require", [c], **indian, due_days=10),
@@ -60,8 +60,7 @@ def test_each_change_reaches_exactly_those_it_touches_and_any_order_gives_one_st
         after = NaiveRules([*recount.log, change], now)
         touched = {who for _, who, _ in recount.in_last_sent(after)}
         assert recount.apply([change], now) == touched, name
-        assert len(touched) < len(after.active), name
-        assert touched or name == "part them", name
+        assert 0 < len(touched) < len(after.active), name
         assert list(recount.in_last_sent(after)) == [], name
         assert recount.apply([change], now) == set(), name
     assert recount.breaches() == []
