@@ -49,7 +49,7 @@ def many_rules(log: list[dict], count: int, chance: Random) -> Iterator[dict]:
         ("manager_id", "manager_id", profiles),
         ("language", "language", profiles),
     ):
-        values[key] = sorted({e[field] for e in events if field in e})
+        values[key] = sorted({e[field] for e in events if e.get(field)})
 
     def draw(weights: dict):
         return chance.choices(list(weights), list(weights.values()))[0]

@@ -29,7 +29,8 @@ def entries(message):
 
 
 def list_breaches(standing, listed, length, *, is_fresh=True):
-    """A list that was sent a while ago need not have grown with the catalogue."""
+    """A list that was sent a while ago need not have grown with the catalogue, nor been sent
+    again for a change of reason alone."""
     courses = [standing.courses.of(entry.name) for entry in listed]
     found = list(_entry_breaches(standing, listed, is_path=False))
     head = _leading(courses, standing.needed)
@@ -42,10 +43,17 @@ def list_breaches(standing, listed, length, *, is_fresh=True):
         ("lapsed", standing.lapsed, LAPSED),
     ]
     found += _tier_breaches(standing, courses, len(head), length, tiers)
+    if is_fresh:
+        found += [f"{name} is not promoted" for name in falsely_promoted(standing, listed)]
     if len(listed) < length and (is_fresh or not listed):
         left = (one for one in standing.courses if one not in courses and not standing.missing(one))
         found += [f"the list has room for {one}" for one in left if standing.is_open(one)]
     return found + _order_breaches(standing, head)
+
+
+def falsely_promoted(standing, listed):
+    said = (entry.name for entry in listed if entry.says_promoted)
+    return [name for name in said if standing.courses.of(name) not in standing.promoted]
 
 
 def path_breaches(standing, steps, length):
@@ -90,7 +98,7 @@ def _had_room(standing, head, length, due):
 
 def _entry_breaches(standing, offered, is_path):
     earlier = set()
-    for name, mandatory, due, says_promoted in offered:
+    for name, mandatory, due, _ in offered:
         course = standing.courses.of(name)
         is_needed = course in standing.needed
         if course in earlier:
@@ -107,8 +115,6 @@ def _entry_breaches(standing, offered, is_path):
             yield f"{name} has mandatory={mandatory}"
         if due not in standing.needed.get(course, {NEVER}):
             yield f"{name} has the wrong due date"
-        if says_promoted and course not in standing.promoted:
-            yield f"{name} is falsely said to be promoted"
         earlier.add(course)
 
 

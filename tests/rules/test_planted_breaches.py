@@ -114,13 +114,16 @@ def test_an_entry_that_is_left_out_or_put_back_is_caught(place):
     [
         {"name": "privacy"},
         {"mandatory": False},
-        {"says_promoted": True},
         {"due": day(100).timestamp()},
     ],
 )
 def test_a_required_entry_with_a_wrong_field_is_caught(fault):
     spoilt = PRIVACY._replace(**fault)
     assert len(in_list([spoilt, *LIST[1:]])) == len(in_path([spoilt, *PATH[1:]])) == 1
+
+
+def test_a_false_claim_of_promotion_is_caught():
+    assert in_list([*LIST[:-1], Entry("soon", says_promoted=True)]) == ["soon is not promoted"]
 
 
 def test_a_list_that_stops_short_or_skips_the_most_urgent_is_caught():

@@ -6,11 +6,13 @@ from random import Random
 import pytest
 
 from tests.counts.naive_recount import of_type
+from tests.rules.naive_breaches import entries, falsely_promoted
 from tests.rules.naive_rules import NaiveRules
 from tests.rules.random_logs import rule
 from tests.rules.recounting import Recount
 from tests.rules.sample_log import sample_log
 from tests.sample_events import day, training
+from trainrec_state.messages import LISTS
 
 NOW = 731  # The day after the sample's last.
 
@@ -59,6 +61,11 @@ def test_each_change_reaches_exactly_those_it_touches_and_any_order_gives_one_st
         recount.engine.refresh()  # A list that is needlessly made again may now come out changed.
         after = NaiveRules([*recount.log, change], now)
         touched = {who for _, who, _ in recount.in_last_sent(after)}
+        touched |= {
+            who
+            for who in after.active
+            if falsely_promoted(after.of(who), entries(recount.last[LISTS, who]))
+        }
         assert recount.apply([change], now) == touched, name
         assert 0 < len(touched) < len(after.active), name
         assert list(recount.in_last_sent(after)) == [], name

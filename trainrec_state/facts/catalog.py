@@ -178,7 +178,7 @@ class Catalog:
         if len(every) == 1 and not every[0].prerequisites:
             return every[0]
         current = [one for one in every if not one.retired] or every
-        # A retired course needs nothing, or it could close a cycle and so cancel live prerequisites.
+        # A retired course needs nothing: a cycle through it would cancel live prerequisites.
         stated = (one.prerequisites for one in current if not one.retired)
         needed = self._as_courses(chain.from_iterable(stated))
         lasting = [one.valid_for_days for one in current if one.valid_for_days]
