@@ -22,6 +22,7 @@ from rich.progress import Progress
 from benchmarks.broker import free_port
 from streams.config import Config
 from streams.kafka import clients
+from streams.kafka.layout import describe_layout
 from streams.kafka.publishing import publish
 from streams.kafka.reading import read_partitions
 from streams.kafka.topics import INPUTS, JOURNAL, OUTPUTS, ensure_topics, topic_settings
@@ -45,13 +46,14 @@ class WorkerProcess:
     def __init__(self, state: Path, environment: dict[str, str]) -> None:
         self.state = state
         self.environment = environment
+        self.program = TRAINREC
         self.log: list[str] = []
         self.process: subprocess.Popen | None = None
 
     def start(self) -> "WorkerProcess":
         self.port = free_port()
         self.process = subprocess.Popen(
-            [*TRAINREC, "worker", "--state", self.state, "--port", str(self.port)],
+            [*self.program, "worker", "--state", self.state, "--port", str(self.port)],
             env=os.environ | self.environment,
             stderr=subprocess.PIPE,
             text=True,
@@ -129,6 +131,11 @@ class Cluster:
         for worker in self.running():
             worker.stop(signal.SIGKILL)
 
+    def save_logs(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, worker in enumerate(self.workers):
+            (folder / f"worker-{number}.log").write_text("".join(worker.log))
+
     @property
     def topics(self):
         self._topics = self._topics or asyncio.run(ensure_topics(self.config))
@@ -186,26 +193,43 @@ class Cluster:
                         or (part.topic == topics[JOURNAL] and not part.partition and end == 1)
                         for part, end in ends.items()
                     )
-                    idle = answered and all(
-                        worker.is_ready()
-                        and not worker.metric("trainrec_lag_events")
-                        and not worker.metric("trainrec_reviewing")
-                        for worker in self.running()
+                    owned = [one.metric("trainrec_owned_partitions") for one in self.running()]
+                    is_shared_out = not owned or sum(owned) == topics.partition_count
+                    idle = (
+                        answered
+                        and is_shared_out
+                        and all(
+                            worker.is_ready()
+                            and not worker.metric("trainrec_lag_events")
+                            and not worker.metric("trainrec_reviewing")
+                            for worker in self.running()
+                        )
                     )
                     calm = calm + 1 if idle else 0
                     await asyncio.sleep(0.1)
 
     def configure(self, name: str, settings: dict[str, object]) -> None:
-        async def alter() -> None:
-            values = topic_settings(name, 1) | {key: str(value) for key, value in settings.items()}
-            async with clients.admin(self.config) as admin:
-                await admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, topic, values)])
+        async def alter(admin) -> None:
+            replicas = (await describe_layout(admin, [topic])).replicas(topic)
+            values = topic_settings(name, replicas) | {k: str(v) for k, v in settings.items()}
+            resource = ConfigResource(ConfigResourceType.TOPIC, topic, values)
+            (response,) = await admin.alter_configs([resource])
+            assert not response.resources[0][0], response
 
         topic = self.topics[name]
-        asyncio.run(alter())
+        self.administer(alter)
 
-    def compact_eagerly(self, seconds: float = 1) -> None:
+    def administer(self, action: Callable):
+        async def act():
+            async with clients.admin(self.config) as admin:
+                return await action(admin)
+
+        return asyncio.run(act())
+
+    def compact_eagerly(self, seconds: float = 1, journal_lag_seconds: int = 0) -> None:
         soon = int(1000 * seconds)
         settings = {"segment.ms": soon, "delete.retention.ms": soon}
-        for name in (JOURNAL, *OUTPUTS):
-            self.configure(name, settings | {"min.cleanable.dirty.ratio": 0.01})
+        settings |= {"min.cleanable.dirty.ratio": 0.01}
+        self.configure(JOURNAL, settings | {"min.compaction.lag.ms": 1000 * journal_lag_seconds})
+        for name in OUTPUTS:
+            self.configure(name, settings)

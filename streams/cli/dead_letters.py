@@ -93,10 +93,18 @@ def _letters(file: Path | None, config: Config, progress: Progress) -> Iterator[
                 if line.strip():
                     yield _parse(line, f"{file}:{number}")
         return
-    partitions = complete(config, find_topics(config, needs_journal=False)).partitions(DEAD_LETTERS)
-    for records in read_partitions(config, partitions, progress, "Dead letters"):
+    topics, unread = complete(config, find_topics(config, needs_journal=False)), []
+    topics.require(DEAD_LETTERS)
+    for records in read_partitions(
+        config, topics.partitions(DEAD_LETTERS), progress, "Dead letters"
+    ):
         for record in records:
-            yield _parse(record.value or b"", f"{record.topic}@{record.offset}")
+            try:
+                yield _parse(record.value or b"", f"{record.topic}@{record.offset}")
+            except TrainrecError as error:  # It cannot be taken out, so it must not hide the rest.
+                unread.append(error)
+    if unread:
+        raise TrainrecError(f"{unread[0]} (records that could not be read: {len(unread):,})")
 
 
 def _parse(line: bytes, place: str) -> DeadLetter:

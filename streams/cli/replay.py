@@ -13,9 +13,10 @@ from streams.cli._reading import reading_options
 from streams.cli._summary import report_run
 from streams.config import Config, load_config
 from streams.embedded.runner import run
-from streams.kafka.reading import complete
+from streams.kafka.layout import name_partitions
+from streams.kafka.reading import complete, shortened
 from streams.kafka.replay import comparison, copying, sources
-from streams.kafka.topics import OUTPUTS, Topics, find_topics
+from streams.kafka.topics import INPUTS, OUTPUTS, Topics, find_topics
 from streams.readers import ReadOptions
 from streams.readers.merging import as_facts, read_files
 from streams.summary import Refused
@@ -88,6 +89,10 @@ def command(
     )
     for warning in topics.warnings if topics else ():
         warn(warning)
+    if topics and source == "inputs":
+        topics.require(*INPUTS)
+        if expired := complete(config, shortened(config, topics.partitions(*INPUTS))):
+            warn(f"The oldest records of {name_partitions(expired)} have expired.")
     target = load_config(config_file, **flags | {"prefix": to_prefix})
     target_topics = complete(target, copying.prepare(target)) if to_prefix else None
     imported_at = datetime.now(UTC)
@@ -101,7 +106,7 @@ def command(
         inputs = chain(markers, _read(config, topics, files, source, reading, progress))
         kept = sources.up_to(inputs, to_micros(until), to_micros(imported_at)) if until else inputs
         summary = run(engine, kept, out, progress, until, is_replay=True)
-        if target_topics:
+        if target_topics and not summary.unreadable:
             complete(target, copying.copy(target, target_topics, engine, with_journal))
         differences = {
             name: comparison.compare(
@@ -134,7 +139,7 @@ def _read(
     if source == "inputs":
         inputs = sources.from_inputs(config, topics, reading, progress)
         return chain(sources.erasures(journal), inputs)
-    return journal
+    return sources.from_whole_journal(config, topics, progress)
 
 
 def _last_in_production(

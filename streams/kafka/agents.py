@@ -78,10 +78,16 @@ def make_app(worker: Worker) -> Any:
 
     @app.timer(2.0, max_drift_correction=0)
     async def tidy() -> None:
-        """Check the topics, and take what was erased out of the journal."""
+        """Drop what has been answered, and take what was erased out of the journal."""
         if session := worker.session:
             async with session.step():
                 await session.tidy()
+
+    @app.timer(2.0, max_drift_correction=0)
+    async def watch() -> None:
+        if session := worker.session:
+            async with session.step():
+                await session.watch.look()
 
     @app.timer(1.0, max_drift_correction=0)
     async def purge() -> None:

@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
@@ -16,7 +16,7 @@ from aiokafka.helpers import create_ssl_context
 from streams.config import Config
 from streams.kafka.network import REFUSED_LOGIN, Network
 from streams.kafka.tokens import Tokens
-from trainrec_state.errors import TrainrecError
+from trainrec_state.errors import TrainrecError, describe
 
 # What an exchange with Kafka can raise. `can_retry` says which of these may pass.
 TRANSIENT = (KafkaError, TimeoutError, ConnectionError)
@@ -41,6 +41,9 @@ _INCURABLE = (
 )
 # aiokafka retries some requests for ever, so each exchange with the broker has this deadline.
 PATIENCE_SECONDS = 30
+# A coordinator waits its own `request.timeout.ms`, 30 seconds or more, for a silent broker to take
+# a commit's marker. The next transaction waits behind that, and connecting again would not help.
+TRANSACTION_SECONDS = 60
 # For a broker that is silent though the cluster counts it as alive. See network.py for the rest.
 _REQUEST_SECONDS = 20
 _CLOSE_SECONDS = 3
@@ -70,6 +73,34 @@ def _survive_empty_control_batches() -> None:
 _survive_empty_control_batches()
 
 
+def _is_no_expiry(record: logging.LogRecord) -> bool:
+    """An idle transactional id expires, and is then claimed again. That is no error."""
+    named = *(record.args or ()), *(record.exc_info or ())
+    return errors.InvalidProducerIdMapping not in named
+
+
+logging.getLogger("aiokafka.producer.sender").addFilter(_is_no_expiry)
+
+
+def has_leader(consumer: Any, partition: Any) -> bool:
+    return consumer._client.cluster.leader_for_partition(partition) not in (None, -1)
+
+
+@contextmanager
+def naming_failures(producer: Any) -> Iterator[None]:
+    """A producer that has failed, or lost a partition, trips over its own assertions."""
+    try:
+        yield
+    except (KafkaError, AssertionError, errors.IllegalOperation) as error:
+        sender = producer._sender.sender_task
+        if sender.done() and not sender.cancelled() and (failure := sender.exception()):
+            cause = failure.__cause__
+            raise (cause if isinstance(cause, KafkaError) else failure) from None
+        if isinstance(error, KafkaError):
+            raise
+        raise errors.IllegalStateError(f"the producer cannot go on: {error}") from None
+
+
 def can_retry(error: BaseException) -> bool:
     """Whether connecting again may cure it. A denied ACL counts, since it may be restored."""
     if isinstance(error, BaseExceptionGroup):
@@ -78,6 +109,11 @@ def can_retry(error: BaseException) -> bool:
     if isinstance(error, _INCURABLE) or isinstance(error.__cause__, _INCURABLE):
         return False
     return isinstance(error, TRANSIENT)
+
+
+def explain(error: BaseException) -> str:
+    is_deadline = isinstance(error, TimeoutError) and not error.args
+    return "a wait for the brokers ran out" if is_deadline else describe(error)
 
 
 def connection(config: Config) -> dict[str, Any]:
@@ -152,7 +188,7 @@ def producer(config: Config, transactional_id: str | None = None) -> Any:
         **options,
         enable_idempotence=True,
         transactional_id=transactional_id,
-        transaction_timeout_ms=2000 * PATIENCE_SECONDS,
+        transaction_timeout_ms=1000 * TRANSACTION_SECONDS,
         max_batch_size=MAX_BATCH_BYTES,
     )
     return _running(client, options, client.stop)
@@ -188,7 +224,12 @@ async def consumer(config: Config, group: str | None = None) -> AsyncIterator[An
 
 
 async def send(
-    client: Any, topic: str, partition: int, records: Iterable[Record], timestamp: int | None = None
+    client: Any,
+    topic: str,
+    partition: int,
+    records: Iterable[Record],
+    timestamp: int | None = None,
+    seconds: float = PATIENCE_SECONDS,
 ) -> int | None:
     """Send in whole batches and wait for the broker. Returns the offset after the last record."""
     batches = [client.create_batch()]
@@ -203,10 +244,11 @@ async def send(
     if not batches[0].record_count():
         return None
     deliveries = []
-    async with asyncio.timeout(PATIENCE_SECONDS):
-        for batch in batches:
-            batch.close()
-            deliveries.append(await client.send_batch(batch, topic, partition=partition))
-        # A commit does not notice a failed send, so every one is awaited here.
-        last = (await asyncio.gather(*deliveries))[-1]
+    async with asyncio.timeout(seconds):
+        with naming_failures(client):
+            for batch in batches:
+                batch.close()
+                deliveries.append(await client.send_batch(batch, topic, partition=partition))
+            # A commit does not notice a failed send, so every one is awaited here.
+            last = (await asyncio.gather(*deliveries))[-1]
     return int(last.offset + batches[-1].record_count())

@@ -12,7 +12,7 @@ from aiokafka.errors import CommitFailedError, IllegalStateError
 
 from streams.kafka import clients
 from streams.kafka.journal import IDENTITY_KEY, write_facts
-from streams.kafka.offsets import InputOffsets, unread
+from streams.kafka.offsets import Fetched, InputOffsets, unread
 from streams.kafka.topics import DEAD_LETTERS, JOURNAL, Topics
 from streams.readers import Outcome, ReadOptions
 from streams.readers.merging import as_facts
@@ -26,8 +26,6 @@ from trainrec_state.messages import DeadLetter, Source
 
 _COMMIT_SECONDS = 1.0
 _HOUR_MS = 3_600_000
-
-Fetched = dict[Any, list[Any]]
 
 
 def read_records(records: Iterable[Any], reading: ReadOptions) -> Iterator[Outcome]:
@@ -58,10 +56,11 @@ class Intake:
     ) -> None:
         self._consumer, self._producer, self._topics = consumer, producer, topics
         self._reading, self._activity = reading, activity
-        self._offsets = InputOffsets(consumer, engine, activity)
+        self._offsets = InputOffsets(consumer, topics.ids, engine, activity)
         self._committed_at = 0.0
         # Records that have yet to reach the journal; None while that is unknown.
         self.lag: int | None = None
+        self.has_forwarded = False
         # How far we have written each journal partition, and the writes that are under way.
         self.written: dict[int, int] = {}
         self.writes: set[asyncio.Task[dict[int, int]]] = set()
@@ -71,9 +70,9 @@ class Intake:
         self._offsets.assign(partitions)
 
     async def read(self, fetched: Fetched) -> tuple[list[Fact], list[DeadLetter]]:
-        waiting = await unread(self._consumer, self._offsets.assigned)
-        self.lag = None if waiting is None else waiting + sum(map(len, fetched.values()))
         summary, gaps = Summary(), await self._offsets.find_gaps(fetched)
+        waiting = await unread(self._consumer, self._offsets.readable())
+        self.lag = None if waiting is None else waiting + sum(map(len, fetched.values()))
         outcomes = read_records(chain.from_iterable(fetched.values()), self._reading)
         facts, letters = summary.sort(as_facts(outcomes))
         self._activity.skipped(summary.skipped)
@@ -87,6 +86,7 @@ class Intake:
         await self._write(facts, letters, min(max(published, now - _HOUR_MS), now))
         self._offsets.passed(fetched)
         self.lag = self.lag and self.lag - sum(map(len, fetched.values()))
+        self.has_forwarded |= bool(fetched) or self.lag == 0
         self._activity.lag.labels("intake").set(self.lag or 0)
 
     async def commit(self, *, at_once: bool) -> None:
@@ -104,11 +104,12 @@ class Intake:
         erasures = [
             (None, one.model_dump_json().encode()) for one in events if type(one) is LearnerErased
         ]
-        await clients.send(self._producer, self._topics[LearnerErased.topic], 0, erasures)
+        with self._activity.waiting_for("an input topic"):
+            await clients.send(self._producer, self._topics[LearnerErased.topic], 0, erasures)
         return await self._write(list(map(to_fact, events)), letters)
 
     async def probe(self) -> None:
-        """Fails if the journal takes no writes. Otherwise each owner has something to commit."""
+        """Fails if the journal takes no writes."""
         for number in range(self._topics.partition_count):
             await clients.send(
                 self._producer, self._topics[JOURNAL], number, [(IDENTITY_KEY, None)]
@@ -126,10 +127,12 @@ class Intake:
             )
             self.writes.add(write)
             write.add_done_callback(self.writes.discard)
-            ends = await write
+            with self._activity.waiting_for("the journal"):
+                ends = await write
             self.written |= ends
         if letters:
-            await send_dead_letters(self._producer, topics, letters)
+            with self._activity.waiting_for("the dead-letter topic"):
+                await send_dead_letters(self._producer, topics, letters)
             self._activity.rejected(letters)
         return ends
 

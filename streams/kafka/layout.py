@@ -16,6 +16,7 @@ _TRIES = 20
 class Placement(NamedTuple):
     leader: int
     replicas: list[int]
+    in_sync: list[int]
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,14 @@ async def describe_layout(admin: Any, topics: Iterable[str] | None = None) -> La
     """Only a topic that is asked for by name can be told as denied rather than missing."""
     # The admin client's own `describe_topics` lets the broker create what it is asked about.
     names = None if topics is None else list(topics)
-    metadata = await _ask(admin, MetadataRequest(names, allow_auto_topic_creation=False))
+    metadata = await ask(admin, MetadataRequest(names, allow_auto_topic_creation=False))
     found, denied = {}, set()
     for code, topic, _, partitions in metadata.topics:
         error = errors.for_code(code)
         if error is errors.TopicAuthorizationFailedError:
             denied.add(topic)
         elif partitions:
-            found[topic] = {n: Placement(leader, held) for _, n, leader, held, *_ in partitions}
+            found[topic] = {one[1]: Placement(*one[2:5]) for one in partitions}
         elif code and error is not errors.UnknownTopicOrPartitionError:
             raise error(topic)
     return Layout(frozenset(node for node, *_ in metadata.brokers), found, frozenset(denied))
@@ -86,7 +87,7 @@ def name_partitions(partitions: Iterable[Any]) -> str:
     return ", ".join(f"{partition.topic}[{partition.partition}]" for partition in partitions)
 
 
-async def _ask(admin: Any, request: Any) -> Any:
+async def ask(admin: Any, request: Any) -> Any:
     try:
         return await admin._send_request(request)
     except errors.NodeNotReadyError:  # That broker has just gone; another will know.

@@ -19,11 +19,15 @@ from aiokafka.client import AIOKafkaClient, ConnectionGroup
 from aiokafka.conn import AIOKafkaConnection, CloseReason, OAuthAuthenticator
 from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.protocol.produce import ProduceRequest
+from aiokafka.protocol.transaction import TxnOffsetCommitRequest
 
 Answer = TypeVar("Answer")
 _ASK_ANOTHER_SECONDS = 0.5
 _SLOW_SECONDS = 1.0
 _UNREACHED = (OSError, errors.KafkaError)
+# A broker checks these with the transaction's coordinator, and waits 30 seconds for a silent one.
+_CHECKED_ELSEWHERE = (ProduceRequest.API_KEY, TxnOffsetCommitRequest.API_KEY)
 REFUSED_LOGIN = (
     errors.AuthenticationFailedError,
     errors.SaslAuthenticationFailed,
@@ -81,7 +85,8 @@ class Network(AIOKafkaClient):  # type: ignore[misc]
     async def close(self) -> None:
         for connecting in self._connecting.values():
             connecting.cancel()
-        await super().close()
+        # TLS would wait 30 seconds for a silent broker to say goodbye.
+        await asyncio.wait([asyncio.create_task(super().close())], timeout=_SLOW_SECONDS)
 
     async def _greet(self, host: str, port: int) -> Any:
         connection = _FirstConnection(host, port, **self._login)
@@ -130,7 +135,10 @@ class Network(AIOKafkaClient):  # type: ignore[misc]
             await asyncio.sleep(self._retry_backoff)
             return False
         cluster.update_metadata(metadata)
-        self._keep_only({node_id for node_id, *_ in metadata.brokers})
+        live = {node_id for node_id, *_ in metadata.brokers}
+        self._keep_only(live)
+        if not live.issuperset(nodes):
+            self._send_writes_again()
         return True
 
     def _keep_only(self, live: set[int]) -> None:
@@ -140,6 +148,13 @@ class Network(AIOKafkaClient):  # type: ignore[misc]
                 connecting.cancel()
         for (node_id, _), connection in self._conns.items():
             if node_id not in live:
+                connection.close(reason=CloseReason.SHUTDOWN)
+
+    def _send_writes_again(self) -> None:
+        """A live broker may be holding them for the one that has gone. A repeat does no harm."""
+        for connection in self._conns.values():
+            asked = (request for _, request, _ in connection._requests if request)
+            if any(request.API_KEY in _CHECKED_ELSEWHERE for request in asked):
                 connection.close(reason=CloseReason.SHUTDOWN)
 
     @contextmanager

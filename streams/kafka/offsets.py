@@ -1,7 +1,7 @@
 """Our place in the input topics, and noticing when records were lost from under it."""
 
 import asyncio
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from streams.kafka import clients
@@ -9,6 +9,8 @@ from streams.service.activity import Activity
 from trainrec_state.engine import Engine
 from trainrec_state.messages import DeadLetter, Source
 from trainrec_state.store.metadata import INPUT_POSITIONS
+
+Fetched = dict[Any, list[Any]]
 
 
 def name_of(partition: Any) -> str:
@@ -29,66 +31,82 @@ async def unread(
 
 
 class InputOffsets:
-    def __init__(self, consumer: Any, engine: Engine, activity: Activity) -> None:
-        self._consumer, self._engine, self._activity = consumer, engine, activity
+    """Each committed offset names its topic's id, since it means nothing in a recreated topic."""
+
+    def __init__(
+        self, consumer: Any, topic_ids: Mapping[str, str], engine: Engine, activity: Activity
+    ) -> None:
+        self._consumer, self._topic_ids = consumer, topic_ids
+        self._engine, self._activity = engine, activity
         self.assign(set())
 
     def assign(self, partitions: set[Any]) -> None:
-        self.assigned, self._is_checked = partitions, False
+        self._assigned = partitions
         # What the group has committed, and the offset that should come next.
         self._committed: dict[Any, int] = {}
         self._next: dict[Any, int] = {}
 
-    async def find_gaps(self, fetched: Mapping[Any, list[Any]]) -> list[DeadLetter]:
-        """A dead letter for each run of records that expired before anyone read it."""
-        suspects = [one for one, got in fetched.items() if got[0].offset > self._next.get(one, 0)]
-        async with asyncio.timeout(clients.PATIENCE_SECONDS):
-            if not self._is_checked:
-                assigned, self._is_checked = self.assigned, True
-                committed, own = await self._ask_group(assigned), self._engine.get(INPUT_POSITIONS)
-                if assigned is not self.assigned:
-                    return []
-                # The group forgets its offsets when it has been away for long.
-                known = {one: own[name_of(one)] for one in assigned if name_of(one) in own}
-                self._committed, self._next = committed, known | committed
-                suspects = list(assigned)
-            suspects = [one for one in suspects if one in self._next]
-            firsts = await self._consumer.beginning_offsets(suspects) if suspects else {}
-        letters = []
-        for one, first in firsts.items():
-            if first > (expected := self._next.get(one, first)):
-                source = Source(topic=one.topic, partition=one.partition, offset=expected)
-                error = (
-                    f"{first - expected:,} records from here on were deleted before they were "
-                    "read; have the LMS send that period's events again"
-                )
-                self._activity.report("input_gap", f"{source}: {error}")
-                letters.append(DeadLetter(source=source, error=error, payload=""))
-                self._next[one] = first
-        return letters
+    def readable(self) -> list[Any]:
+        """A partition with no leader must not hold up the others."""
+        return [one for one in self._assigned if clients.has_leader(self._consumer, one)]
 
-    def passed(self, fetched: Mapping[Any, list[Any]]) -> None:
+    async def find_gaps(self, fetched: Fetched) -> list[DeadLetter]:
+        """A dead letter for each run of records that expired before anyone read it.
+
+        Records that were fetched from an offset of an earlier topic are taken out of `fetched`.
+        """
+        assigned, new = self._assigned, [one for one in self.readable() if one not in self._next]
+        jumped = [
+            one
+            for one, records in fetched.items()
+            if one in self._next and records[0].offset > self._next[one]
+        ]
+        if not new and not jumped:
+            return []
+        async with asyncio.timeout(clients.PATIENCE_SECONDS):
+            # The public call asks about one partition a request, and hides the metadata.
+            committed = await self._consumer._coordinator.fetch_committed_offsets(new)
+            firsts = await self._consumer.beginning_offsets(new + jumped)
+        if assigned is not self._assigned:  # The next fetch is checked against the new one.
+            return []
+        expected, own = dict(self._next), self._engine.get(INPUT_POSITIONS)
+        for one in new:
+            self._next[one] = firsts[one]
+            if one not in committed:  # The group forgets its offsets when it is away for long.
+                expected[one] = own.get(name_of(one), firsts[one])
+            elif committed[one].metadata in ("", None, self._topic_ids.get(one.topic)):
+                expected[one] = self._next[one] = self._committed[one] = committed[one].offset
+            else:
+                expected[one] = firsts[one]
+                fetched.pop(one, None)
+                self._consumer.seek(one, firsts[one])
+        return [
+            self._gap(one, expected[one], first)
+            for one, first in firsts.items()
+            if first > expected[one]
+        ]
+
+    def passed(self, fetched: Fetched) -> None:
         self._next |= {
-            one: records[-1].offset + 1 for one, records in fetched.items() if one in self.assigned
+            one: records[-1].offset + 1 for one, records in fetched.items() if one in self._next
         }
 
     async def commit(self) -> None:
-        """Kafka drops a deleted topic's offsets, which is how a recreated one is told."""
-        held = self._committed
-        for lost in held.keys() - (await self._ask_group(held)).keys():
-            if held is self._committed:
-                text = f"{lost.topic} was deleted and made anew, so it is read from its start"
-                self._activity.report("recreated_topic", text)
-                del held[lost], self._next[lost]
-                self._consumer.seek(lost, 0)
-        moved = {one: offset for one, offset in self._next.items() if offset != held.get(one)}
-        if moved and held is self._committed:
-            await self._consumer.commit(moved)
+        held, ids = self._committed, self._topic_ids
+        if moved := {one: at for one, at in self._next.items() if at != held.get(one)}:
+            await self._consumer.commit(
+                {one: (offset, ids.get(one.topic, "")) for one, offset in moved.items()}
+            )
             held |= moved
             own = self._engine.get(INPUT_POSITIONS)
             self._engine.set(INPUT_POSITIONS.to(own | {name_of(one): moved[one] for one in moved}))
 
-    async def _ask_group(self, partitions: Collection[Any]) -> dict[Any, int]:
-        # The public call asks about one partition a request.
-        found = await self._consumer._coordinator.fetch_committed_offsets(list(partitions))
-        return {one: value.offset for one, value in found.items()}
+    def _gap(self, partition: Any, expected: int, first: int) -> DeadLetter:
+        source = Source(topic=partition.topic, partition=partition.partition, offset=expected)
+        error = (
+            f"{first - expected:,} records from here on were deleted before they were read; "
+            "have the LMS send that period's events again"
+        )
+        self._activity.report("input_gap", f"{source}: {error}")
+        self._next[partition] = first
+        return DeadLetter(source=source, error=error, payload="")

@@ -13,7 +13,7 @@ from streams.kafka.offsets import unread
 from streams.kafka.partition import OwnedPartition
 from streams.kafka.replica import Replica
 from streams.kafka.topics import Topics
-from streams.service.activity import Activity
+from streams.service.activity import OVERDUE_SECONDS, Activity
 from streams.service.running import Pace
 from trainrec_state.engine import Engine
 from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE
@@ -47,26 +47,38 @@ class Owner:
         self._renewing: set[int] = set()
         # What the consumer group has given us; None while it rebalances.
         self.assigned: set[int] | None = None
-        self.is_catching_up = self.is_stopping = self.has_committed = False
+        # Those that another worker may have held since we claimed them.
+        self._interrupted: set[int] = set()
+        self.is_catching_up = self.is_stopping = self.has_answered = False
         self.expects_model = True
         self.stepped_at = time.monotonic()
         self._knows_lag = self._may_send = False
         self._held_since: float | None = None
         self._own_batch: dict[int, int] = {}
-        self._behind_at = -math.inf
+        self._behind_at = self._served_at = -math.inf
 
     @property
     def is_serving(self) -> bool:
         return self._active() | self._renewing == self.assigned and self._knows_lag
 
     @property
+    def has_just_served(self) -> bool:
+        """A rebalance stops every worker at once, and leaves their answers up to date."""
+        return time.monotonic() - self._served_at < OVERDUE_SECONDS
+
+    @property
     def leads(self) -> bool:
         return 0 in self._active() and not self.is_catching_up
+
+    def assign(self, numbers: set[int], *, missed_rebalance: bool) -> None:
+        self.assigned = numbers
+        self._interrupted |= self._owned.keys() - (set() if missed_rebalance else numbers)
 
     async def follow_assignment(self) -> None:
         if (assigned := self.assigned) is None:
             return
-        await self._give_up(self._owned.keys() - assigned)
+        lost, self._interrupted = self._interrupted | (self._owned.keys() - assigned), set()
+        await self._give_up(lost & self._owned.keys())
         async with asyncio.TaskGroup() as tasks:
             for number in assigned - self._owned.keys():
                 parts = self._engine.outbox, self._replica, self._topics, self._group
@@ -77,7 +89,6 @@ class Owner:
                 await partition.activate()
         self._renewing &= assigned - self._active()
         self._activity.owned.set(len(self._active()))
-        self.has_committed |= not assigned
 
     async def judge_backlog(self, intake: Intake) -> None:
         """Decide whether to send now, or to fold more first."""
@@ -91,12 +102,16 @@ class Owner:
         self._knows_lag = lag is not None and intake.lag is not None
         self._may_send = self._knows_lag and not self._holds_back((lag or 0) + (intake.lag or 0))
         self.stepped_at = time.monotonic()
+        if self.is_serving:
+            self._served_at = self.stepped_at
 
     async def send_due(self) -> bool:
         """Send one delivery, each partition's part in its own transaction. False if none is due."""
         outbox, replica = self._engine.outbox, self._replica
-        may_send = self._may_send and self.assigned is not None and not self.is_stopping
-        if not may_send or (delivery := self._pace.due()) is None:
+        if not self._may_send or self.assigned is None or self._interrupted or self.is_stopping:
+            return False
+        if (delivery := self._pace.due()) is None:
+            self.has_answered |= self.is_serving
             return False
         parts: dict[int, list[Outgoing]] = {number: [] for number in self._active()}
         for message in delivery.answers.messages:
@@ -108,7 +123,9 @@ class Owner:
             for number, own in parts.items()
         ]
         written: dict[Any, int] = {}
-        for result in await asyncio.gather(*commits, return_exceptions=True):
+        with self._activity.waiting_for("a transaction"):
+            results = await asyncio.gather(*commits, return_exceptions=True)
+        for result in results:
             if isinstance(result, InvalidProducerIdMapping):
                 self._renewing = set(parts)
             elif isinstance(result, BaseException):
@@ -120,7 +137,7 @@ class Owner:
             return False
         outbox.delivered(delivery, *replica.advance(written))
         self._activity.sent(delivery)
-        self.has_committed |= bool(delivery.finished) and self.is_serving
+        self.has_answered |= bool(written) and self.is_serving
         if replica.published_at is not None and any(delivery.taken.values()):
             self._activity.latency.observe(time.time() - replica.published_at)
         replica.published_at, self.stepped_at = None, time.monotonic()

@@ -47,6 +47,7 @@ class OwnedPartition:
         self.active = True
         # The group's offsets can expire or be reset; the messages and our state know better.
         answered = max(self._committed, self._replica.answered.get(self.number, 0))
+        self._replica.answered[self.number] = answered
         self._outbox.claim(self.number, answered, self._replica.position(self._journal))
         if answered > self._committed:
             await self.commit([], answered, is_finished=True)
@@ -64,23 +65,28 @@ class OwnedPartition:
         producer, replica = self._producer, self._replica
         if not outgoing and not is_finished:
             return {}
-        each = replica.mark(LEARNER_ANSWERED, covered) if covered and not is_finished else ()
+        # Compaction may keep any one of these messages, so each says how far the answers go.
+        answered = covered if is_finished else replica.answered.get(self.number)
+        marks = replica.mark(ALL_ANSWERED, answered)
+        marks += replica.mark(LEARNER_ANSWERED, None if is_finished else covered)
         records: dict[str, list[clients.Record]] = {name: [] for name in OUTPUTS}
         for name, learner_id, value in outgoing:
-            records[name].append((learner_id.encode(), value, each))
-        for own in records.values() if is_finished and covered else ():
-            own[-1:] = [(*last[:2], replica.mark(ALL_ANSWERED, covered or 0)) for last in own[-1:]]
-        async with asyncio.timeout(clients.PATIENCE_SECONDS):
-            await producer.begin_transaction()
-            sends = [
-                clients.send(producer, self._topics[name], self.number, records[name])
-                for name in OUTPUTS
-            ]
-            if is_finished:
-                offsets = {self._journal: covered}
-                sends.append(producer.send_offsets_to_transaction(offsets, self._topics.group))
-            ends = await asyncio.gather(*sends)
-            await producer.commit_transaction()
+            records[name].append((learner_id.encode(), value, marks))
+        seconds = clients.TRANSACTION_SECONDS
+        async with asyncio.timeout(seconds):
+            with clients.naming_failures(producer):
+                await producer.begin_transaction()
+                sends = [
+                    clients.send(
+                        producer, self._topics[name], self.number, records[name], None, seconds
+                    )
+                    for name in OUTPUTS
+                ]
+                if is_finished:
+                    offsets = {self._journal: covered}
+                    sends.append(producer.send_offsets_to_transaction(offsets, self._topics.group))
+                ends = await asyncio.gather(*sends)
+                await producer.commit_transaction()
         if is_finished and covered:
             replica.answered[self.number] = covered
         return {part: end for part, end in zip(self._outputs, ends, strict=False) if end}

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Generator
 from contextlib import AsyncExitStack
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ from rich.progress import Progress
 from streams.config import Config
 from streams.kafka import clients
 from streams.kafka.layout import describe_layout, name_partitions
-from trainrec_state.errors import TrainrecError, describe
+from trainrec_state.errors import TrainrecError
 
 Result = TypeVar("Result")
 Run = Callable[[Coroutine[Any, Any, Any]], Any]
@@ -24,13 +24,13 @@ def complete(config: Config, work: Coroutine[Any, Any, Result], run: Run = async
     try:
         result: Result = run(work)
     except clients.TRANSIENT as error:
-        raise TrainrecError(f"Kafka at {config.broker} failed: {describe(error)}") from None
+        raise TrainrecError(f"Kafka at {config.broker} failed: {clients.explain(error)}") from None
     return result
 
 
 def read_partitions(
     config: Config, partitions: list[Any], progress: Progress, label: str
-) -> Iterator[list[Any]]:
+) -> Generator[list[Any], None, None]:
     """Committed records, one partition after another, so that every reading has the same order."""
     resources = AsyncExitStack()
     with asyncio.Runner() as runner:
@@ -52,6 +52,14 @@ def read_partitions(
             progress.update(task, completed=sum(ends.values()))
         finally:
             runner.run(resources.aclose())
+
+
+async def shortened(config: Config, partitions: list[Any]) -> list[Any]:
+    """Those whose first records have been deleted."""
+    await _require_leaders(config, partitions)
+    async with clients.consumer(config) as consumer:
+        firsts = await consumer.beginning_offsets(partitions) if partitions else {}
+    return [partition for partition in partitions if firsts[partition]]
 
 
 async def _require_leaders(config: Config, partitions: list[Any]) -> None:

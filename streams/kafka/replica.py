@@ -8,11 +8,10 @@ import msgspec
 from aiokafka import TopicPartition
 
 from streams.kafka import clients
-from streams.kafka.intake import Fetched
 from streams.kafka.journal import read_facts, write_facts
 from streams.kafka.models import ModelAssembler
-from streams.kafka.offsets import name_of
-from streams.kafka.topics import JOURNAL, MODELS, OUTPUTS, Topics
+from streams.kafka.offsets import Fetched, name_of
+from streams.kafka.topics import INPUTS, JOURNAL, MODELS, OUTPUTS, Topics
 from streams.service.activity import Activity
 from trainrec_state.engine import Engine, Origin
 from trainrec_state.errors import TrainrecError
@@ -23,11 +22,6 @@ from trainrec_state.store.sent import read_message
 
 # Headers of a message: how far in the journal its learner, or its whole partition, is answered.
 LEARNER_ANSWERED, ALL_ANSWERED = "trainrec-answered", "trainrec-all-answered"
-_CLOCK_SKEW_SECONDS = 2
-
-
-class TopicChanged(ConnectionError):
-    """A topic is not as it was when the session began. A new session heals or refuses that."""
 
 
 def as_outgoing(name: str, record: Any) -> Outgoing | None:
@@ -50,8 +44,9 @@ class Replica:
         self.journal = topics.partitions(JOURNAL)
         self._outputs = [one for own in self.journal for one in self.outputs(own.partition)]
         self._followed = [*self.journal, *topics.partitions(MODELS), *self._outputs]
-        self._positions, self._checked = engine.get(m.POSITIONS), dict[Any, int]()
+        self._positions = engine.get(m.POSITIONS)
         self.answered = engine.get(m.ANSWERED)
+        self._mark_prefix = f"{topics.journal_id[:8]}:".encode()
         # When the earliest event that is folded and not yet answered was published.
         self.published_at: float | None = None
         engine.outbox.partition_count = topics.partition_count
@@ -64,10 +59,15 @@ class Replica:
         elif engine.get(m.JOURNAL_ID) != topics.journal_id:
             raise TrainrecError(
                 f"the state in {engine.folder} follows another journal than {topics[JOURNAL]} on "
-                "this broker; if that one was lost, keep this folder and see Operations in the "
-                "manual, and otherwise give this worker an empty --state"
+                "this broker; if that one was lost and is not yet recovered, see `trainrec "
+                "recover --help`, and otherwise give this worker an empty --state"
             )
-        await self._heal_recreated()
+        if await self.journal_has_shrunk():
+            raise TrainrecError(
+                f"{topics[JOURNAL]} has lost records that {engine.folder} holds; keep every "
+                "state folder and see `trainrec recover --help`"
+            )
+        self._heal_recreated()
         self._adopted_at = engine.get(m.ADOPTED_AT)
         for partition in self._followed:
             self.consumer.seek(partition, self.position(partition))
@@ -83,12 +83,11 @@ class Replica:
 
     def advance(self, positions: Mapping[Any, int]) -> tuple[m.Update, ...]:
         self._positions = self._positions | {name_of(one): at for one, at in positions.items()}
-        saved_at = m.POSITIONS_AT.to(time.time())
-        return m.POSITIONS.to(self._positions), m.ANSWERED.to(self.answered), saved_at
+        return m.POSITIONS.to(self._positions), m.ANSWERED.to(self.answered)
 
-    def mark(self, name: str, position: int) -> clients.Headers:
+    def mark(self, name: str, position: int | None) -> list[tuple[str, bytes]]:
         """Offsets mean nothing in another journal, so the header names this one."""
-        return [(name, b"%s:%d" % (self._topics.journal_id[:8].encode(), position))]
+        return [(name, b"%s%d" % (self._mark_prefix, position))] if position else []
 
     def take(self, fetched: Fetched) -> None:
         facts, places, ends = list[Fact](), list[tuple[int, int]](), {}
@@ -113,12 +112,10 @@ class Replica:
                 self._engine.ingest(facts, origin, *self.advance(ends)), len(facts)
             )
 
-    async def check_topics(self) -> None:
-        # The positions of the last check, since a transaction's end takes a moment to show.
-        checked, self._checked = self._checked, {one: self.position(one) for one in self._followed}
-        for partition, end in (await self.consumer.end_offsets(self._followed)).items():
-            if end < checked.get(partition, 0):
-                raise TopicChanged(f"{partition.topic} has lost records")
+    async def journal_has_shrunk(self) -> bool:
+        read = {one: self.position(one) for one in self.journal}
+        ends = await self.consumer.end_offsets(self.journal)
+        return any(ends[one] < position for one, position in read.items())
 
     async def tidy(self, producer: Any, number: int, committed: int) -> None:
         """Drop triggers that have been answered, and free the journal of what they erased.
@@ -138,22 +135,26 @@ class Replica:
 
     def _take_sent(self, partition: Any, records: list[Any]) -> None:
         name, number = partition.topic.removeprefix(f"{self._topics.prefix}."), partition.partition
-        messages, own = [], self._topics.journal_id[:8].encode()
+        outbox, messages, foreign = self._engine.outbox, [], []
         for record in records:
-            if (outgoing := as_outgoing(name, record)) is None:
-                place = f"{partition.topic}[{number}]@{record.offset}"
-                self._activity.report(
-                    "foreign_record", f"{place} is no message of ours; passed over"
-                )
+            outgoing = as_outgoing(name, record)
+            # Compaction keeps no order between partitions, so a stray copy may be an old one.
+            if outgoing is None or outbox.partition_of(outgoing.learner_id) != number:
+                foreign.append(record.offset)
                 continue
             marks = {
-                key: int(value[9:]) for key, value in record.headers if (value or b"")[:8] == own
+                key: int(digits)
+                for key, value in record.headers
+                if value and value.startswith(self._mark_prefix)
+                if (digits := value.removeprefix(self._mark_prefix)).isdigit()
             }
             messages.append((outgoing, marks.get(LEARNER_ANSWERED)))
             self.answered[number] = max(marks.get(ALL_ANSWERED, 0), self.answered.get(number, 0))
-        self._engine.outbox.observe(
-            number, messages, *self.advance({partition: records[-1].offset + 1})
-        )
+        if foreign:
+            more = f", with {len(foreign) - 1:,} more after it" if foreign[1:] else ""
+            text = f"{partition.topic}[{number}]@{foreign[0]} is no message of ours; passed over"
+            self._activity.report("foreign_record", text + more)
+        outbox.observe(number, messages, *self.advance({partition: records[-1].offset + 1}))
 
     async def _adopt_state(self, producer: Any) -> None:
         """Tie a new state, or one from a run or a replay, to this journal."""
@@ -168,32 +169,30 @@ class Replica:
             m.JOURNAL_ID.to(self._topics.journal_id),
             m.ADOPTED_AT.to({partition.partition: end for partition, end in ends.items()}),
             m.LIVE.to(True),
+            m.TOPIC_IDS.to({}),
+            m.INPUT_POSITIONS.to({}),
             *self.advance({}),
         )
 
-    async def _heal_recreated(self) -> None:
-        """What we have read is shorter now, or younger than our reading of it: read it anew."""
-        engine, read = self._engine, [one for one in self._followed if self.position(one)]
-        ends = await self.consumer.end_offsets(read) if read else {}
-        if any(ends.get(one, 0) < self.position(one) for one in self.journal):
-            raise TrainrecError(
-                f"{self._topics[JOURNAL]} has lost records that {engine.folder} holds; keep that "
-                "folder and see Operations in the manual"
-            )
-        since = 1000 * (engine.get(m.POSITIONS_AT) or time.time()) + 1000 * _CLOCK_SKEW_SECONDS
-        times = {one: int(since) for one in read if one not in self.journal}
-        younger = await self.consumer.offsets_for_times(times) if times else {}
-        lost = [
-            one
-            for one, found in younger.items()
-            if (found.offset if found else ends[one]) < self.position(one)
-        ]
-        for name in (*OUTPUTS, MODELS):
-            if numbers := {one.partition for one in lost if one.topic == self._topics[name]}:
-                text = f"{self._topics[name]} has lost its records, so it is being filled again"
-                self._activity.report("recreated_topic", text)
-                if name == MODELS:
-                    engine.set(m.FITTED.to((0, [])))
-                else:
-                    engine.outbox.disown(name, numbers)
-        engine.set(*self.advance(dict.fromkeys(lost, 0)))
+    def _heal_recreated(self) -> None:
+        """Forget what we knew of each topic that has another id now, and read it anew."""
+        engine, topics, known = self._engine, self._topics, self._engine.get(m.TOPIC_IDS)
+        inputs = engine.get(m.INPUT_POSITIONS)
+        for name in (*INPUTS, *OUTPUTS, MODELS):
+            topic = topics[name]
+            if topic not in known or known[topic] == topics.ids.get(topic, known[topic]):
+                continue
+            partitions, outcome = topics.partitions(name), "it is being filled again"
+            if name in INPUTS:
+                inputs |= dict.fromkeys(map(name_of, partitions), 0)
+                outcome = "it is read from its start; have the LMS send again what was unread"
+            else:
+                self.advance(dict.fromkeys(partitions, 0))
+            if name in OUTPUTS:
+                engine.outbox.disown(name, range(len(self.journal)))
+            elif name == MODELS:
+                engine.set(m.FITTED.to((0, [])))
+            text = f"{topic} was deleted and made anew, so {outcome}"
+            self._activity.report("recreated_topic", text)
+        ids = m.TOPIC_IDS.to(known | topics.ids)
+        engine.set(ids, m.INPUT_POSITIONS.to(inputs), *self.advance({}))

@@ -1,7 +1,7 @@
 """The topics that we need and their settings: which are essential, and which only better."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from aiokafka import TopicPartition
@@ -32,7 +32,10 @@ _COMPACTED = {
 }
 _SETTINGS: dict[str, dict[str, Any]] = {
     **dict.fromkeys([*INPUTS, DEAD_LETTERS], _EXPIRING),
-    **dict.fromkeys([JOURNAL, *OUTPUTS], _COMPACTED),
+    # Compaction keeps an event's last copy. Until that is answered, the first must stay too, or
+    # a worker that rebuilds would take the repeat for news.
+    JOURNAL: _COMPACTED | {"min.compaction.lag.ms": _DAY_MS},
+    **dict.fromkeys(OUTPUTS, _COMPACTED),
     # Small, so that old models go soon, but above Confluent Cloud's least of 50 MiB.
     MODELS: _COMPACTED | {"segment.bytes": 64 << 20},
 }
@@ -82,7 +85,22 @@ def weaknesses(
         sentences.append(
             f"No broker leads {name_partitions(leaderless)}, so nothing there is read."
         )
+    if short := sorted(set(unwritable(partitions, layout, settings)).difference(leaderless)):
+        sentences.append(
+            f"Too few replicas of {name_partitions(short)} are in sync, so writes there fail."
+        )
     return sentences
+
+
+def unwritable(
+    partitions: Iterable[Any], layout: Layout, settings: dict[str, TopicSettings]
+) -> list[Any]:
+    def takes_writes(partition: Any) -> bool:
+        found = layout.topics[partition.topic][partition.partition]
+        needed = int(settings[partition.topic].values.get(_MIN_IN_SYNC, 1))
+        return found.leader >= 0 and len(found.in_sync) >= min(needed, len(found.replicas))
+
+    return [partition for partition in partitions if not takes_writes(partition)]
 
 
 def _in_sync(replicas: int) -> int:

@@ -12,13 +12,15 @@ from aiokafka import ConsumerRebalanceListener
 
 from streams.config import Config
 from streams.kafka import clients
-from streams.kafka.intake import Fetched, Intake
+from streams.kafka.intake import Intake
+from streams.kafka.offsets import Fetched
 from streams.kafka.owner import Owner
-from streams.kafka.replica import Replica, TopicChanged
+from streams.kafka.replica import Replica
 from streams.kafka.topics import INPUTS, JOURNAL, Topics, ensure_topics
+from streams.kafka.watching import TopicChanged, Watch
 from streams.service.activity import Activity
 from trainrec_state.engine import Engine
-from trainrec_state.errors import describe
+from trainrec_state.store.metadata import JOURNAL_ID
 
 log = logging.getLogger(__name__)
 _BACKLOG_BATCH = 20_000
@@ -56,18 +58,25 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         group: Any,
         reader: Any,
         producer: Any,
+        admin: Any,
     ) -> None:
-        self._config, self._group = config, group
+        self._config, self._group, self._activity = config, group, activity
         self.topics, self.producer = topics, producer
         reading = replace(config.reading(), is_training=engine.reports.is_catalogued)
         self.intake = Intake(group, producer, topics, reading, engine, activity)
         self.replica = Replica(reader, engine, topics, activity)
         self.owner = Owner(config, engine, self.replica, topics, group, activity)
+        self.watch = Watch(admin, topics, activity)
         self.answering, self._forwarding = asyncio.Lock(), asyncio.Lock()
         self._steps: set[asyncio.Timeout] = set()
         self._ending = asyncio.Event()
         self._error: Exception | None = None
-        self._assigned_at = time.monotonic()
+        self._assigned_at, self._generation = time.monotonic(), 0
+
+    @property
+    def has_worked(self) -> bool:
+        """Whether it has written what there was to write. Joining the group is not enough."""
+        return self.owner.has_answered and self.intake.has_forwarded
 
     @property
     def is_ending(self) -> bool:
@@ -75,7 +84,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
 
     @property
     def problem(self) -> str:
-        return describe(self._error) if self._error else "the worker is stopping"
+        return clients.explain(self._error) if self._error else "the worker is stopping"
 
     @asynccontextmanager
     async def step(self, lock: asyncio.Lock | None = None) -> AsyncIterator[None]:
@@ -128,19 +137,23 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         if not set(owned) <= set(self.replica.journal):
             return self._fail(TopicChanged(f"{self.topics[JOURNAL]} has new partitions"))
         self.intake.assign(set(assigned).difference(owned))
-        self.owner.assigned = {partition.partition for partition in owned}
-        log.info("assigned partitions %s", sorted(self.owner.assigned))
+        numbers = {partition.partition for partition in owned}
+        last, self._generation = self._generation, self._group._coordinator.generation
+        self.owner.assign(numbers, missed_rebalance=self._generation != last + 1)
+        log.info("assigned partitions %s", sorted(numbers))
 
     async def tidy(self) -> None:
         """Also shows that the broker answers: a consumer that has lost it merely gets nothing."""
         seconds = self._config.session_timeout_seconds
         if self.owner.assigned is None and time.monotonic() > self._assigned_at + 4 * seconds + 20:
             raise TimeoutError("the consumer group gave us no assignment")
-        async with asyncio.timeout(seconds + 5):
-            await self.replica.check_topics()
-            for partition in self.replica.journal:
-                committed = await self._group.committed(partition) or 0
-                await self.replica.tidy(self.producer, partition.partition, committed)
+        async with asyncio.timeout(clients.PATIENCE_SECONDS):
+            with self._activity.waiting_for("Kafka"):
+                if await self.replica.journal_has_shrunk():
+                    raise TopicChanged(f"{self.topics[JOURNAL]} has lost records")
+                for partition in self.replica.journal:
+                    committed = await self._group.committed(partition) or 0
+                    await self.replica.tidy(self.producer, partition.partition, committed)
 
     async def _feed(self, consumer: Any, channel: Any, lock: asyncio.Lock) -> None:
         while not self.is_ending:
@@ -176,14 +189,14 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
 async def open_session(
     config: Config, engine: Engine, activity: Activity
 ) -> AsyncIterator[Session]:
-    topics = await ensure_topics(config)
-    for warning in topics.warnings:
-        activity.report("weak_topic", warning)
+    topics = await ensure_topics(config, had_journal=bool(engine.get(JOURNAL_ID)))
+    activity.report_standing("weak_topic", topics.warnings)
     async with AsyncExitStack() as resources:
+        admin = await resources.enter_async_context(clients.admin(config))
         reader = await resources.enter_async_context(clients.consumer(config))
         producer = await resources.enter_async_context(clients.producer(config))
         group = await resources.enter_async_context(clients.consumer(config, topics.group))
-        session = Session(config, engine, activity, topics, group, reader, producer)
+        session = Session(config, engine, activity, topics, group, reader, producer, admin)
         resources.push_async_callback(session.owner.close)
         async with asyncio.timeout(clients.PATIENCE_SECONDS):
             await session.replica.start(producer)

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -25,6 +25,7 @@ from streams.kafka.requirements import (
     topic_settings,
     weaknesses,
 )
+from streams.kafka.topic_ids import describe_ids
 from trainrec_state.errors import TrainrecError, check_format
 from trainrec_state.facts.journal_format import JOURNAL_FORMAT
 
@@ -52,6 +53,7 @@ class Topics:
     # What an operator should hear of, though work can go on. One sentence each.
     warnings: tuple[str, ...] = ()
     denied: frozenset[str] = frozenset()
+    ids: dict[str, str] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> str:
         return f"{self.prefix}.{name}"
@@ -70,13 +72,19 @@ class Topics:
             raise TrainrecError(f"Kafka denies us access to {', '.join(denied)}; see its ACLs")
         return [TopicPartition(self[name], n) for name in names for n in range(self.counts[name])]
 
+    def require(self, *names: str) -> None:
+        if missing := [self[name] for name in names if not self.partitions(name)]:
+            raise TrainrecError(f"cannot read {', '.join(missing)}: there is no such topic")
 
-async def find_topics(config: Config, *, needs_journal: bool = True) -> Topics:
+
+async def find_topics(
+    config: Config, *, needs_journal: bool = True, may_be_empty: bool = False
+) -> Topics:
     """The topics as they are, for a command that only reads. A missing one has no partitions."""
     async with clients.admin(config) as admin:
         layout = await _layout(admin, config.prefix)
     topics = _topics(config.prefix, layout)
-    if not layout.topics or (needs_journal and not topics.partitions(JOURNAL)):
+    if not (layout.topics or may_be_empty) or (needs_journal and not topics.partitions(JOURNAL)):
         topics.partitions(*NAMES)  # Being denied is a better reason than being missing.
         raise TrainrecError(f"{config.broker} has no topic {topics[JOURNAL]}; see --prefix")
     missing = [
@@ -85,11 +93,15 @@ async def find_topics(config: Config, *, needs_journal: bool = True) -> Topics:
     return replace(topics, warnings=tuple(f"The topic {topic} is missing." for topic in missing))
 
 
-async def ensure_topics(config: Config) -> Topics:
+async def ensure_topics(
+    config: Config, *, had_journal: bool = False, is_recovering: bool = False
+) -> Topics:
     """Create what is missing, and refuse a set-up that would lose data."""
     async with clients.admin(config) as admin, asyncio.timeout(2 * clients.PATIENCE_SECONDS):
-        refused = await _create_missing(admin, config)
         async with clients.consumer(config) as reader:
+            if not is_recovering:
+                await _refuse_lost_journal(admin, reader, config.prefix, had_journal)
+            refused = await _create_missing(admin, config, is_recovering)
             await _take_over_outputs(admin, reader, config.prefix)
             layout = await _whole_layout(admin, config.prefix)
             topics = _topics(config.prefix, layout)
@@ -99,9 +111,10 @@ async def ensure_topics(config: Config) -> Topics:
             if leaderless := [p for p in topics.partitions(JOURNAL) if not layout.has_leader(p)]:
                 raise LeaderNotAvailableError(f"no broker leads {name_partitions(leaderless)}")
             identity = await _identify(config, reader, topics)
+        ids = await describe_ids(admin, layout.topics)
     _check_partitions(config, topics, identity)
     warnings = weaknesses(config.prefix, layout, settings, refused)
-    return replace(topics, journal_id=identity.id, warnings=tuple(warnings))
+    return replace(topics, journal_id=identity.id, warnings=tuple(warnings), ids=ids)
 
 
 async def _layout(admin: Any, prefix: str) -> Layout:
@@ -120,7 +133,27 @@ def _topics(prefix: str, layout: Layout) -> Topics:
     return Topics(prefix, counts, denied=layout.denied)
 
 
-async def _create_missing(admin: Any, config: Config) -> dict[str, set[str]]:
+async def _refuse_lost_journal(admin: Any, reader: Any, prefix: str, had_journal: bool) -> None:
+    """On a new, empty one, workers would tell every learner to start again."""
+    layout = await _layout(admin, prefix)
+    if layout.denied:
+        return
+    topics = _topics(prefix, layout)
+
+    async def has_records(name: str) -> bool:
+        first = topics.partitions(name)[:1]
+        return bool(first) and any((await reader.end_offsets(first)).values())
+
+    # In this order, since another worker may be making its first start right now.
+    if (had_journal or await has_records(MODELS)) and not await has_records(JOURNAL):
+        raise TrainrecError(
+            f"{topics[JOURNAL]} is missing or empty, though workers have used a journal; check "
+            "--broker and --prefix, and if it is lost, keep every state folder and see "
+            "`trainrec recover --help`"
+        )
+
+
+async def _create_missing(admin: Any, config: Config, is_recovering: bool) -> dict[str, set[str]]:
     """Returns the settings that the cluster refused, by topic."""
     layout = await _layout(admin, config.prefix)
     if layout.denied:
@@ -129,7 +162,9 @@ async def _create_missing(admin: Any, config: Config) -> dict[str, set[str]]:
     missing = [name for name in NAMES if not counts[name]]
     if not missing:
         return {}
-    partitions = counts[JOURNAL] or config.partitions or DEFAULT_PARTITIONS
+    # A learner's next messages must follow their last ones, in the same partition.
+    before = min(filter(None, map(counts.get, OUTPUTS)), default=0) if is_recovering else 0
+    partitions = counts[JOURNAL] or config.partitions or before or DEFAULT_PARTITIONS
     return await create_topics(admin, config, missing, partitions)
 
 
@@ -177,7 +212,7 @@ async def _identify(config: Config, reader: Any, topics: Topics) -> Identity:
     found = await reader.getone()
     if not (found.key or b"").startswith(IDENTITY_KEY):
         raise TrainrecError(
-            f"{topics[JOURNAL]} does not begin as a trainrec journal, so it has lost records or "
-            "belongs to something else; choose another --prefix"
+            f"{topics[JOURNAL]} does not begin as a trainrec journal, so it belongs to something "
+            "else or has lost records; choose another --prefix, or see `trainrec recover --help`"
         )
     return msgspec.json.decode(found.value, type=Identity)

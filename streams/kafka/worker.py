@@ -14,7 +14,7 @@ from streams.service.activity import Activity
 from streams.service.refreshing import Refresher
 from streams.service.running import start_up
 from trainrec_state.engine import Engine
-from trainrec_state.errors import TrainrecError, describe
+from trainrec_state.errors import TrainrecError
 from trainrec_state.events import Event
 from trainrec_state.messages import DeadLetter
 
@@ -92,9 +92,11 @@ class Worker:
     def not_ready(self) -> str | None:
         if (session := self.session) is None:
             return "not connected to Kafka" + (f": {self._trouble[1]}" if self._trouble else "")
-        if not session.owner.is_serving:
+        if problem := session.watch.problem or self.activity.overdue():
+            return problem
+        if not (session.owner.is_serving or session.owner.has_just_served):
             return "taking over partitions"
-        if self._trouble and not session.owner.has_committed:
+        if self._trouble and not session.has_worked:
             return f"trying again after {self._trouble[1]}"
         return "catching up on a backlog" if session.owner.is_catching_up else None
 
@@ -113,14 +115,14 @@ class Worker:
                     await session.feed(inputs, journal)
             finally:
                 self._session = None
-                # Joining alone is no success: a send that always fails must end the worker.
-                if session.owner.has_committed:
+                # A send that always fails must end the worker.
+                if session.has_worked:
                     self._trouble = None
 
     async def _recover(self, error: BaseException) -> None:
         if not clients.can_retry(error):
             raise error from None
-        patience, problem = self.config.broker_timeout_seconds, describe(error)
+        patience, problem = self.config.broker_timeout_seconds, clients.explain(error)
         self._trouble = self._trouble[0] if self._trouble else time.monotonic(), problem
         if time.monotonic() - self._trouble[0] >= patience:
             raise TrainrecError(
@@ -134,8 +136,10 @@ class Worker:
 
 def _log_stray_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
     """A closed client leaves futures with the Kafka error that has been reported already."""
-    if not isinstance(context.get("exception"), clients.TRANSIENT):
-        log.error("an error went unhandled", exc_info=context.get("exception"))
+    if (error := context.get("exception")) is None:  # Such as a task of a client that was cut off.
+        log.debug("%s", context["message"])
+    elif not isinstance(error, clients.TRANSIENT):
+        log.error("an error went unhandled", exc_info=error)
 
 
 def _cause(error: BaseException) -> BaseException:

@@ -4,7 +4,8 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -17,7 +18,8 @@ from trainrec_state.outbox.outbox import Delivery
 from trainrec_state.store.metadata import FITTED_AT, INCIDENTS
 
 log = logging.getLogger(__name__)
-_KEPT, _REPEAT_SECONDS = 50, 60
+_KEPT, _REPEAT_SECONDS, _OPEN_SECONDS = 50, 60, 86_400
+OVERDUE_SECONDS = 5
 _LATENCY_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 
 
@@ -31,6 +33,8 @@ class Activity(Collector):
         # The second since 1970, and how many events were applied in it. Idle seconds are left out.
         self.applied_by_second: deque[list[int]] = deque(maxlen=3600)
         self.recent_rejects: deque[tuple[float, str, str]] = deque(maxlen=_KEPT)
+        self._standing: dict[str, Collection[str]] = {}
+        self._waits: list[tuple[float, str]] = []
 
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -89,6 +93,34 @@ class Activity(Collector):
             log.error("%s", text)
             others = [one for one in held if one[2] != text]
             self._engine.set(INCIDENTS.to([*others, (time.time(), kind, text)][-_KEPT:]))
+
+    def report_standing(self, kind: str, texts: Collection[str]) -> None:
+        """All that holds now of one kind. Each is reported once, and is open while it holds."""
+        for text in texts:
+            if text not in self._standing.get(kind, ()):
+                self.report(kind, text)
+        self._standing[kind] = texts
+
+    def open_incidents(self) -> list[str]:
+        """The kinds that still hold, or that happened within a day."""
+        since = time.time() - _OPEN_SECONDS
+        recent = {kind for at, kind, _ in self._engine.get(INCIDENTS) if at > since}
+        standing = {kind for kind, texts in self._standing.items() if texts}
+        return sorted(recent.difference(self._standing) | standing)
+
+    @contextmanager
+    def waiting_for(self, what: str) -> Iterator[None]:
+        """A write that is retried for long has not failed yet, but is no sign of health."""
+        self._waits.append(wait := (time.monotonic(), what))
+        try:
+            yield
+        finally:
+            self._waits.remove(wait)
+
+    def overdue(self) -> str | None:
+        if self._waits and time.monotonic() - self._waits[0][0] > OVERDUE_SECONDS:
+            return f"waiting for {self._waits[0][1]}"
+        return None
 
     def model_age(self) -> float | None:
         """Seconds since the model in service was fitted, or if that is unknown since the start."""

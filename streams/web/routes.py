@@ -90,6 +90,6 @@ OPERATIONS = (
     ),
     Operation("GET", "/xapi/about", statements.get_about, statements.About, needs_token=False),
     Operation("GET", "/healthz", health.get_liveness, health.Health, needs_token=False),
-    Operation("GET", "/readyz", health.get_readiness, health.Health, needs_token=False),
+    Operation("GET", "/readyz", health.get_readiness, health.Readiness, needs_token=False),
     Operation("GET", "/metrics", health.get_metrics, str),
 )

@@ -82,6 +82,7 @@ def test_three_replicas_need_two_to_acknowledge():
 
 
 def test_a_state_that_follows_another_journal_is_refused(cluster):
+    assert cluster.topics.journal_id != "another"
     worker = cluster.worker()
     with Engine(worker.state) as engine:
         engine.set(JOURNAL_ID.to("another"))
@@ -97,13 +98,13 @@ def test_a_worker_without_a_broker_exits_with_the_reason(tmp_path):
     assert not any("Traceback" in line for line in worker.log)
 
 
-def test_a_worker_whose_sends_always_fail_exits_with_the_reason(cluster):
-    # With a hundred titles this long, a list is larger than any message that Kafka takes.
+def test_a_list_too_large_for_kafka_is_cut_to_fit(cluster):
     catalog = [training(f"t{n}", title="\x01" * 2000) for n in range(101)]
     cluster.publish([*catalog, completed("L1", "t0", 1)])
-    worker = cluster.worker(broker_timeout_seconds=2, list_length=100).start()
-    assert worker.wait() == 1
-    assert "MessageSizeTooLarge" in worker.log[-1]
+    cluster.worker(list_length=100).start()
+    cluster.settle()
+    (message,) = cluster.messages("next-trainings")
+    assert [len(entry["title"]) for entry in message["trainings"]] == [120] * 100
 
 
 def test_a_worker_runs_over_tls_with_sasl(own_broker, tmp_path):

@@ -82,9 +82,9 @@ INCIDENTS = Key[list[tuple[float, str, str]]](b"incidents", list[tuple[float, st
 # The journal that a worker's state follows, and the offsets read, by `topic/partition`.
 JOURNAL_ID = Key[str | None](b"journal_id", str | None, None)
 POSITIONS = Key[dict[str, int]](b"positions", dict[str, int], {})
-# When those were saved, by the wall clock.
-POSITIONS_AT = Key(b"positions_at", float, 0.0)
 INPUT_POSITIONS = Key[dict[str, int]](b"input_positions", dict[str, int], {})
+# Kafka's id of each topic that those offsets belong to.
+TOPIC_IDS = Key[dict[str, str]](b"topic_ids", dict[str, str], {})
 # The rest are offsets of the journal, by partition: how far it is known to have been answered.
 ANSWERED = Key[dict[int, int]](b"answered", dict[int, int], {})
 # Where the journal ended when a worker took over a state that had facts already.

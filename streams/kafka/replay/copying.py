@@ -25,8 +25,6 @@ async def prepare(target: Config) -> Topics:
 async def copy(target: Config, topics: Topics, engine: Engine, with_journal: bool) -> None:
     count = topics.partition_count
     async with clients.producer(target) as producer:
-        for facts in chunked(engine.facts() if with_journal else (), BATCH_EVENTS):
-            await write_facts(producer, topics[JOURNAL], count, facts)
         for name in OUTPUTS:
             for messages in chunked(filter(None, engine.outbox.sent(name)), BATCH_EVENTS):
                 records: dict[int, list[clients.Record]] = {}
@@ -36,8 +34,15 @@ async def copy(target: Config, topics: Topics, engine: Engine, with_journal: boo
                     records.setdefault(partition, []).append((learner_id.encode(), message))
                 for partition, own in records.items():
                     await clients.send(producer, topics[name], partition, own)
-        if with_journal:
-            # As if a worker had sent those messages, so that the first one there sends none again.
-            async with clients.consumer(target, topics.group) as group:
-                group.assign(topics.partitions(JOURNAL))
-                await group.commit(await group.end_offsets(topics.partitions(JOURNAL)))
+    if with_journal:
+        await write_journal(target, topics, engine)
+
+
+async def write_journal(config: Config, topics: Topics, engine: Engine) -> None:
+    async with clients.producer(config) as producer:
+        for facts in chunked(engine.facts(), BATCH_EVENTS):
+            await write_facts(producer, topics[JOURNAL], topics.partition_count, facts)
+    # As if a worker had answered it all, so that the first one notifies nobody again.
+    async with clients.consumer(config, topics.group) as group:
+        group.assign(topics.partitions(JOURNAL))
+        await group.commit(await group.end_offsets(topics.partitions(JOURNAL)))

@@ -1,18 +1,22 @@
 """Where a replay reads from."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 from rich.progress import Progress
 
 from streams.config import Config
 from streams.kafka.intake import read_records
-from streams.kafka.journal import read_facts
+from streams.kafka.journal import IDENTITY_KEY, read_facts
 from streams.kafka.reading import read_partitions
 from streams.kafka.topics import INPUTS, JOURNAL, Topics
 from streams.readers import ReadOptions
 from streams.readers.merging import as_facts
 from streams.summary import Refused
+from trainrec_state.errors import TrainrecError
 from trainrec_state.facts.fact import Fact, Kind
 
 
@@ -21,14 +25,37 @@ def from_journal(config: Config, topics: Topics, progress: Progress) -> Iterator
         yield from read_facts(records)[0]
 
 
+def from_whole_journal(config: Config, topics: Topics, progress: Progress) -> Iterator[Fact]:
+    batches = read_partitions(config, topics.partitions(JOURNAL), progress, "Journal")
+    first = next(batches, [])
+    if not first or not (first[0].key or b"").startswith(IDENTITY_KEY):
+        batches.close()
+        raise TrainrecError(
+            f"{topics[JOURNAL]} does not begin as a trainrec journal, so it has lost records; "
+            "see `trainrec recover --help`"
+        )
+    for records in chain([first], batches):
+        yield from read_facts(records)[0]
+
+
 def from_inputs(
-    config: Config, topics: Topics, reading: ReadOptions, progress: Progress
+    config: Config,
+    topics: Topics,
+    reading: ReadOptions,
+    progress: Progress,
+    ends: Mapping[Any, int] | None = None,
 ) -> Iterator[Fact | Refused]:
+    """Past the offsets in `ends`, only erasures are taken."""
     listed: set[str] = set()
     reading = replace(reading, is_training=listed.__contains__)
     catalog_first = topics.partitions(*sorted(INPUTS, key=lambda name: name != "catalog"))
     for records in read_partitions(config, catalog_first, progress, "Input topics"):
-        for item in as_facts(read_records(records, reading)):
+        place = records[0].topic, records[0].partition
+        end = math.inf if ends is None else ends.get(place, 0)
+        wanted = (one for one in records if one.offset < end)
+        later = as_facts(read_records((one for one in records if one.offset >= end), reading))
+        yield from erasures(one for one in later if isinstance(one, Fact))
+        for item in as_facts(read_records(wanted, reading)):
             if isinstance(item, Fact) and item.kind == Kind.TRAINING:
                 listed.add(item.object_id)
             yield item
