@@ -10,7 +10,7 @@ from benchmarks.kafka.credentials import Credentials
 from benchmarks.kafka.jars import java
 
 _CLUSTER_ID = "dHJhaW5yZWMtdGVzdGluZw"
-_START_SECONDS = 180
+_START_SECONDS = 300
 _SMALL_AND_QUICK = {
     "offsets.topic.num.partitions": 1,
     "transaction.state.log.num.partitions": 1,

@@ -81,6 +81,12 @@ class ThreeBrokers:
     def transaction_coordinator(self, transactional_id: str) -> Node:
         return self._coordinator(transactional_id, CoordinationType.TRANSACTION)
 
+    def restart_in_turn(self) -> None:
+        for broker in self.brokers:
+            broker.stop()
+            broker.start()
+            self.wait_until_whole()
+
     def wait_until_dropped(self, broker: Node) -> None:
         wait_until(
             lambda: broker.number not in self._ask(describe_layout).live_brokers, "a broker to go"
@@ -96,7 +102,7 @@ class ThreeBrokers:
                 for partition in topic["partitions"]
             )
 
-        wait_until(lambda: self._ask(is_whole), "three brokers in sync")
+        wait_until(lambda: self._ask(is_whole), "three brokers in sync", 300)
 
     def _coordinator(self, key: str, kind: CoordinationType) -> Node:
         return self._numbered(self._ask(lambda admin: admin.find_coordinator(key, kind)))
