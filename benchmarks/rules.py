@@ -36,6 +36,7 @@ AUDIENCES = {
     ("language",): 1,
     (): 1,
 }
+_ALREADY_MET = 0.9
 _ASKED_ONE_AT_A_TIME = 500
 
 
@@ -73,6 +74,15 @@ def many_rules(log: list[dict], count: int, chance: Random) -> Iterator[dict]:
         if effect == "require":
             rule |= chance.choice([{}, {"due_days": 30}, {"due_at": near_now(-30, 180)}])
         yield rule | chance.choice([{}, {}, {}, {"ends_at": near_now(-30, 180)}])
+
+
+def compliant(log: list[dict], chance: Random) -> Iterator[dict]:
+    """Most people have met most requirements. Or else rules fill the lists, unscored."""
+    for learner, course in sorted(NaiveRules(log, NOW).compliance()):
+        if chance.random() < _ALREADY_MET:
+            at = (NOW - timedelta(seconds=chance.randrange(1, 300 * 86_400))).isoformat()
+            done = {"learner_id": learner, "training_id": course}
+            yield {"type": "training.completed", "at": at, **done}
 
 
 def recount(engine: Engine, log: list[dict], label: str) -> int:
@@ -136,7 +146,9 @@ def main(
     with TemporaryDirectory() as scratch, threadpool_limits(1):
         own = sample_log(Path(scratch), learners, seed)
         bare = [event for event in own if event["type"] != "rule.upserted"]
-        ruled = [*bare, *many_rules(bare, count, Random(seed))]
+        rules = list(many_rules(bare, count, Random(seed)))
+        bare += list(compliant(bare + rules, Random(seed)))
+        ruled = bare + rules
         breaches = 0
         if only != "time":
             for label, log in (("The sample's rules", own), (f"{count} rules", ruled)):
@@ -147,6 +159,9 @@ def main(
             for state, log in zip(states, (bare, ruled), strict=True):
                 with Engine(state) as engine:
                     engine.apply(log, NOW)
+                    lists = [one.trainings for one in engine.lists(None, engine.now(NOW), None)]
+                required = sum(entry.mandatory for one in lists for entry in one) / len(lists)
+                click.echo(f"Required entries in a list, {state.name}: {required:.1f}")
             active = sorted(NaiveRules(bare).active)
             rows = [["CPU time for a list", "No rules", f"{count} rules", "Ratio (range)"]]
             rows += compare("One at a time", one_at_a_time, states, active, rounds)
