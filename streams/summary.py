@@ -20,6 +20,7 @@ class Summary:
     applied: int = 0
     repeated: int = 0
     rejected: int = 0
+    missed_erasures: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     messages: Counter[str] = field(default_factory=Counter)
     first_rejects: list[str] = field(default_factory=list)

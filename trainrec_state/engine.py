@@ -15,7 +15,7 @@ from more_itertools import chunked
 from trainrec_state.counts.definitions import STORED, cells
 from trainrec_state.counts.table import Table
 from trainrec_state.errors import TrainrecError, describe
-from trainrec_state.events import EVENT, MAX_DAYS_PLANNED, MAX_SECONDS_AHEAD, Event
+from trainrec_state.events import EVENT, MAX_DAYS_PLANNED, MAX_SECONDS_AHEAD, Event, LearnerErased
 from trainrec_state.facts.fact import (
     DAY,
     SECOND,
@@ -213,7 +213,6 @@ class Engine:
 
         Without `now`, even a move dated far ahead counts as the present.
         """
-        is_local = origin is None
         if origin is None:
             self.check_local()
             position = self.state.folded[LOCAL]
@@ -230,21 +229,16 @@ class Engine:
             self._load()  # Memory has taken in part of a batch that the disk has not.
             raise
         self.state.shorten_logs(3.0)
-        if by_address := self.erasures_by_address(facts) if is_local else []:
-            self.ingest(by_address, sync=sync)
-        self.missed_erasures += max(len(folded.missed_erasures) - len(by_address), 0)
+        self.missed_erasures += folded.missed_erasures
         return folded.applied
 
-    def erasures_by_address(self, facts: Iterable[Fact]) -> list[Fact]:
-        """An erasure that names the e-mail address in someone's profile is theirs too."""
-        learners, found = self.state.learners, []
-        for fact in facts:
-            if fact.kind is Kind.ERASED and fact.at:
-                holders = learners.with_address(bytes.fromhex(fact.object_id))
-                # A shared mailbox does not say which of its users is meant.
-                if len(holders) == 1 and holders[0].hex() != fact.object_id:
-                    found.append(Fact(fact.at, Kind.ERASED, holders[0].hex()))
-        return found
+    def erasure(self, named: str, now: int) -> tuple[LearnerErased, bool]:
+        """The event that erases whoever has this id or address, and whether anyone is held."""
+        learner = self.state.find(named)
+        # It must follow all that is held, and a start can be planned.
+        at = max(now, learner.latest.at + 1 if learner and learner.latest else 0)
+        event = LearnerErased(learner_id=learner.id if learner else named, at=to_datetime(at))
+        return event, learner is not None
 
     def merges(self, aliases: Mapping[str, str]) -> list[Fact]:
         """The facts that make one person of a learner who is stored under an alias too."""

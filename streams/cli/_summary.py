@@ -31,6 +31,10 @@ def report(
         warn(f"Rejected {reject}")
     if summary.rejected:
         warn(f"{summary.rejected:,} rejected; the rest went through. {rejects_went}")
+    if summary.missed_erasures:
+        warn(
+            f"Erasures that named nobody who was held: {summary.missed_erasures:,}. Check the ids."
+        )
     if as_json:
         click.echo(json.dumps({**vars(summary), **(more or {})}))
     elif summary.applied or summary.repeated or not summary.unreadable:

@@ -6,12 +6,19 @@ import click
 
 from streams.cli import _options as options
 from streams.cli._csv import write_csv
-from streams.cli._display import printable
+from streams.cli._display import printable, warn
 from streams.cli._querying import query_time
+from trainrec_state.audience import parse_audience
 from trainrec_state.engine import Engine
 from trainrec_state.facts.fact import to_datetime
 from trainrec_state.reports.obligations import Obligation
 from trainrec_state.reports.slices import finish
+
+_WORDS = {
+    "missing": "missing, due on {:%Y-%m-%d}",
+    "expired": "expired on {:%Y-%m-%d}",
+    "due_soon": "runs out on {:%Y-%m-%d}",
+}
 
 
 @click.command()
@@ -19,21 +26,30 @@ from trainrec_state.reports.slices import finish
 @options.as_of
 @options.as_json
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV that is safe in a spreadsheet.")
-def command(state: Path, as_of: datetime | None, as_json: bool, as_csv: bool) -> None:
-    """List everyone who lacks, or has lost, a mandatory training."""
+@click.option(
+    "--audience", default="", help="Only these people, as in 'country=FR|BE; role=Driver'."
+)
+def command(
+    state: Path, as_of: datetime | None, as_json: bool, as_csv: bool, audience: str
+) -> None:
+    """List everyone who lacks, or is about to lose, a training that is required of them."""
     if as_json and as_csv:
         raise click.UsageError("give --json or --csv, not both")
     with Engine(state, read_only=True) as engine:
-        unmet = finish(engine.reports.compliance(to_datetime(query_time(engine, as_of))))
+        now = to_datetime(query_time(engine, as_of))
+        unmet = finish(engine.reports.compliance(now, parse_audience(audience)))
+        for problem in engine.reports.catalog_problems():
+            warn(f"Catalogue: {problem}")
     if as_csv:
         rows = (one.model_dump(mode="json").values() for one in unmet)
         return write_csv(sys.stdout, Obligation.model_fields, rows)
     for one in unmet:
         click.echo(one.model_dump_json() if as_json else _describe(one))
     if not as_json:
-        click.echo(f"Learners who lack something: {len({one.learner_id for one in unmet}):,}")
+        click.echo(f"Learners with something due: {len({one.learner_id for one in unmet}):,}")
 
 
 def _describe(one: Obligation) -> str:
-    since = f" on {one.due_at:%Y-%m-%d}" if one.due_at else ""
-    return printable(f"{one.learner_id}  {one.training_id}  {one.status}{since}")
+    who = f"{one.name} ({one.learner_id})" if one.name else one.learner_id
+    state = _WORDS[one.status].format(one.due_at) if one.due_at else one.status
+    return printable(f"{who}  {one.title}  {state}")

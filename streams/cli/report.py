@@ -26,7 +26,7 @@ def command(words: tuple[str, ...], state: Path, as_of: datetime | None, limit: 
         reports, now = engine.reports, to_datetime(query_time(engine, as_of))
         match words:
             case ["learner", learner_id]:
-                found: Message = reports.learner(learner_id)
+                found: Message = reports.learner(learner_id, now)
             case ["history", learner_id]:
                 found = finish(reports.history(learner_id, limit or 200))
             case ["what-if", learner_id, project_id, *role] if len(role) < 2:

@@ -1,4 +1,5 @@
 from datetime import datetime
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -42,5 +43,6 @@ def command(
     with Engine(state, config) as engine, progress_bars() as progress:
         reading = KnownTrainings(engine.reports.catalog.versions).added_to(config.reading(reading))
         inputs = read_files(files, reading, progress)
-        summary = run(engine, as_facts(inputs), out, progress, as_of)
+        merges = engine.merges(reading.aliases.learners)
+        summary = run(engine, chain(merges, as_facts(inputs)), out, progress, as_of)
     report_run(summary, as_json, wrote_files=out is not None)

@@ -12,7 +12,7 @@ from streams.embedded.output import OutputFiles
 from streams.summary import BATCH_EVENTS, Refused, Summary
 from trainrec_state.engine import Engine
 from trainrec_state.errors import describe
-from trainrec_state.facts.fact import Fact
+from trainrec_state.facts.fact import Fact, wall_time
 from trainrec_state.store.metadata import ANSWERED_UNTIL, FITTED_AT
 
 # A run that adds less than this share to the facts keeps the model that it finds.
@@ -33,9 +33,11 @@ def run(
     for batch in chunked(inputs, BATCH_EVENTS):
         facts, letters = summary.sort(batch)
         output.reject(letters, is_read_again=True)
-        applied = engine.ingest(facts)
+        applied = engine.ingest(facts, now=wall_time())
         summary.applied += applied
         summary.repeated += len(facts) - applied
+
+    summary.missed_erasures = engine.missed_erasures
 
     if engine.model_is_stale(refit_growth) or engine.model_holds_erased():
         task = progress.add_task("Fitting the model", total=None)

@@ -20,7 +20,7 @@ from streams.web import address_of, check_exposure, start_web
 from trainrec_state.engine import Engine
 from trainrec_state.errors import TrainrecError, describe
 from trainrec_state.events import Event
-from trainrec_state.facts.fact import to_fact
+from trainrec_state.facts.fact import to_fact, wall_time
 from trainrec_state.messages import DeadLetter
 from trainrec_state.outbox.outbox import Delivery
 from trainrec_state.store.metadata import LIVE
@@ -57,6 +57,8 @@ class EmbeddedService:
         tasks: list[asyncio.Task[None]] = []
         try:
             self.engine.set(LIVE.to(True))
+            if merges := self.engine.merges(self.config.reading().aliases.learners):
+                self.engine.ingest(merges, now=wall_time())
             start_up(self.engine, self._stop.set)
             self._is_warm = True
             click.echo(f"The console is at {address_of(runner)} (Ctrl-C stops it)")
@@ -118,7 +120,9 @@ class EmbeddedService:
                 if self._failure is not None:
                     raise self._failure
                 # Syncing the log once covers the earlier pieces too.
-                applied = self.engine.ingest(list(map(to_fact, piece)), sync=piece is pieces[-1])
+                applied = self.engine.ingest(
+                    list(map(to_fact, piece)), now=wall_time(), sync=piece is pieces[-1]
+                )
                 self.activity.folded(applied, len(piece))
                 if piece is not pieces[-1]:
                     await asyncio.sleep(_PAUSE_SECONDS)

@@ -15,7 +15,7 @@ from streams.kafka.topics import INPUTS, JOURNAL, MODELS, OUTPUTS, Topics
 from streams.service.activity import Activity
 from trainrec_state.engine import Engine, Origin
 from trainrec_state.errors import TrainrecError
-from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.fact import Fact, wall_time
 from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.store import metadata as m
 from trainrec_state.store.sent import read_message
@@ -109,7 +109,7 @@ class Replica:
             by_number = {partition.partition: end for partition, end in ends.items()}
             origin = Origin(places, by_number, len(self.journal), self._adopted_at)
             self._activity.folded(
-                self._engine.ingest(facts, origin, *self.advance(ends)), len(facts)
+                self._engine.ingest(facts, origin, *self.advance(ends), now=wall_time()), len(facts)
             )
 
     async def journal_has_shrunk(self) -> bool:
@@ -127,7 +127,7 @@ class Replica:
         self.answered[number] = max(committed, self.answered.get(number, 0))
         before = min(self.answered[number], self.position(self.journal[number]))
         if erasures := outbox.erasures(number, before):
-            markers = {Fact(0, Kind.ERASED, key) for one in erasures for key in one.erased_events}
+            markers = {marker for one in erasures for marker in one.markers()}
             await write_facts(producer, topic, len(self.journal), markers)
             gone = [(bytes.fromhex(key), None) for one in erasures for key in one.erased_facts]
             await clients.send(producer, topic, number, gone)

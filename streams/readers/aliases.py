@@ -12,6 +12,7 @@ from streams.readers.delimited import BrokenRow, DelimitedText
 from streams.readers.opening import naming_failures, rereadable, unzipped
 from trainrec_state.errors import TrainrecError
 from trainrec_state.events import Event, Id
+from trainrec_state.facts.spelling import canonical_learner
 
 _TARGETS = ("learner_id", "training_id")
 
@@ -30,6 +31,8 @@ class Aliases:
             return cls()
         ids: dict[str, dict[str, str]] = {target: {} for target in _TARGETS}
         for line, target, alias, own_id in _read_pairs(path):
+            if target == "learner_id":
+                alias, own_id = canonical_learner(alias), canonical_learner(own_id)
             if alias != own_id and (earlier := ids[target].setdefault(alias, own_id)) != own_id:
                 raise TrainrecError(
                     f"{path}:{line}: {alias!r} is an alias of both {earlier!r} and {own_id!r}. "
@@ -39,6 +42,9 @@ class Aliases:
 
     def __bool__(self) -> bool:
         return bool(self.learners or self.trainings)
+
+    def learner(self, given: str) -> str:
+        return self.learners.get(canonical_learner(given), given)
 
     def apply(self, event: Event) -> Event:
         if not self.learners and not self.trainings:
@@ -50,7 +56,7 @@ class Aliases:
         """Those of an event's or a row's fields that hold an alias, with the ids in its place."""
         changes: dict[str, object] = {}
         for name in ("learner_id", "manager_id"):
-            if learner_id := self.learners.get(fields.get(name, "")):
+            if learner_id := self.learners.get(canonical_learner(fields.get(name) or "")):
                 changes[name] = learner_id
         if training_id := self.trainings.get(fields.get("training_id", "")):
             changes["training_id"] = training_id

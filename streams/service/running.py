@@ -8,6 +8,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from trainrec_state.engine import Engine
+from trainrec_state.facts.fact import wall_time
 from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Delivery
 
 _PURGE_REST_SECONDS = 60
@@ -17,7 +18,7 @@ def start_up(engine: Engine, stop: Callable[[], None]) -> None:
     loop = asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no `add_signal_handler`.
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
-    engine.warm_up(time.time_ns() // 1000)
+    engine.warm_up(wall_time())
     gc.freeze()  # Otherwise each full collection walks all that the imports and the catalogue hold.
 
 

@@ -71,6 +71,13 @@ OPERATIONS = (
     Operation("GET", _PROJECT, organisation.get_project, ProjectReport),
     Operation("GET", f"{_PROJECT}/skills", organisation.get_team_skills, TeamSkills),
     Operation("GET", "/api/trainings/{training_id}", organisation.get_training, TrainingReport),
+    Operation(
+        "GET",
+        "/api/compliance",
+        organisation.get_compliance,
+        organisation.Compliance,
+        organisation.ComplianceQuery,
+    ),
     Operation("GET", "/api/search", organisation.search, Found, organisation.SearchQuery),
     Operation("GET", "/api/overview", organisation.get_overview, Overview),
     Operation("GET", "/api/activity", overview.get_activity, overview.LiveActivity),

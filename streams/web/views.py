@@ -1,6 +1,5 @@
 """What requests share: the service, and the views of its state that are kept between them."""
 
-import time
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
@@ -11,6 +10,7 @@ from aiohttp import web
 
 from streams.service import Service
 from streams.web.pacing import Kept, paced
+from trainrec_state.facts.fact import wall_time
 from trainrec_state.reports import Reports
 from trainrec_state.reports.roster import Roster
 from trainrec_state.reports.slices import Sliced
@@ -33,11 +33,10 @@ class Views:
         return replace(self.engine.reports, roster=self._roster)
 
     def now(self) -> int:
-        return time.time_ns() // 1000
+        return wall_time()
 
     def learner_id(self, request: web.Request) -> str:
-        given = request.match_info["learner_id"].strip()
-        return self.reading.aliases.learners.get(given, given)
+        return self.reading.aliases.learner(request.match_info["learner_id"].strip())
 
     async def finish(self, work: Sliced[T]) -> T:
         """Run a report between the stream's turns, on kept views where it allows them."""

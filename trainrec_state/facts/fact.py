@@ -1,5 +1,6 @@
 """Facts: events reduced to one flat, ordered, hashable shape."""
 
+import time
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from hashlib import blake2b
@@ -67,6 +68,10 @@ def event_key(fact: Fact) -> bytes:
 
 def partition_of(key: bytes, partitions: int) -> int:
     return int.from_bytes(key[:4]) % partitions
+
+
+def wall_time() -> int:
+    return time.time_ns() // 1000
 
 
 def to_micros(time: datetime) -> int:

@@ -54,7 +54,8 @@ class Trigger(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
         """What must be in the journal before `erased_facts` leave it."""
         times = (self.at if len(key) == 2 * KEY_BYTES else 0 for key in self.erased_events)
         return [
-            Fact(at, Kind.ERASED, key) for at, key in zip(times, self.erased_events, strict=True)
+            Fact(at, Kind.ERASED, key, undated=True)
+            for at, key in zip(times, self.erased_events, strict=True)
         ]
 
     @property

@@ -220,7 +220,12 @@ class Outbox:
     def erasures(self, number: int, before: int) -> list[Trigger]:
         """What was erased before a position, and has yet to leave the journal."""
         records = self._answered_records(number, before) if self._state.erased_until else ()
-        return [one for _, triggers in records for one in triggers if one.erased_facts]
+        return [
+            one
+            for _, triggers in records
+            for one in triggers
+            if one.erased_facts or one.erased_events
+        ]
 
     def forget(self, number: int, before: int) -> None:
         """Drop the triggers before a position, which have been answered."""

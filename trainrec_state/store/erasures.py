@@ -41,7 +41,7 @@ def read_erasures(source: Path) -> list[Fact]:
         erasures = msgspec.json.decode(source.read_bytes(), type=_File).erasures
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise TrainrecError(f"{source} is not a file from `trainrec state erasures`") from None
-    return [Fact(at, Kind.ERASED, key) for key, at in erasures.items()]
+    return [Fact(at, Kind.ERASED, key, undated=True) for key, at in erasures.items()]
 
 
 def write_erasures(markers: Iterable[Fact], file: Path) -> None:

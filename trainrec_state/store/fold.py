@@ -23,7 +23,7 @@ from trainrec_state.facts.fact import (
     partition_of,
 )
 from trainrec_state.facts.histories import Histories
-from trainrec_state.facts.learner import MOVES, Learner
+from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.facts.triggers import BITS, Trigger, trigger_of
@@ -32,7 +32,7 @@ from trainrec_state.store.database import RETRACTED, Batch
 from trainrec_state.store.metadata import CHANGES, CLOCK, KEYPHRASES
 from trainrec_state.store.pending import LOCAL
 from trainrec_state.store.sent import forget_sent
-from trainrec_state.store.sifting import journal_key, mark_erased, sift
+from trainrec_state.store.sifting import address_holders, journal_key, mark_erased, sift
 from trainrec_state.store.state import State
 
 
@@ -55,8 +55,8 @@ class Folded:
     rules_changed_at: int | None = None
     applied: int = 0
     erasures: int = 0
-    # The keys that an erasure named, and under which nobody was held.
-    missed_erasures: list[bytes] = field(default_factory=list)
+    # Erasures that named nobody who was held.
+    missed_erasures: int = 0
 
 
 class Fold:
@@ -70,13 +70,15 @@ class Fold:
         self._arrivals: dict[bytes, dict[Fact, int]] = {}
         self._retractions: dict[bytes, list[tuple[int, Fact]]] = {}
         self._erasures: dict[bytes, int] = {}
+        # The learners that erasures name, and whom nothing has been found of yet.
+        self._sought: dict[bytes, tuple[int, int]] = {}
         self._regrouped: set[bytes] = set()
         self._copies_seen: dict[str, list[int] | None] = {}
 
     def apply(
         self, facts: Sequence[Fact], origin: Origin | None = None, now: int | None = None
     ) -> Folded:
-        """A move that lies ahead of `now` is a plan, and does not move the clock."""
+        """What lies ahead of `now` is a plan, and does not move the clock."""
         state, arrivals, clock = self._state, self._arrivals, self._state.clock
         self._origin = origin or Origin([(LOCAL, 0)] * len(facts), {})
         horizon = 1 << 62 if now is None else now + MAX_SECONDS_AHEAD * SECOND
@@ -91,16 +93,14 @@ class Fold:
                 continue
             else:
                 {Kind.RETRACTED: self._retract, Kind.ERASED: self._erase}[fact.kind](place, fact)
-            if (
-                fact.at > clock
-                and not fact.undated
-                and (fact.at <= horizon or fact.kind not in MOVES)
-            ):
+            if clock < fact.at <= horizon and not fact.undated:
                 clock = fact.at
         if records:
             self._follow_catalog(state.catalog.upsert(records))
         state.know_skills(sorted(answered_skills))
+        self._erase_by_address()
         self._update_learners()
+        self._folded.missed_erasures = len(self._sought)
         state.clock = clock
         state.changes += self._folded.applied
         state.folded |= self._origin.ends
@@ -147,6 +147,18 @@ class Fold:
                 self._erasures[key[:KEY_BYTES]] = place
                 self._folded.applied += len(key) == KEY_BYTES
                 self._folded.erasures += len(key) == KEY_BYTES
+                if not fact.undated and marked == key and len(key) == KEY_BYTES:
+                    self._sought[key] = place, fact.at
+
+    def _erase_by_address(self) -> None:
+        """An erasure that names the e-mail address in someone's profile is theirs too."""
+        times = {address: at for address, (_, at) in self._sought.items()}
+        for address, key in address_holders(self._state, times, self._arrivals):
+            place, at = self._sought.pop(address)
+            if self._origin.partition_count:  # It must reach their own partition of the journal.
+                self._trigger(address, place, Trigger("", at, 0, erased_events=(key.hex(),)))
+            else:
+                self._erase(place, Fact(at, Kind.ERASED, key.hex(), undated=True))
 
     def _follow_catalog(self, changes: CatalogChanges) -> None:
         state, columns, counts = self._state, self._state.columns, self._state.counts
@@ -210,7 +222,7 @@ class Fold:
             if name != old.id and name != canonical_learner(name):
                 state.learners.add_spelling(self._batch, exact_key(name), key)
                 if until := state.erased_until.get(exact_key(name)):
-                    self._erase(place, Fact(until, Kind.ERASED, key.hex()))
+                    self._erase(place, Fact(until, Kind.ERASED, key.hex(), undated=True))
         facts = sorted(arrivals)
         is_plain = not (
             key in state.erased_until or key in self._retractions or key in self._regrouped
@@ -283,8 +295,8 @@ class Fold:
             self._batch.deletes_personal_data = True
         for fact in arrivals.keys() & erased:
             report(arrivals[fact], "", [fact], [])
-        if key in self._erasures and not held and not arrivals:
-            self._folded.missed_erasures.append(key)
+        if held or arrivals:
+            self._sought.pop(key, None)
         return kept
 
     def _append(

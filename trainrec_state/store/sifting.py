@@ -1,13 +1,17 @@
 """What an erasure removes, and what it goes on keeping out."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind, event_key
+from trainrec_state.facts.details import ProfileUpsert
+from trainrec_state.facts.effect import effective
+from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind, event_key, learner_key
 from trainrec_state.facts.journal_format import encode_fact, record_key
+from trainrec_state.facts.learner import Learner
 from trainrec_state.store.database import DORMANT, ERASED, Batch
 from trainrec_state.store.state import State
 
@@ -37,6 +41,33 @@ def mark_erased(state: State, batch: Batch, key: bytes, until: int) -> bool:
         batch.put(ERASED + key, until.to_bytes(8))
         batch.deletes_personal_data |= len(key) == KEY_BYTES
     return is_new
+
+
+def address_holders(
+    state: State, times: Mapping[bytes, int], arrivals: Mapping[bytes, Collection[Fact]]
+) -> Iterator[tuple[bytes, bytes]]:
+    """The keys of addresses, each with that of the one learner who had it at the time given."""
+    candidates = {key for address in times for key in state.learners.with_address(address)}
+    for key, facts in arrivals.items() if times else ():
+        profiles = (fact.read(ProfileUpsert) for fact in facts if fact.kind is Kind.PROFILE)
+        if any(learner_key(profile.email) in times for profile in profiles):
+            candidates.add(key)
+    holders = defaultdict[bytes, set[bytes]](set)
+    for key, stored in zip(candidates, state.learners.get_many(candidates), strict=True):
+        facts = {*arrivals.get(key, ()), *(state.learners.facts(key, stored) if stored else ())}
+        learner = Learner("")
+        for fact in effective(sorted(facts), state.retracted_ids):
+            if fact.kind is Kind.PROFILE:
+                last = learner_key(learner.email)
+                learner.advance([fact], state.vocabulary)
+                if fact.at <= times.get(last, 0):
+                    holders[last].discard(key)
+                if fact.at <= times.get(address := learner_key(learner.email), 0):
+                    holders[address].add(key)
+    # A shared mailbox does not say which of its users is meant.
+    return (
+        (one, min(keys)) for one, keys in holders.items() if len(keys - {one}) == 1 == len(keys)
+    )
 
 
 def sift(

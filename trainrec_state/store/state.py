@@ -160,8 +160,9 @@ class State:
 
 
 def erasure_markers(database: Database) -> Iterator[Fact]:
+    """Being undated, they hold for exactly their key, and not for whoever has it as an address."""
     for key, at in database.scan(ERASED):
-        yield Fact(int.from_bytes(at), Kind.ERASED, key[1:].hex())
+        yield Fact(int.from_bytes(at), Kind.ERASED, key[1:].hex(), undated=True)
 
 
 def retraction_markers(database: Database) -> Iterator[Fact]:

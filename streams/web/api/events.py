@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from aiohttp import web
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from streams.admission import Rejected, admit
 from streams.readers import Outcome, ReadOptions
@@ -17,8 +17,8 @@ from streams.web.inputs import JSON, MAX_ITEMS, Input, read_body, read_fields
 from streams.web.pacing import paced
 from streams.web.replies import Refusal, Reply, reply
 from streams.web.views import Views
-from trainrec_state.events import Event, Id, Ids
-from trainrec_state.facts.fact import to_datetime
+from trainrec_state.events import MAX_SECONDS_AHEAD, Event, Id, Ids
+from trainrec_state.facts.fact import SECOND, to_datetime
 from trainrec_state.messages import DeadLetter, Source
 
 LINE_TYPES = ("application/x-ndjson", "application/jsonl")
@@ -109,8 +109,19 @@ async def set_goal(views: Views, request: web.Request) -> web.Response:
 
 
 async def erase_learner(views: Views, request: web.Request) -> web.Response:
-    """Erase all of a learner's events for good, including earlier ones that are yet to arrive."""
-    return await _act(views, "learner.erased", views.learner_id(request))
+    """Erase a learner for good, by id or e-mail address. 404 says that nobody was held.
+
+    Either way, earlier events under that id that are yet to arrive are erased too.
+    """
+    try:
+        erasure, is_held = views.engine.erasure(views.learner_id(request), views.now())
+    except ValidationError as error:
+        raise Refusal(400, f"learner_id: {error.errors()[0]['msg']}") from None
+    await views.service.accept([erasure], [])
+    views.forget_erased()
+    if not is_held:
+        raise Refusal(404, "nobody with that id or e-mail address was held")
+    return web.Response(status=204)
 
 
 def live_reading(views: Views) -> ReadOptions:
@@ -144,8 +155,9 @@ def _lines(body: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 async def _act(views: Views, event_type: str, learner_id: str, **fields: object) -> web.Response:
-    # The LMS's clock may run ahead of ours, and an action must follow all that is known.
-    at = max(views.now(), views.reports.latest_time(learner_id) + 1)
+    # The LMS's clock may run ahead of ours, and an action must follow all but planned moves.
+    now, latest = views.now(), views.reports.latest_time(learner_id)
+    at = latest + 1 if now <= latest < now + MAX_SECONDS_AHEAD * SECOND else now
     try:
         event = admit(
             {"type": event_type, "at": to_datetime(at), "learner_id": learner_id} | fields
@@ -153,5 +165,4 @@ async def _act(views: Views, event_type: str, learner_id: str, **fields: object)
     except Rejected as error:
         raise Refusal(400, str(error)) from None
     await views.service.accept([event], [])
-    views.forget_erased()
     return web.Response(status=204)

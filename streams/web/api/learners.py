@@ -31,8 +31,8 @@ class SkillsOverTime(Reply):
 
 
 async def get_learner(views: Views, request: web.Request) -> web.Response:
-    """A learner's project, role and goal."""
-    return reply(views.reports.learner(views.learner_id(request)))
+    """A learner's profile, projects, role and goal."""
+    return reply(views.reports.learner(views.learner_id(request), to_datetime(views.now())))
 
 
 async def get_next_trainings(views: Views, request: web.Request) -> web.Response:

@@ -4,15 +4,37 @@ from aiohttp import web
 from pydantic import Field
 
 from streams.web.inputs import Input, read_query
-from streams.web.replies import reply
+from streams.web.replies import Refusal, Reply, reply
 from streams.web.views import Views
+from trainrec_state.audience import parse_audience
+from trainrec_state.errors import TrainrecError
 from trainrec_state.facts.fact import to_datetime
+from trainrec_state.facts.spelling import canonical_learner
+from trainrec_state.reports.obligations import Obligation
 from trainrec_state.reports.roster import MOST_FOUND
 
 
 class SearchQuery(Input):
-    q: str = Field("", max_length=1024, description="Part of an id, or words of a title.")
+    q: str = Field("", max_length=1024, description="Part of an id, a name, an address or a title.")
     limit: int = Field(8, ge=1, le=MOST_FOUND, description="How many of each kind.")
+
+
+class ComplianceQuery(Input):
+    audience: str = Field("", max_length=4096, description="As in `country=FR|BE; role=Driver`.")
+
+
+class Compliance(Reply):
+    unmet: list[Obligation]
+
+
+async def get_compliance(views: Views, request: web.Request) -> web.Response:
+    """Everyone who lacks, or is about to lose, a training that is required of them."""
+    try:
+        audience = parse_audience(read_query(request, ComplianceQuery).audience)
+    except TrainrecError as error:
+        raise Refusal(400, f"audience: {error}") from None
+    unmet = await views.finish(views.reports.compliance(to_datetime(views.now()), audience))
+    return reply(Compliance(unmet=unmet))
 
 
 async def get_project(views: Views, request: web.Request) -> web.Response:
@@ -39,7 +61,7 @@ async def search(views: Views, request: web.Request) -> web.Response:
     With no text: the latest active learners, the most completed trainings, the largest projects.
     """
     query = read_query(request, SearchQuery)
-    alias_of = views.reading.aliases.learners.get(query.q, "")
+    alias_of = views.reading.aliases.learners.get(canonical_learner(query.q), "")
     return reply(await views.finish(views.reports.search(query.q, query.limit, alias_of)))
 
 
