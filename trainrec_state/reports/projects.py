@@ -39,6 +39,7 @@ class Requirement(Message):
     training_id: str
     title: str
     retired: bool
+    people: int = Field(description="Of how many of the team it is required.")
     lacking: int
     learners: list[Debtor] = Field(description=f"The first {MOST_NAMED} who lack it, by id.")
 
@@ -55,7 +56,7 @@ class ProjectReport(Message):
     members: list[Member] = Field(description=f"The first {MOST_NAMED}, by id.")
     taken: list[CountedTraining]
     groups: list[GroupCover] = Field(description="The project's own groups, least covered first.")
-    mandatory: list[Requirement]
+    mandatory: list[Requirement] = Field(description="Its own, and what rules ask of its people.")
 
 
 class TeamSkill(Message):
@@ -75,12 +76,16 @@ class TeamSkills(Message):
 def project_report(
     sources: Sources, project_id: str, now: datetime | None = None
 ) -> Sliced[ProjectReport]:
-    state, team = sources.state, (yield from _team(sources, project_id, sources.time(now)))
-    owed = unmet_obligations(sources, team, sources.time(now))
-    record, names = (
-        state.catalog.project(state.vocabulary.projects.ids[sources.project_number(project_id)]),
+    state, time, project = sources.state, sources.time(now), sources.project_number(project_id)
+    team = yield from _team(sources, project_id, time)
+    owed, terms = unmet_obligations(sources, team, time), sources.recommender.rules.terms
+    record = state.catalog.project(state.vocabulary.projects.ids[project])
+    names, courses, in_force = (
         state.columns.groups.ids,
+        state.vocabulary.trainings.ids,
+        terms.in_force(time),
     )
+    asked = Counter(dict.fromkeys(record.mandatory, 0))
     lacking = defaultdict(list)
     taken: Counter[int] = Counter()
     covered: Counter[str] = Counter()
@@ -89,19 +94,23 @@ def project_report(
         trainings = learner.trainings()
         taken.update(trainings)
         covered.update({names[group] for group in state.columns.group[trainings].tolist()})
-        owing = {
-            state.catalog.course_of(one.training_id): one
+        rules = in_force & terms.audiences.of(learner)
+        required = [courses[one.course] for one in terms.required(rules, (project,))]
+        asked.update(required)
+        owing = [
+            (course, one)
             for one in unmet
             if one.status != "due_soon"
-        }
-        compliant += owing.keys().isdisjoint(record.mandatory)
-        for course, obligation in owing.items():
+            and (course := state.catalog.course_of(one.training_id)) in required
+        ]
+        compliant += not owing
+        for course, obligation in owing:
             lacking[course].append(obligation)
         role = state.vocabulary.roles.ids[learner.role] or None
         members.append(Member(learner_id=learner.id, role=role, completions=len(trainings)))
         yield None
-    for training_id in dict.fromkeys(record.mandatory):
-        mandatory.append(_requirement(state, training_id, lacking[training_id]))
+    for course, count in asked.items():
+        mandatory.append(_requirement(state, course, count, lacking[course]))
         yield None
     groups = sorted((covered[group], group) for group in set(record.groups))
     people = np.array(list(taken.values()))
@@ -166,11 +175,14 @@ def _team(sources: Sources, project_id: str, now: int) -> Sliced[list[Learner]]:
     return members
 
 
-def _requirement(state: State, training_id: str, lacking: list[Obligation]) -> Requirement:
+def _requirement(
+    state: State, training_id: str, people: int, lacking: list[Obligation]
+) -> Requirement:
     return Requirement(
         training_id=state.catalog.some_training(training_id),
         title=state.catalog.title(training_id),
         retired=state.catalog.training(training_id).retired,
+        people=people,
         lacking=len(lacking),
         learners=[
             Debtor(learner_id=one.learner_id, lapsed=one.status == "expired")

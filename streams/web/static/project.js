@@ -24,7 +24,7 @@ export async function projectPage(id) {
     h(".grid",
       h(".stack",
         card("Mandatory training", "Who has not completed it, or has let it run out", project.mandatory.length
-          ? project.mandatory.map((one) => requirement(one, size))
+          ? project.mandatory.map((one) => requirement(one, one.people))
           : empty("Nothing is mandatory here", "List it under ", code("mandatory"), " in a ", code("project.upserted"), " event.")),
         card("What the team has taken", "By today's members, on any project", project.taken.length
           ? trainingBars(project.taken, size, ofTeam)
