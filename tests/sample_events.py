@@ -62,6 +62,15 @@ def project(project_id, at=0, **fields):
     return event("project.upserted", at, project_id=project_id, **fields)
 
 
+def profile(learner, at=0, **fields):
+    return event("learner.upserted", at, learner_id=learner, **fields)
+
+
+def rule(rule_id, effect, trainings, at=0, **fields):
+    fields |= {"effect": effect, "training_ids": trainings}
+    return event("rule.upserted", at, rule_id=rule_id, **fields)
+
+
 def ids(message):
     """The ids in a list or a path."""
     if hasattr(message, "trainings"):

@@ -13,10 +13,11 @@ from tests.sample_events import (
     joined,
     lists,
     paths,
+    project,
     retracted,
     training,
 )
-from trainrec_state.errors import UnknownLearner
+from trainrec_state.errors import TrainrecError, UnknownLearner
 
 COMPANY = crowd("c", 4, "ABCDEFGH")
 
@@ -126,3 +127,39 @@ def test_a_learner_who_returns_after_an_erasure_starts_afresh_with_new_ids(toget
         assert [one.value is None for one in sent if one.topic == topic] == [True, False]
     again = lists(sent)["L"]
     assert (again.sequence, ids(again)) == (1, ids(first)) and again.id != first.id
+
+
+def test_a_listed_training_that_becomes_mandatory_in_its_place_is_news(engine):
+    before = lists(engine.apply([joined("L", "P", 50), completed("L", "A", 50)]))["L"]
+    month_old = project("P", 21, mandatory=ids(before)[:1])
+    after = lists(engine.apply([month_old], now=day(51)))["L"]
+    assert (after.cause, after.trainings[0].mandatory) == ("catalog_change", True)
+    assert ids(after) == ids(before) and after.id != before.id
+    assert engine.recommend("L").id == after.id
+
+
+def test_an_expiry_is_named_for_a_learner_who_never_had_a_list(open_engine):
+    engine = open_engine()
+    assert engine.apply([training("A", valid_for_days=10), completed("L", "A", 0)]) == []
+    assert lists(engine.apply([], now=day(11)))["L"].cause == "expiry"
+
+
+def test_an_event_long_after_the_given_time_is_refused(engine):
+    before = engine.digest()
+    with pytest.raises(TrainrecError, match="event 2 is dated"):
+        engine.apply([completed("L", "A", 1), completed("L", "B", 900)], now=day(1))
+    assert engine.digest() == before
+
+
+def test_a_retraction_that_names_a_learner_spares_others_with_that_event_id(engine):
+    engine.apply([completed(name, "A", 1, id="shared") for name in "LM"] + history("L", "B"))
+    sent = engine.apply([retracted(2, event_id="shared", learner_id="L")])
+    assert set(lists(sent)) == {"L"} and "A" in ids(lists(sent)["L"])
+    assert "A" not in ids(engine.recommend("M"))
+
+
+def test_a_path_and_a_list_show_todays_titles(engine):
+    engine.apply(history("L", "A"))
+    for at, title in enumerate(("Joins", "SQL joins"), 1):
+        assert engine.apply([training("B", at, title=title)]) == []
+        assert engine.path("L").steps[0].title == engine.recommend("L").trainings[0].title == title

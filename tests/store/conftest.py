@@ -1,0 +1,3 @@
+from tests.cli.conftest import trainrec
+
+__all__ = ["trainrec"]
