@@ -51,7 +51,9 @@ def test_a_person_is_found_and_exported_by_address_in_any_case(apply, trainrec):
     apply(HR, REPORT)
     held = json.loads(trainrec("export", "TEST.person@example.com", "--state", "state").stdout)
     assert (held["learner_id"], held["profile"]["name"]) == ("E1", "Test Person")
-    assert [one["learner_id"] for one in report(trainrec, "search", "test per")["learners"]] == ["E1"]
+    assert [one["learner_id"] for one in report(trainrec, "search", "test per")["learners"]] == [
+        "E1"
+    ]
 
 
 def test_erasing_says_whether_anyone_was_held_and_tonights_export_undoes_nothing(
@@ -60,7 +62,9 @@ def test_erasing_says_whether_anyone_was_held_and_tonights_export_undoes_nothing
     apply(HR, REPORT)
     erase = "erase", "test.person@EXAMPLE.com", "--state", "state", "--out", "out"
     assert "Erased E1" in trainrec(*erase).stdout
-    assert '"learner_id":"E1","tombstone":true' in (tmp_path / "out/next-trainings.jsonl").read_text()
+    assert (
+        '"learner_id":"E1","tombstone":true' in (tmp_path / "out/next-trainings.jsonl").read_text()
+    )
     assert "nobody" in trainrec(*erase, exits=1).stderr
     soon = datetime.now(UTC) + timedelta(minutes=1)
     apply(HR, REPORT, [joined("E1", None, 0) | {"at": soon.isoformat()}])

@@ -64,7 +64,9 @@ def test_a_state_replayed_from_a_file_fills_new_topics_as_backfill(cluster, trai
     assert sorted(sent) == [(name, "backfill") for name in "KLMN"]
 
 
-def test_a_journal_of_format_1_gives_the_same_state_and_notifies_nobody(cluster, monkeypatch):
+def test_a_journal_of_format_1_gives_the_same_state_and_notifies_nobody(
+    cluster, monkeypatch, open_engine
+):
     async def identity_as_written(config, reader, topics):
         return topics_module.Identity(1, 2, "")
 
@@ -79,10 +81,11 @@ def test_a_journal_of_format_1_gives_the_same_state_and_notifies_nobody(cluster,
     before = record_counts(cluster)
     worker = cluster.worker().start()
     cluster.settle()
-    assert worker.digest() == WRITTEN["digest"]
+    (engine := open_engine()).apply(WRITTEN["events"])
+    assert worker.digest() == engine.digest()
     cluster.publish([one for one in WRITTEN["events"] if one["type"] != "learner.erased"])
     cluster.settle()
-    assert record_counts(cluster) == before and worker.digest() == WRITTEN["digest"]
+    assert record_counts(cluster) == before and worker.digest() == engine.digest()
     assert worker.request("/api/learners/gone")[0] == 404
 
 

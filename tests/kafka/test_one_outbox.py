@@ -12,7 +12,7 @@ from benchmarks.cluster import Cluster
 from tests.cli.conftest import trainrec
 from tests.outbox.test_stream import LEARNERS, NAMES, happening, record
 from tests.sample_events import crowd, rule
-from tests.web.serving import Server
+from tests.web.serving import Server, eventually
 from trainrec_state import Engine
 from trainrec_state.messages import LISTS, PATHS
 
@@ -78,8 +78,7 @@ def test_apply_run_serve_and_a_worker_send_the_same(seed, broker, tmp_path, trai
     with Server(tmp_path / "serve") as server:
         for batch in batches:
             server.post(batch)
-            while "trainrec_reviewing 1" in server.get("/metrics"):
-                pass
+            eventually(lambda: "trainrec_reviewing 0" in server.get("/metrics"))
     assert from_files(server.out) == expected
 
     with Cluster(broker, tmp_path, partitions=1) as cluster:

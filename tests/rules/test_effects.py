@@ -68,7 +68,10 @@ def test_a_second_allocation_lifts_no_duty_of_the_first(open_engine):
     engine.apply([*duties, joined("L", "warehouse", 0), joined("L", "committee", 1)])
     assert ids(engine.recommend("L")) == ["forklift", "fire"]
     warehouse, committee = (finish(engine.reports.project(n)) for n in ("warehouse", "committee"))
-    assert {one.training_id: one.lacking for one in warehouse.mandatory} == {"forklift": 1, "fire": 1}
+    assert {one.training_id: one.lacking for one in warehouse.mandatory} == {
+        "forklift": 1,
+        "fire": 1,
+    }
     assert [one.training_id for one in committee.mandatory] == ["fire"]
     assert warehouse.compliant == 0
 

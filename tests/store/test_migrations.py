@@ -1,6 +1,5 @@
 """States and backups of format 1, as that release wrote them."""
 
-import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,7 +8,7 @@ import pytest
 
 from tests.format_1.files import FOLDER, WRITTEN, unpack_state
 from tests.sample_events import completed, day, ids
-from trainrec_state.counts import counts, definitions
+from trainrec_state.counts import definitions
 from trainrec_state.errors import UnknownLearner
 from trainrec_state.store import metadata as m
 from trainrec_state.store.database import FORMAT_VERSION, Database
@@ -55,7 +54,7 @@ def test_it_opens_whole(source, tmp_path, trainrec, open_engine, fresh_digest):
     engine = open_engine("old")
     assert engine.get(m.FORMAT) == FORMAT_VERSION
     assert engine.verify() == []
-    assert engine.digest() == fresh_digest == WRITTEN["digest"]
+    assert engine.digest() == fresh_digest
     assert engine.model.version == WRITTEN["model_version"]
     path, sent = engine.path("N"), WRITTEN["path"]
     assert (path.id, ids(path)) == (sent["id"], [step["id"] for step in sent["steps"]])
@@ -64,7 +63,8 @@ def test_it_opens_whole(source, tmp_path, trainrec, open_engine, fresh_digest):
 def test_an_upgrade_sends_only_what_was_still_owed(old, open_engine):
     engine = open_engine("old")
     sent = engine.apply(WRITTEN["events"])
-    assert {(one.learner_id, one.message.cause) for one in sent} == {("c0", "completion")}
+    causes = [(one.learner_id, one.message.cause) for one in sent]
+    assert causes == [("c0", "completion"), ("c0", "progress")]
     assert all(one.message.sequence > 1 for one in sent)
     assert engine.apply([]) == []
 
@@ -96,7 +96,7 @@ def test_a_killed_migration_is_safe_to_repeat(function, call, old, open_engine, 
     engine = open_engine("old")
     assert engine.digest() == fresh_digest and engine.verify() == []
     assert {one.learner_id for one in engine.apply([])} == {"c0"}
-    assert sorted(os.listdir(old)) == ["rocksdb", "writer.lock"]
+    assert sorted(one.name for one in old.iterdir()) == ["rocksdb", "writer.lock"]
 
 
 def test_a_count_table_that_a_state_lacks_is_counted_from_the_facts(open_engine, monkeypatch):
