@@ -56,6 +56,7 @@ def test_known_events_sent_again_to_a_worker_on_another_state_send_nothing(
 
 
 def test_a_state_replayed_from_a_file_fills_new_topics_as_backfill(cluster, trainrec, save):
+    assert cluster.topics.partition_count == 2
     trainrec("replay", save("log.jsonl", EVENTS), "--state", "state")
     cluster.worker(cluster.folder / "state").start()
     trainrec("publish", "log.jsonl", *cluster.options)
