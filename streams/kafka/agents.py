@@ -89,6 +89,18 @@ def make_app(worker: Worker) -> Any:
             async with session.step():
                 await session.watch.look()
 
+    @app.task
+    async def merge() -> None:
+        """Once, when the journal has been read: make one person of each alias and its learner."""
+        is_due = bool(worker.config.aliases)
+        while is_due:
+            await asyncio.sleep(1)
+            if session := worker.session:
+                async with session.step():
+                    if await session.replica.is_current():
+                        await session.intake.merge_aliased(worker.engine)
+                        is_due = False
+
     @app.timer(1.0, max_drift_correction=0)
     async def purge() -> None:
         with worker.ending_on_error():

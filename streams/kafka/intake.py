@@ -20,8 +20,8 @@ from streams.readers.payloads import read_json
 from streams.service.activity import Activity
 from streams.summary import Summary
 from trainrec_state.engine import Engine
-from trainrec_state.events import Event, LearnerErased
-from trainrec_state.facts.fact import Fact, to_datetime, to_fact
+from trainrec_state.events import MAX_SECONDS_AHEAD, Event, LearnerErased
+from trainrec_state.facts.fact import SECOND, Fact, to_datetime, to_fact, wall_time
 from trainrec_state.messages import DeadLetter, Source
 
 _COMMIT_SECONDS = 1.0
@@ -101,12 +101,23 @@ class Intake:
         self, events: Sequence[Event], letters: Sequence[DeadLetter]
     ) -> dict[int, int]:
         """Events that came over HTTP. An erasure goes to the inputs too, to outlive the journal."""
+        # One that covers a planned start lies too far ahead to be read from there.
+        latest = to_datetime(wall_time() + MAX_SECONDS_AHEAD * SECOND)
         erasures = [
-            (None, one.model_dump_json().encode()) for one in events if type(one) is LearnerErased
+            (None, one.model_copy(update={"at": min(one.at, latest)}).model_dump_json().encode())
+            for one in events
+            if type(one) is LearnerErased
         ]
         with self._activity.waiting_for("an input topic"):
             await clients.send(self._producer, self._topics[LearnerErased.topic], 0, erasures)
         return await self._write(list(map(to_fact, events)), letters)
+
+    async def merge_aliased(self, engine: Engine) -> None:
+        """Move what is stored under an alias. Every worker may: they write the same facts."""
+        merges = engine.merges(self._reading.aliases.learners)
+        # The copies must be safe before the originals go.
+        await self._write([fact for fact in merges if fact.learner_id], ())
+        await self._write([fact for fact in merges if not fact.learner_id], ())
 
     async def probe(self) -> None:
         """Fails if the journal takes no writes."""

@@ -1,5 +1,6 @@
 """What every worker reads whole: the journal, the models, and what other workers have sent."""
 
+import asyncio
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -111,6 +112,12 @@ class Replica:
             self._activity.folded(
                 self._engine.ingest(facts, origin, *self.advance(ends), now=wall_time()), len(facts)
             )
+
+    async def is_current(self) -> bool:
+        """Whether it folds, within a second, all that the journal holds now."""
+        ends = await self.consumer.end_offsets(self.journal)
+        await asyncio.sleep(1)
+        return self.has_folded({partition.partition: end for partition, end in ends.items()})
 
     async def journal_has_shrunk(self) -> bool:
         read = {one: self.position(one) for one in self.journal}

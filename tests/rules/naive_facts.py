@@ -103,7 +103,16 @@ class Person:
             ):
                 break
             since = at
-        return since
+        return since and max(since, self._hired_at())
+
+    def _hired_at(self):
+        """A dated start on a project, if they had made no move and finished nothing before it."""
+        kinds = "project.changed", "learner.deactivated", "training.completed"
+        known = [event for event in self.events if event["type"] in kinds]
+        first = [event for event in known if seconds(event) == seconds(known[0])]
+        moves = [event for event in first if event["type"] != "training.completed"]
+        is_hire = moves and all(one.get("project_id") and not one.get("undated") for one in moves)
+        return seconds(first[0]) if is_hire else 0
 
     def _live_through(self, events):
         for event in of_type(events, "learner.upserted"):

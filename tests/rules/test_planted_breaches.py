@@ -22,7 +22,7 @@ RULES = NaiveRules(
         deactivated("leaver", 30),
         training("privacy", language="en", course_id="Privacy"),
         training("privacy-fr", language="French", course_id="Privacy"),
-        rule("privacy", "require", ["privacy"], audience={"Country": ["be"]}, due_days=100),
+        rule("privacy", "require", ["privacy"], audience={"Country": ["be"]}, due_days=90),
         training("aid", valid_for_days=100),
         completed("L", "aid", 20),
         training("basics", language="de"),

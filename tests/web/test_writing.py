@@ -1,12 +1,12 @@
 import gzip
 import json
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from streams.web.inputs import MAX_BODY_BYTES, MAX_ITEMS
-from tests.sample_events import completed, crowd, event, history, joined
+from tests.sample_events import completed, crowd, event, history, joined, profile, rule
 from tests.web.serving import api, eventually
 
 LINES = {"Content-Type": "application/x-ndjson"}
@@ -167,3 +167,23 @@ def test_statements_are_read_from_beside_their_attachments(guarded):
     assert guarded.ask("POST", "/xapi/statements", f"{body}--cut--".encode(), headers).status == 200
     assert total(guarded, "mailto:x4@example.com") == 1
     assert guarded.ask("POST", "/xapi/statements", b"no parts", headers).status == 400
+
+
+def test_erasing_by_address_says_whether_anyone_was_held(guarded):
+    start = (datetime.now(UTC) + timedelta(days=9)).isoformat()
+    hire = [profile("hire", email="Hire@example.com"), joined("hire", "shop", 0) | {"at": start}]
+    guarded.post(hire)
+    assert guarded.ask("PUT", api("learners", "hire", "goal"), {"skills": ["SQL"]}).status == 204
+    statuses = [guarded.ask("DELETE", api("learners", "HIRE@example.com")).status for _ in "12"]
+    assert statuses == [204, 404]
+    guarded.post(hire)
+    assert guarded.ask("GET", api("learners", "hire")).status == 404
+
+
+def test_compliance_takes_an_audience(guarded):
+    audience = {"site": ["north", "south"]}
+    people = [profile(name, attributes={"site": name}) for name in audience["site"]]
+    guarded.post([*people, rule("sites", "require", ["safety"], audience=audience)])
+    found = guarded.get(api("compliance", audience="site=North"))["unmet"]
+    assert [(one["learner_id"], one["status"]) for one in found] == [("north", "missing")]
+    assert guarded.ask("GET", api("compliance", audience="site!=north")).status == 400

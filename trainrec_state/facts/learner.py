@@ -52,7 +52,7 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     # Since when they have had each trait, and the start and end of some that they have lost.
     traits: dict[str, int] = {}
     past_traits: list[tuple[str, int, int]] = []
-    # The times of their first fact in effect, and of their last dated move, which may lie ahead.
+    # The times of their hire or first fact, and of their last dated move. Both may lie ahead.
     first_at: int = 0
     moved_at: int = 0
     # The facts are stored in `chunks` pieces and end with `latest`. A fact that does not extend
@@ -122,6 +122,9 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
                 elif not (fact.undated and course in started):
                     started[course] = fact.at, fact.object_id
             elif kind in MOVES or kind is Kind.PROFILE:
+                is_new = not (self.moved_at or self.allocations or any(steps))
+                if is_new and kind is Kind.JOINED and not fact.undated:
+                    self.first_at = fact.at  # HR lists a hire well before their start.
                 self._change_place(fact, vocabulary)
             elif kind is Kind.DISMISSED:
                 dismissed.append(vocabulary.add_course(fact.object_id))
