@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Self
 
 from more_itertools import chunked
+from msgspec.structs import replace
 from rich.progress import Progress
 
 from streams.readers import ReadOptions
@@ -24,7 +25,10 @@ _FACTS_AT_ONCE = 50_000
 
 @dataclass(frozen=True)
 class Log:
-    """Each learner's facts in order, less the repeated, retracted and erased ones."""
+    """Each learner's facts in order, less the repeated, retracted and erased ones.
+
+    A completion names its course, so that any version of it is a hit.
+    """
 
     catalog: Catalog
     learners: dict[str, list[Fact]]
@@ -36,8 +40,12 @@ class Log:
             Engine(scratch, Settings(method="next-frequent", keyphrases=keyphrases)) as engine,
         ):
             feed(engine, facts)
-            learners = {own[0].learner_id: own for own in engine.state.all_facts()}
-            return cls(engine.state.catalog, dict(sorted(learners.items())))
+            catalog = engine.state.catalog
+            learners = {
+                own[0].learner_id: [_of_course(fact, catalog) for fact in own]
+                for own in engine.state.all_facts()
+            }
+            return cls(catalog, dict(sorted(learners.items())))
 
     @property
     def records(self) -> list[Fact]:
@@ -51,6 +59,11 @@ class Log:
             for fact in facts
             if fact.kind == Kind.COMPLETED
         }
+
+
+def _of_course(fact: Fact, catalog: Catalog) -> Fact:
+    course = catalog.course_of(fact.object_id) if fact.kind is Kind.COMPLETED else fact.object_id
+    return fact if course == fact.object_id else replace(fact, object_id=course)
 
 
 def first_completions(facts: Sequence[Fact]) -> list[int]:

@@ -25,6 +25,7 @@ from trainrec_state.settings import Settings
 
 REPLAY_BATCHES = 200
 _REFRESH_GROWTH = 0.5
+_NAMING_A_COURSE = (Kind.COMPLETED, Kind.DISMISSED, Kind.STARTED, Kind.VIEWED)
 
 
 def is_test_learner(learner_id: str) -> bool:
@@ -152,13 +153,13 @@ def _before(facts: list[Fact], place: int, vocabulary: Vocabulary) -> Question:
     Trainings that the engine has yet to meet are left out of the history, since naming one would
     tell the engine that it exists.
     """
-    answer, known = facts[place], vocabulary.trainings.numbers
+    answer = facts[place]
     learner = Learner(answer.learner_id)
     learner.advance(
         (
             fact
             for fact in facts[:place]
-            if fact.object_id in known or fact.kind not in (Kind.COMPLETED, Kind.DISMISSED)
+            if fact.kind not in _NAMING_A_COURSE or vocabulary.course(fact.object_id)
         ),
         vocabulary,
     )
