@@ -16,6 +16,7 @@ from aiohttp.typedefs import Handler
 from streams.service import Service
 from streams.web import guards
 from streams.web.api.statements import VERSION_HEADER, answering_version
+from streams.web.api.sync import remove_uploads
 from streams.web.inputs import JSON, MAX_SILENT_SECONDS
 from streams.web.openapi import description
 from streams.web.replies import Problem, Refusal, reply
@@ -52,6 +53,7 @@ async def start_web(service: Service) -> web.AppRunner:
     """Listen until the runner's `cleanup`."""
     config = service.config
     guards.check_exposure(config)
+    remove_uploads(service.engine.folder)
     port = DEFAULT_PORT if config.port is None else config.port
     runner = web.AppRunner(
         _application(Views(service)),

@@ -33,10 +33,11 @@ def test_only_changed_learners_and_the_earliest_row_are_read(department, rows_re
 def test_a_damaged_cache_is_made_again(department, rows_read, damage):
     department.sync(report=ROWS)
     (cache,) = department.engine.folder.glob("sync/*.cache")
-    whole = cache.read_bytes()
-    cache.write_bytes(damage(whole))
+    cache.write_bytes(damage(cache.read_bytes()))
     assert department.sync(report=ROWS).events == 0
-    assert cache.read_bytes() == whole
+    rows_read.clear()
+    department.plan(report=ROWS)
+    assert len(rows_read) == 1
 
 
 def test_another_states_cache_misleads_nobody(department, open_engine):

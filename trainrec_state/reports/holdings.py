@@ -4,10 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import groupby
 from typing import NamedTuple
 
+import msgspec
+
 from trainrec_state.facts.effect import without_resends
 from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind
 from trainrec_state.reports.sources import Sources
 from trainrec_state.store.database import FACTS
+
+EncodedFacts = list[bytes]
+_decode = msgspec.msgpack.Decoder(list[Fact]).decode
 
 
 class HeldFacts(NamedTuple):
@@ -25,15 +30,14 @@ class Holdings:
         self.erased_until: Mapping[bytes, int] = self._state.erased_until
         self.retracted_ids: Set[str] = self._state.retracted_ids
 
-    def encoded(self, key: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
-        """The stored bytes of one learner's facts or of each one's, far quicker than the facts."""
+    def encoded(self, key: bytes = b"") -> Iterator[tuple[bytes, EncodedFacts]]:
+        """One learner's facts as they are stored, or each one's: far quicker than decoded."""
         found = self._state.database.scan(FACTS + key)
         for own_key, chunks in groupby(found, lambda item: item[0][1 : 1 + KEY_BYTES]):
-            yield own_key, b"".join([chunk for _, chunk in chunks])
+            yield own_key, [chunk for _, chunk in chunks]
 
-    def learner(self, key: bytes) -> HeldFacts:
-        (learner,) = self._state.learners.get_many([key])
-        stored = self._state.learners.facts(key, learner) if learner else []
+    def decoded(self, key: bytes, encoded: EncodedFacts) -> HeldFacts:
+        stored = [fact for chunk in encoded for fact in _decode(chunk)]
         standing, undoing = without_resends(stored), Kind.RETRACTED_OWN
         undone = {fact.object_id for fact in standing if fact.kind is undoing}
         if undone or self.retracted_ids:

@@ -1,6 +1,6 @@
 """Compares every learner who is held or listed, reading the rows of as few as it can."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Mapping
 from functools import partial
 from hashlib import blake2b
 from pathlib import Path
@@ -15,7 +15,7 @@ from streams.readers.sync.marks import PREFIX
 from streams.readers.sync.report import Tally
 from streams.readers.sync.takeover import Compared, take_over, was_imported
 from trainrec_state.facts.fact import DAY, Fact
-from trainrec_state.reports.holdings import Holdings
+from trainrec_state.reports.holdings import EncodedFacts, Holdings
 
 
 class LearnerComparison:
@@ -25,7 +25,6 @@ class LearnerComparison:
         name = source, sorted(exports.scopes)
         self._cache = Agreements(state, name, self._reading, exports.known)
         self.erased = self.uncorrected = self.unclaimed = 0
-        self._texts: dict[bytes, bytes] = {}
         self._digests: dict[bytes, bytes] = {}
         self._agreed: dict[bytes, Agreement] = {}
         self._compared: dict[bytes, tuple[Ledger, Claims]] = {}
@@ -35,19 +34,20 @@ class LearnerComparison:
         """Each changed learner's events."""
         exports = self._exports
         self._read(holdings, self._look_up(holdings))
-        self._read(holdings, list(self._at_the_start()))
-        elsewhere = Tally()
-        for agreement in self._agreed.values():
-            elsewhere.held.update(agreement.held)
+        self._read(holdings, _encoded(holdings, self._at_the_start()))
+        elsewhere = {
+            table: sum(one.held.get(table, 0) for one in self._agreed.values())
+            for table in exports.scopes
+        }
         imported = [
             table
             for table in exports.scopes
-            if was_imported(table, self._of_table(table), elsewhere.held[table])
+            if was_imported(table, self._of_table(table), elsewhere[table])
         ]
         if imported:
-            self._read(holdings, list(self._agreed))
+            self._read(holdings, _encoded(holdings, self._agreed))
         else:
-            tally.held += elsewhere.held
+            tally.held.update(elsewhere)
         self.unclaimed = sum(take_over(table, self._of_table(table)) for table in imported)
         if scope := exports.scopes.get("completions"):
             scope.is_rolling = any(one.shows_rolling for one in self._agreed.values()) or any(
@@ -72,38 +72,35 @@ class LearnerComparison:
         if self._exports.reading() != self._reading:
             return  # A row far down the file needed the order of its dates settled.
         retracted = _retracted_marks(holdings)
-        for key, claims in self._changed.items():
-            stored = dict(holdings.encoded(key)).get(key)
-            self._digests[key] = self._digest(holdings, key, stored, retracted)
-            ledger = self._ledger(holdings, key)
-            self._reconcile(holdings, key, ledger, outliving_erasure(ledger, claims))
+        for key, encoded in _encoded(holdings, sorted(self._changed)).items():
+            self._digests[key] = self._digest(holdings, key, encoded, retracted)
+            ledger = self._ledger(holdings, key, encoded)
+            claims = outliving_erasure(ledger, self._changed.pop(key))
+            self._reconcile(holdings, key, ledger, claims)
         agreements = {self._digests[key]: agreed for key, agreed in self._agreed.items()}
-        self._cache.save(dict(sorted(agreements.items())), self._exports.looked_up)
+        self._cache.save(agreements, self._exports.looked_up)
 
-    def _look_up(self, holdings: Holdings) -> list[bytes]:
+    def _look_up(self, holdings: Holdings) -> dict[bytes, EncodedFacts]:
         """Returns the learners who must be compared."""
         exports, retracted = self._exports, _retracted_marks(holdings)
-        for key, stored in holdings.encoded():
-            self._digests[key] = self._digest(holdings, key, stored, retracted)
-        exports.read_strays(self._digests)
-        for key in exports.learner_ids:
-            if key not in self._digests:
-                self._digests[key] = self._digest(holdings, key, None, retracted)
-        today = self._now // DAY
-        for key, digest in self._digests.items():
-            agreed = self._cache.get(digest)
-            if agreed and today < agreed.good_until_day and key not in exports.good_until:
+        today, unknown = self._now // DAY, {}
+        for key, encoded in holdings.encoded():
+            digest = self._digests[key] = self._digest(holdings, key, encoded, retracted)
+            if (agreed := self._cache.get(digest)) and today < agreed.good_until_day:
                 self._agreed[key] = agreed
-        return [key for key in self._digests if key not in self._agreed]
+            else:
+                unknown[key] = encoded
+        exports.read_strays(self._digests)
+        unknown |= _encoded(holdings, exports.claims)
+        return unknown | {key: [] for key in exports.learner_ids if key not in self._digests}
 
     def _digest(
-        self, holdings: Holdings, key: bytes, stored: bytes | None, retracted: bytes
+        self, holdings: Holdings, key: bytes, facts: EncodedFacts, retracted: bytes
     ) -> bytes:
-        if (text := self._texts.get(key)) is None:
-            text = self._texts[key] = self._cache.digest(*self._exports.text(key))
-        return self._cache.digest(text, stored, holdings.erased_until.get(key), retracted)
+        text = self._exports.text(key)
+        return self._cache.digest(text, facts, holdings.erased_until.get(key), retracted)
 
-    def _at_the_start(self) -> Iterator[bytes]:
+    def _at_the_start(self) -> list[bytes]:
         """Those who may have a table's earliest row, or a fact that is no longer older than it."""
         agreed, found = self._agreed, set[bytes]()
         is_rolling = any(one.shows_rolling for one in agreed.values())
@@ -116,19 +113,19 @@ class LearnerComparison:
                 for key, one in agreed.items()
                 if one.first_day.get(table) == start or one.stayed_day.get(table, -1) >= may_go
             )
-        return iter(sorted(found))
+        return sorted(found)
 
-    def _read(self, holdings: Holdings, keys: Collection[bytes]) -> None:
-        self._exports.read(keys)
-        for key in keys:
+    def _read(self, holdings: Holdings, learners: Mapping[bytes, EncodedFacts]) -> None:
+        self._exports.read(learners)
+        for key, encoded in learners.items():
             self._agreed.pop(key, None)
-            ledger, listed = self._ledger(holdings, key), self._exports.claims.pop(key, {})
+            ledger, listed = self._ledger(holdings, key, encoded), self._exports.claims.pop(key, {})
             self._compared[key] = ledger, (claims := outliving_erasure(ledger, listed))
             self.erased += bool(listed) and not claims
 
-    def _ledger(self, holdings: Holdings, key: bytes) -> Ledger:
+    def _ledger(self, holdings: Holdings, key: bytes, encoded: EncodedFacts) -> Ledger:
         learner_id = self._exports.learner_ids.get(key, "")
-        return Ledger(learner_id, holdings.learner(key), self._source, self._now)
+        return Ledger(learner_id, holdings.decoded(key, encoded), self._source, self._now)
 
     def _of_table(self, table: str) -> Compared:
         return [(ledger, claims.get(table, ())) for ledger, claims in self._compared.values()]
@@ -150,7 +147,7 @@ class LearnerComparison:
         has_lapsed = partial(self._has_lapsed, holdings)
         reconcile(ledger, claims, self._exports.scopes, has_lapsed)
         # Nothing at all is kept of someone who has been erased.
-        if ledger.events or ledger.is_provisional or ledger.erased_until:
+        if ledger.events or ledger.is_provisional or ledger.erased_until or not ledger.stored:
             return
         if claims and not any(ledger.held.values()) and additions.TABLE not in claims:
             return  # If all rows are like these, the report must say why they give nothing.
@@ -168,6 +165,10 @@ class LearnerComparison:
                 bool(ledger.stayed_until) and self._shows_rolling(ledger, claims),
                 good_until // DAY,
             )
+
+
+def _encoded(holdings: Holdings, keys: Iterable[bytes]) -> dict[bytes, EncodedFacts]:
+    return {key: dict(holdings.encoded(key)).get(key, []) for key in keys}
 
 
 def _retracted_marks(holdings: Holdings) -> bytes:

@@ -98,7 +98,7 @@ class Exports:
         self.looked_up.clear()
 
     def text(self, key: bytes) -> list[object]:
-        return [*(table.text(key) for table in self._tables), self._events.get(key)]
+        return [[table.text(key) for table in self._tables], self._events.get(key)]
 
     def reading(self) -> bytes:
         """All that decides what a row's text means, but for the clock and the catalogue."""
@@ -165,9 +165,7 @@ class Exports:
         if (kind := table.layout.kind.name) in RECORD_KINDS:
             self._take_records(table, list(rows), self.records.setdefault(kind, ListedRecords()))
             return
-        own = LearnerTable(table)
-        own.take(rows)
-        self._tables.append(own)
+        self._tables.append(own := LearnerTable(table, rows))
         self.learner_ids |= own.learner_ids
         scope = self.scopes.setdefault(kind, Scope())
         scope.has_projects |= bool(table.layout.columns.keys() & {"project_id", "department"})

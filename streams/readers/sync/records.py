@@ -8,6 +8,7 @@ from streams.admission import admit
 from streams.readers.sync.report import Action, RowChange, Tally
 from streams.readers.sync.takeover import rows_of_same_files
 from trainrec_state.events import Event, TrainingUpserted
+from trainrec_state.facts.details import Upsert
 from trainrec_state.facts.fact import Fact, Kind, to_datetime, to_fact
 from trainrec_state.facts.spelling import canonical_id
 from trainrec_state.facts.upserts import merge_upserts
@@ -49,14 +50,15 @@ class ListedRecords:
 class RecordComparison:
     def __init__(self, table: str, held: Mapping[str, Sequence[Fact]], source: str, now: int):
         self._table, self._kind = table, RECORD_KINDS[table]
-        self._held, self._source, self._now = held, source, now
+        self._source, self._now = source, now
+        self._stated = {record_id: _stated(facts) for record_id, facts in held.items()}
 
     def differences(self, listed: ListedRecords, tally: Tally) -> Iterator[Event]:
         imported = self._imported(listed)
-        for record_id in dict.fromkeys([*listed.rows, *self._held]):
-            stated = _stated(self._held.get(record_id, ()))
-            own = [fact for fact in stated if _source_of(fact) == self._source]
-            is_shared = any(_source_of(fact) not in ("", self._source) for fact in stated)
+        for record_id in dict.fromkeys([*listed.rows, *self._stated]):
+            stated = self._stated.get(record_id, {})
+            own = [fact for fact, source in stated.items() if source == self._source]
+            is_shared = any(source not in ("", self._source) for source in stated.values())
             said = _content(own or stated)
             is_held = bool(own or record_id in imported) and self._kind.is_in_use(said)
             tally.held[self._table] += is_held
@@ -64,7 +66,10 @@ class RecordComparison:
                 continue
             if rows := listed.rows.get(record_id):
                 events = self._stamped(self._revived(rows, own), stated)
-                after = _content([*(own or stated), *map(to_fact, events)])
+                facts = list(map(to_fact, events))
+                if own and [fact.details for fact in facts] == [own[0].details]:
+                    continue  # Nearly every row, and far quicker than merging.
+                after = _content([*(own or stated), *facts])
                 if after == said and (own or is_shared):
                     continue
                 action = self._action(said, after) if stated else "added"
@@ -78,9 +83,9 @@ class RecordComparison:
     def _imported(self, listed: ListedRecords) -> set[str]:
         """Records with no source that came in one table with those that are listed tonight."""
         found = [
-            (record_id, stated[0].at, record_id in listed.rows)
-            for record_id, facts in self._held.items()
-            if (stated := _stated(facts)) and not any(map(_source_of, stated))
+            (record_id, max(stated).at, record_id in listed.rows)
+            for record_id, stated in self._stated.items()
+            if stated and not any(stated.values())
         ]
         if 2 * sum(is_listed for _, _, is_listed in found) < len(listed.rows):
             return set()
@@ -101,7 +106,7 @@ class RecordComparison:
         fields = {"type": declared.event.model_fields["type"].default, "at": to_datetime(self._now)}
         return admit({**fields, declared.object_field: record_id, **self._kind.ending(said)})
 
-    def _stamped(self, rows: list[Event], stated: Sequence[Fact]) -> list[Event]:
+    def _stamped(self, rows: list[Event], stated: Iterable[Fact]) -> list[Event]:
         first = max([self._now, *(fact.at + 1 for fact in stated)])
         return [
             row.model_copy(update={"at": to_datetime(at), "source": self._source})
@@ -129,12 +134,9 @@ def new_titles(
             yield event
 
 
-def _stated(facts: Iterable[Fact]) -> list[Fact]:
-    return [fact for fact in facts if not fact.read(dict).get("fallback")]
-
-
-def _source_of(fact: Fact) -> str:
-    return str(fact.read(dict).get("source", ""))
+def _stated(facts: Iterable[Fact]) -> dict[Fact, str]:
+    """Those that are no mere fallback, and the source of each."""
+    return {fact: sent.source for fact in facts if not (sent := fact.read(Upsert)).fallback}
 
 
 def _content(facts: Iterable[Fact]) -> Content:

@@ -34,7 +34,7 @@ def was_imported(table: str, compared: Compared, rows_elsewhere: int) -> bool:
     matched, is_exact = 0, table == "people"
     for ledger, rows in compared:
         listed += sum(bool(row.facts) for row in rows)
-        own += bool(ledger.own[table]) * len(rows)
+        own += len(ledger.own[table])
         if not ledger.own[table] and (imported := _candidates(ledger, table, rows)):
             subjects = {fact.object_id for fact in imported}
             matched += sum(row.subject_id in subjects or table == "people" for row in rows)

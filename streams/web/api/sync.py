@@ -28,6 +28,7 @@ from trainrec_state.events import EVENT, Event
 from trainrec_state.messages import DeadLetter
 from trainrec_state.store.metadata import POSITIONS
 
+_UPLOADS = "sync/uploads"
 _MAX_LINE_BYTES = 16 * 1024**2
 _PATIENCE_SECONDS = 60
 # A ready worker can still be a batch behind. It has caught up once a few polls bring nothing,
@@ -76,22 +77,27 @@ async def put_sync(views: Views, request: web.Request) -> web.Response:
     return reply(heading.report, 409 if heading.report.stopped else 200)
 
 
+def remove_uploads(state: Path) -> None:
+    """A service that is killed leaves them, and no erasure would reach them."""
+    shutil.rmtree(state / _UPLOADS, ignore_errors=True)
+
+
 @contextmanager
 def _upload_folder(state: Path) -> Iterator[Path]:
-    """Beside the state, which is as private. What a killed service left goes with the next sync."""
-    folder = state / "sync" / "uploads"
+    """Beside the state, which is as private."""
+    folder = state / _UPLOADS
     folder.parent.mkdir(exist_ok=True, mode=0o700)
     try:
         held = FileLock(folder.parent / "lock", 0).acquire()
     except Timeout:
         raise Refusal(503, "another sync is under way; try again", {"Retry-After": "10"}) from None
     with held:
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_uploads(state)
         folder.mkdir()
         try:
             yield folder
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            remove_uploads(state)
 
 
 async def _caught_up(service: Service) -> None:
