@@ -117,6 +117,12 @@ def test_with_an_unreadable_file_nothing_counts_as_gone(department):
     assert department.completions("ana") == department.completions("ben") != set()
 
 
+def test_a_report_with_only_its_header_removes_no_completion_and_is_remarked_on(department):
+    department.sync(report=report(done("ana")))
+    said = department.sync(report=[REPORT])
+    assert said.removed == 0 and "lists nobody" in said.notices[0]
+
+
 def test_a_report_that_gives_nothing_says_why_every_night(department):
     for _ in range(2):
         (error,) = department.sync(report=[REPORT, "ana,fire,Failed,2024-05-01"]).errors

@@ -112,6 +112,14 @@ def test_refusals_say_why_and_leave_no_upload(server, parts, query, headers, sta
     assert not (server.state / "sync" / "uploads").exists()
 
 
+def test_uploads_that_a_killed_service_left_go_when_it_starts(tmp_path):
+    (left,) = write_tables(tmp_path, {"people": TABLES["people"]})
+    (folder := tmp_path / "state" / "sync" / "uploads").mkdir(parents=True)
+    left.rename(folder / left.name)
+    with Server(tmp_path):
+        assert not folder.exists()
+
+
 def test_one_sync_runs_at_a_time(server):
     (server.state / "sync").mkdir(exist_ok=True)
     with FileLock(server.state / "sync" / "lock"):

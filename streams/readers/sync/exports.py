@@ -167,6 +167,8 @@ class Exports:
             return
         self._tables.append(own := LearnerTable(table, rows))
         self.learner_ids |= own.learner_ids
+        if not own.learner_ids:
+            table.notice("it lists nobody. Check the export's filters.")
         scope = self.scopes.setdefault(kind, Scope())
         scope.has_projects |= bool(table.layout.columns.keys() & {"project_id", "department"})
 
