@@ -123,19 +123,17 @@ class Exports:
                 cells, claim = cells_at[row.line], self._claim(table.kind, row)
                 if not claim.is_doubtful and len(cells) > 1:
                     continue
-                keys = map(learner_key, table.ids_within(cells))
-                named = [key for key in keys if key in held or key in self.learner_ids]
-                is_in_place = len(cells) == len(table.table.layout.header) and row.values
-                if is_in_place:
+                if row.values and _is_in_place(cells, table.table):
                     self.scopes[table.kind].doubts.add((claim.subject_id, claim.at))
-                    self.notices.append(
-                        f"{table.table.name}: a row has no readable id, so nothing that it "
-                        "could be about counts as gone."
+                    table.table.notice(
+                        "a row has no readable id, so nothing it could be about counts as gone."
                     )
-                for key in () if is_in_place else named:
-                    doubt = RowClaim((), is_doubtful=True)
-                    self.claims[key].setdefault(table.kind, []).append(doubt)
-                    self.good_until[key] = 0
+                    continue
+                for key in map(learner_key, table.ids_within(cells)):
+                    if key in held or key in self.learner_ids:
+                        doubt = RowClaim((), is_doubtful=True)
+                        self.claims[key].setdefault(table.kind, []).append(doubt)
+                        self.good_until[key] = 0
 
     def read(self, keys: Collection[bytes]) -> None:
         now, claims = self._now, self.claims
@@ -175,20 +173,18 @@ class Exports:
     def _take_records(self, table: OpenTable, rows: list[Row], listed: ListedRecords) -> None:
         id_field, cells_at = table.layout.kind.required[0], dict(rows)
         for row in read_rows(table, rows):
+            record_id = canonical_id(row.values.get(id_field, "").strip())
+            cells = cells_at[row.line]
             for outcome in row.outcomes:
                 if isinstance(outcome, DeadLetter):
                     self.letters.append(outcome)
-                    cells = cells_at[row.line]
-                    if isinstance(cells, BrokenRow) or len(cells) != len(table.layout.header):
+                    if _is_in_place(cells, table):
+                        listed.doubted.add(record_id)
+                    else:
                         listed.doubted.update(map(canonical_id, filter(None, texts_within(cells))))
-                    listed.doubted.update(
-                        [canonical_id(row.values.get(id_field, ""))] if row.values else ()
-                    )
                 elif is_event(outcome):
                     self.eventful.add(table.layout.kind.name)
-                    listed.rows.setdefault(canonical_id(vars(outcome)[id_field]), []).append(
-                        outcome
-                    )
+                    listed.rows.setdefault(record_id, []).append(outcome)
                     if type(outcome) is TrainingUpserted:
                         self.known.add(outcome)
 
@@ -231,3 +227,7 @@ class Exports:
         if facts and (kind == "people" or facts[0].kind is not Kind.PROFILE):
             self.eventful.add(kind)
         return row_claim(kind, row.values, tuple(facts), is_doubtful)
+
+
+def _is_in_place(cells: list[str] | BrokenRow, table: OpenTable) -> bool:
+    return isinstance(cells, list) and len(cells) == len(table.layout.header)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from streams.readers.sync.claims import RowClaim, Scope
 from streams.readers.sync.ledger import Ledger
-from streams.readers.sync.marks import is_adopted, read_mark, short_row_id
+from streams.readers.sync.marks import read_mark, short_row_id
 from trainrec_state.facts.effect import respelled
 from trainrec_state.facts.fact import Fact, Kind
 
@@ -27,7 +27,7 @@ def wanted_by(table: str, rows: Iterable[RowClaim]) -> dict[tuple[object, ...], 
 
 
 def unlisted(ledger: Ledger, table: str, rows: Sequence[RowClaim]) -> Iterator[Fact]:
-    """The source's dated completions, or those that it could adopt, of trainings with no row."""
+    """The source's dated completions of trainings that the learner has no row for."""
     named = {row.subject_id for row in rows}
     for fact in ledger.own[table]:
         if fact.kind is _COMPLETED and not fact.undated and fact.object_id not in named:
@@ -118,7 +118,8 @@ def _twinned(ledger: Ledger, table: str) -> set[tuple[object, ...]]:
     return {
         content(respelled(fact))
         for fact in (*ledger.stored, *ledger.events)
-        if is_adopted(fact) and (read_mark(fact) or "")[:2] == (ledger.source, table)
+        if (mark := read_mark(fact))
+        and (mark.source, mark.table, mark.is_adopted) == (ledger.source, table, True)
     }
 
 
