@@ -246,4 +246,4 @@ def test_the_report_never_overwrites_an_input(tmp_path):
 def test_any_version_of_the_hidden_course_is_a_hit():
     versions = [training(name, course_id="course") for name in "BC"]
     events = [*versions, *people(["A C"] * 4, ["A B", "A C"] * 3 + ["A D"] * 4)]
-    assert held_out(events).scores["all"].hit_rate.value == 1
+    assert held_out(events).slices["all"].hit_rate.value == 1

@@ -88,8 +88,11 @@ class Person:
     def __init__(self, events):
         self.events, self.active, self.states = events, True, []
         self._profile, self._role, self._allocations, self._primary = {}, None, {}, None
-        for at, simultaneous in groupby(events, seconds):
-            self._live_through(list(simultaneous))
+        for at, group in groupby(events, seconds):
+            simultaneous, was_active = list(group), self.active
+            self._live_through(simultaneous)
+            if self.active and (not was_active or of_type(simultaneous, "learner.deactivated")):
+                self.states.clear()  # A rehire starts anew.
             self.states.append((at, self._values()))
         self.languages = languages(self._profile.get("language"))
 

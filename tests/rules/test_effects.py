@@ -4,6 +4,7 @@ from tests.sample_events import (
     completed,
     crowd,
     day,
+    deactivated,
     dismissed,
     ids,
     joined,
@@ -44,11 +45,13 @@ def test_required_trainings_come_by_due_date(open_engine):
     assert found == [("C", day(30)), ("B", day(50)), ("A", None)]
 
 
-def test_a_new_hires_days_count_from_their_start(open_engine):
+def test_a_hires_or_rehires_days_count_from_their_start(open_engine):
     engine = open_engine()
     hire = [profile("L", 1, attributes={"country": "FR"}), joined("L", "P", 60)]
     engine.apply([rule("r", "require", ["A"], audience=FRENCH, due_days=30), *hire], now=day(1))
     assert engine.recommend("L", now=day(1)).trainings[0].due_at == day(90)
+    engine.apply([deactivated("L", 100), joined("L", "P", 500)])
+    assert engine.recommend("L").trainings[0].due_at == day(530)
 
 
 def test_a_yearly_course_cannot_be_dismissed_and_comes_back_before_it_runs_out(open_engine):

@@ -52,7 +52,7 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     # Since when they have had each trait, and the start and end of some that they have lost.
     traits: dict[str, int] = {}
     past_traits: list[tuple[str, int, int]] = []
-    # The times of their hire or first fact, and of their last dated move. Both may lie ahead.
+    # The times of their last hire or first fact, and of their last dated move. Both may lie ahead.
     first_at: int = 0
     moved_at: int = 0
     # The facts are stored in `chunks` pieces and end with `latest`. A fact that does not extend
@@ -123,9 +123,13 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
                     started[course] = fact.at, fact.object_id
             elif kind in MOVES or kind is Kind.PROFILE:
                 is_new = not (self.moved_at or self.allocations or any(steps))
-                if is_new and kind is Kind.JOINED and not fact.undated:
-                    self.first_at = fact.at  # HR lists a hire well before their start.
+                was_active = self.active
                 self._change_place(fact, vocabulary)
+                # HR lists a hire well before their start, and a rehire starts anew.
+                if self.active > was_active or (
+                    is_new and kind is Kind.JOINED and not fact.undated
+                ):
+                    self.first_at = fact.at
             elif kind is Kind.DISMISSED:
                 dismissed.append(vocabulary.add_course(fact.object_id))
             elif kind is Kind.GOAL:

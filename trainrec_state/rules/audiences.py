@@ -1,8 +1,9 @@
 """Which of many audiences a learner is in, as the bits of one number."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import and_
 
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.profile import traits
@@ -28,32 +29,29 @@ def member_since(allowed: Allowed, learner: Learner) -> int | None:
     return latest
 
 
-def bits_of(mask: int) -> Iterator[int]:
+def bits_of(mask: int) -> list[int]:
+    places = []
     while mask:
-        yield (lowest := mask & -mask).bit_length() - 1
-        mask ^= lowest
+        places.append(highest := mask.bit_length() - 1)
+        mask ^= 1 << highest
+    return places[::-1]
 
 
 class Audiences:
     def __init__(self, audiences: Sequence[Allowed]) -> None:
         self._everyone = (1 << len(audiences)) - 1
-        self._asking: dict[str, int] = defaultdict(int)
-        self._allowing: dict[str, int] = defaultdict(int)
+        # The audiences that a key has no say in, and the ones that a trait allows.
+        self._indifferent: dict[str, int] = defaultdict(lambda: self._everyone)
+        allowing: dict[str, int] = defaultdict(int)
         for place, allowed in enumerate(audiences):
             for own in allowed:
-                self._asking[min(own, default="").partition("=")[0]] |= 1 << place
+                self._indifferent[min(own, default="").partition("=")[0]] &= ~(1 << place)
                 for trait in own:
-                    self._allowing[trait] |= 1 << place
-        self._match = lru_cache(1 << 14)(self._match_traits)
+                    allowing[trait] |= 1 << place
+        self._allowing = {one: (one.partition("=")[0], mask) for one, mask in allowing.items()}
 
     def of(self, learner: Learner) -> int:
-        return self._match(*filter(self._allowing.__contains__, learner.traits))
-
-    def _match_traits(self, *held: str) -> int:
-        unmet = self._asking.copy()
-        for trait in held:
-            unmet[trait.partition("=")[0]] &= ~self._allowing[trait]
-        matched = self._everyone
-        for mask in unmet.values():
-            matched &= ~mask
-        return matched
+        met = dict(self._indifferent)
+        for key, mask in filter(None, map(self._allowing.get, learner.traits)):
+            met[key] |= mask
+        return reduce(and_, met.values(), self._everyone)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+import msgspec
+
 from trainrec_state.facts.details import Rule
 from trainrec_state.facts.fact import DAY, Kind
 from trainrec_state.facts.learner import Learner
@@ -12,6 +14,7 @@ from trainrec_state.store.state import State
 
 RENEW_DAYS = 30
 NEVER = 1 << 62
+_CACHED = 1 << 13
 
 
 class Allowance(NamedTuple):
@@ -21,7 +24,7 @@ class Allowance(NamedTuple):
     audiences: list[tuple[int, Allowed]]
 
 
-class Requirement(NamedTuple):
+class Requirement(msgspec.Struct, frozen=True, gc=False):
     """What all the rules that apply ask about one course."""
 
     course: int
@@ -29,6 +32,15 @@ class Requirement(NamedTuple):
     allowances: tuple[Allowance, ...] = ()
     renew_before: int = 0
     is_projects: bool = False
+
+    def with_rule(self, other: "Requirement") -> "Requirement":
+        return Requirement(
+            self.course,
+            min(self.due_at, other.due_at),
+            self.allowances + other.allowances,
+            max(self.renew_before, other.renew_before),
+            self.is_projects,
+        )
 
     def first_due(self, learner: Learner) -> int:
         due_at = self.due_at
@@ -53,8 +65,10 @@ class Terms:
         self.courses = [self._courses(rule) for rule in self.rules]
         self.audiences = Audiences([allowed_by(rule.audience) for rule in self.rules])
         self._requiring, self._promoting = self._with("require"), self._with("promote")
-        self._of_rule = lru_cache(None)(self._requirements_of_rule)
-        self._required = lru_cache(1 << 13)(self._combine)
+        self._of_rule = {place: self._asked_by_rule(place) for place in bits_of(self._requiring)}
+        self._of_project = lru_cache(_CACHED)(self._asked_by_project)
+        self._required = lru_cache(_CACHED)(self._combine)
+        self._promoted = lru_cache(_CACHED)(self._named_by)
 
     def in_force(self, now: int) -> int:
         return sum(
@@ -68,27 +82,33 @@ class Terms:
         return self._required(matched & self._requiring, projects)
 
     def promoted(self, matched: int) -> list[int]:
-        return [one for place in bits_of(matched & self._promoting) for one in self.courses[place]]
+        return self._promoted(matched & self._promoting)
+
+    def _named_by(self, mask: int) -> list[int]:
+        return [one for place in bits_of(mask) for one in self.courses[place]]
 
     def _combine(self, mask: int, projects: tuple[int, ...]) -> list[Requirement]:
-        names, found = self._vocabulary.projects.ids, dict[int, Requirement]()
+        found = dict[int, Requirement]()
         for project in reversed(projects):
-            for key in self._catalog.project(names[project]).mandatory:
-                course = self._vocabulary.trainings.numbers[key]
-                before = self._renew_before(course, None)
-                found.setdefault(course, Requirement(course, NEVER, (), before, True))
-        for place in bits_of(mask):
-            for one in self._of_rule(place):
-                if (held := found.setdefault(one.course, one)) is not one:
-                    found[one.course] = held._replace(
-                        due_at=min(held.due_at, one.due_at),
-                        allowances=held.allowances + one.allowances,
-                        renew_before=max(held.renew_before, one.renew_before),
-                    )
-        return [one for one in found.values() if one.course not in self._retired]
+            found |= self._of_project(project)
+        for asked in map(self._of_rule.__getitem__, bits_of(mask)):
+            if found.keys().isdisjoint(asked):
+                found |= asked
+            else:
+                for course, one in asked.items():
+                    found[course] = found[course].with_rule(one) if course in found else one
+        return list(found.values())
 
-    def _requirements_of_rule(self, place: int) -> list[Requirement]:
-        rule, found = self.rules[place], []
+    def _asked_by_project(self, project: int) -> dict[int, Requirement]:
+        keys = self._catalog.project(self._vocabulary.projects.ids[project]).mandatory
+        return {
+            course: Requirement(course, NEVER, (), self._renew_before(course, None), True)
+            for course in map(self._vocabulary.trainings.numbers.__getitem__, keys)
+            if course not in self._retired
+        }
+
+    def _asked_by_rule(self, place: int) -> dict[int, Requirement]:
+        rule, found = self.rules[place], {}
         upserts = (
             self._catalog.facts_of(Kind.RULE, self.ids[place]) if rule.due_days is not None else ()
         )
@@ -103,7 +123,8 @@ class Terms:
             ]
             allowances = (Allowance(int((rule.due_days or 0) * DAY), audiences),) if earlier else ()
             before = self._renew_before(course, rule.renew_days)
-            found.append(Requirement(course, rule.due_at or NEVER, allowances, before))
+            if course not in self._retired:
+                found[course] = Requirement(course, rule.due_at or NEVER, allowances, before)
         return found
 
     def _renew_before(self, course: int, days: float | None) -> int:
