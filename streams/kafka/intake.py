@@ -98,7 +98,7 @@ class Intake:
                     await self._offsets.commit()
 
     async def accept(
-        self, events: Sequence[Event], letters: Sequence[DeadLetter]
+        self, events: Sequence[Event], letters: Sequence[DeadLetter], *, is_import: bool
     ) -> dict[int, int]:
         """Events that came over HTTP. An erasure goes to the inputs too, to outlive the journal."""
         # One that covers a planned start lies too far ahead to be read from there.
@@ -110,7 +110,7 @@ class Intake:
         ]
         with self._activity.waiting_for("an input topic"):
             await clients.send(self._producer, self._topics[LearnerErased.topic], 0, erasures)
-        return await self._write(list(map(to_fact, events)), letters)
+        return await self._write(list(map(to_fact, events)), letters, is_import=is_import)
 
     async def merge_aliased(self, engine: Engine) -> None:
         """Move what is stored under an alias. Every worker may: they write the same facts."""
@@ -127,13 +127,23 @@ class Intake:
             )
 
     async def _write(
-        self, facts: Sequence[Fact], letters: Sequence[DeadLetter], timestamp: int | None = None
+        self,
+        facts: Sequence[Fact],
+        letters: Sequence[DeadLetter],
+        timestamp: int | None = None,
+        *,
+        is_import: bool = False,
     ) -> dict[int, int]:
         topics, ends = self._topics, {}
         if facts:
             write = asyncio.create_task(
                 write_facts(
-                    self._producer, topics[JOURNAL], topics.partition_count, facts, timestamp
+                    self._producer,
+                    topics[JOURNAL],
+                    topics.partition_count,
+                    facts,
+                    timestamp,
+                    is_import=is_import,
                 )
             )
             self.writes.add(write)

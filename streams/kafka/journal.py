@@ -18,6 +18,8 @@ from trainrec_state.facts.journal_format import (
 )
 
 IDENTITY_KEY = b"identity/"
+# A fact of a first import carries this, so that whichever worker answers it sends `backfill`.
+IMPORT_HEADER = "trainrec-import", b"1"
 _decode = msgspec.json.Decoder(Record).decode
 
 
@@ -28,13 +30,20 @@ class Identity(msgspec.Struct):
 
 
 async def write_facts(
-    producer: Any, topic: str, partitions: int, facts: Iterable[Fact], timestamp: int | None = None
+    producer: Any,
+    topic: str,
+    partitions: int,
+    facts: Iterable[Fact],
+    timestamp: int | None = None,
+    *,
+    is_import: bool = False,
 ) -> dict[int, int]:
     """Returns the offset that each partition written to has reached."""
     records: list[list[clients.Record]] = [[] for _ in range(partitions)]
+    headers = [IMPORT_HEADER] * is_import
     for fact in facts:
         value = encode_fact(fact)
-        record = record_key(value), value
+        record = record_key(value), value, headers
         if fact.learner_id:
             records[partition_of(learner_key(fact.learner_id), partitions)].append(record)
         elif fact.kind == Kind.ERASED:

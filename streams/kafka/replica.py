@@ -9,7 +9,7 @@ import msgspec
 from aiokafka import TopicPartition
 
 from streams.kafka import clients
-from streams.kafka.journal import read_facts, write_facts
+from streams.kafka.journal import IMPORT_HEADER, read_facts, write_facts
 from streams.kafka.models import ModelAssembler
 from streams.kafka.offsets import Fetched, name_of
 from streams.kafka.topics import INPUTS, JOURNAL, MODELS, OUTPUTS, Topics
@@ -92,8 +92,11 @@ class Replica:
 
     def take(self, fetched: Fetched) -> None:
         facts, places, ends = list[Fact](), list[tuple[int, int]](), {}
+        imported = set[tuple[int, int]]()
         for partition, records in fetched.items():
             if partition.topic == self._topics[JOURNAL]:
+                marked = (one.offset for one in records if IMPORT_HEADER in one.headers)
+                imported.update((partition.partition, offset) for offset in marked)
                 found, offsets = read_facts(records)
                 facts += found
                 places += [(partition.partition, offset) for offset in offsets]
@@ -108,7 +111,7 @@ class Replica:
                 self._engine.set(*self.advance({partition: complete[1]}))
         if ends:
             by_number = {partition.partition: end for partition, end in ends.items()}
-            origin = Origin(places, by_number, len(self.journal), self._adopted_at)
+            origin = Origin(places, by_number, len(self.journal), self._adopted_at, imported)
             self._activity.folded(
                 self._engine.ingest(facts, origin, *self.advance(ends), now=wall_time()), len(facts)
             )

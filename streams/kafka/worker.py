@@ -29,6 +29,7 @@ class Worker:
         self._session: Session | None = None
         self._stopping, self._ended = asyncio.Event(), asyncio.Event()
         self._failure: Exception | None = None
+        self._is_importing = False
         # Since when, and why, no session has got as far as writing to Kafka.
         self._trouble: tuple[float, str] | None = None
 
@@ -81,13 +82,21 @@ class Worker:
             raise TrainrecError("Kafka cannot be reached; try again")
         ends = None
         async with session.step():
-            ends = await session.intake.accept(events, rejected)
+            ends = await session.intake.accept(events, rejected, is_import=self._is_importing)
         if ends is None:
             raise TrainrecError(f"Kafka did not take the events: {session.problem}")
         for _ in range(400):
             if session.replica.has_folded(ends):
                 return
             await asyncio.sleep(0.005)
+
+    @asynccontextmanager
+    async def importing(self) -> AsyncIterator[None]:
+        self._is_importing = True
+        try:
+            yield
+        finally:
+            self._is_importing = False
 
     def not_ready(self) -> str | None:
         if (session := self.session) is None:

@@ -1,6 +1,7 @@
 """What the two long-running services share: `trainrec serve` and the Kafka worker."""
 
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
 from streams.config import Config
@@ -22,6 +23,9 @@ class Service(Protocol):
 
         By then the events are also folded, unless the service is working off a backlog.
         """
+
+    def importing(self) -> AbstractAsyncContextManager[None]:
+        """What is accepted meanwhile is history, and is answered as `backfill`."""
 
     def not_ready(self) -> str | None:
         """Why answers may be out of date, or None."""

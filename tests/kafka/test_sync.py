@@ -18,6 +18,8 @@ def test_any_worker_takes_the_next_night_even_while_it_rebuilds(cluster, tmp_pat
     cluster.settle()
     assert sync(first)["added"]
     expected.note()
+    cluster.settle()
+    assert {one["cause"] for one in cluster.messages("next-trainings")} == {"backfill"}
 
     second = cluster.worker().start()
     wait_until(lambda: second.request("/healthz")[0], "the port")

@@ -26,6 +26,8 @@ _PRECEDENCE = (
     Cause.BACKFILL,
 )
 BITS = {cause: 1 << place for place, cause in enumerate(_PRECEDENCE)}
+# No cause: the fact came in a first import, whatever its date.
+IMPORTED = 1 << len(_PRECEDENCE)
 _BITS_OF_KIND = {kind: BITS[kind.declared.cause] for kind in Kind}
 _COMPLETED = Kind.COMPLETED
 # More than any path holds, so whoever is past this many has left theirs.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from trainrec_state.facts.fact import exact_key, to_datetime
-from trainrec_state.facts.triggers import BITS, Trigger
+from trainrec_state.facts.triggers import BITS, IMPORTED, Trigger
 from trainrec_state.messages import LISTS, PATHS, Cause
 from trainrec_state.outbox.isolating import isolated
 from trainrec_state.outbox.outgoing import Outgoing, content_of, encode_message, message_id
@@ -90,8 +90,10 @@ def _answer(
                 continue
             # Rows read tonight do not turn the import of someone's history into news.
             at = trigger.at if last else trigger.dated_at or trigger.at
-            is_history = at <= moment.history_until and not trigger.causes & _NEVER_HISTORY
-            if is_history or trigger.causes == BITS[Cause.BACKFILL]:
+            is_history = at <= moment.history_until or trigger.causes & IMPORTED
+            if (is_history and not trigger.causes & _NEVER_HISTORY) or trigger.causes == BITS[
+                Cause.BACKFILL
+            ]:
                 message.cause = Cause.BACKFILL
             # A sequence starts again after an erasure, so the erasure's time keeps the ids apart.
             erased_until = state.erased_until.get(key, 0)

@@ -26,7 +26,7 @@ from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.tagging import Tagger
-from trainrec_state.facts.triggers import BITS, Trigger, trigger_of
+from trainrec_state.facts.triggers import BITS, IMPORTED, Trigger, trigger_of
 from trainrec_state.messages import Cause
 from trainrec_state.store.database import RETRACTED, Batch
 from trainrec_state.store.metadata import CHANGES, CLOCK, KEYPHRASES
@@ -47,6 +47,7 @@ class Origin:
     ends: Mapping[int, int]
     partition_count: int = 0
     unanswered_until: Mapping[int, int] = field(default_factory=dict)
+    imported: Container[tuple[int, int]] = ()
 
 
 @dataclass
@@ -116,6 +117,8 @@ class Fold:
     def _trigger(self, key: bytes, place: int, trigger: Trigger) -> None:
         partition, trigger.position = self._origin.places[place]
         count = self._origin.partition_count
+        if self._origin.places[place] in self._origin.imported:
+            trigger.causes |= IMPORTED
         if count and partition != partition_of(key, count):
             trigger.learner_id = ""  # An earlier release filed them by another spelling.
         self._folded.triggers.setdefault(partition, []).append(trigger)

@@ -5,10 +5,9 @@ import shutil
 import sys
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from itertools import repeat
 from pathlib import Path
-from typing import Protocol, runtime_checkable
 
 from aiohttp import web
 from filelock import FileLock, Timeout
@@ -45,12 +44,6 @@ class SyncQuery(Input):
 class SyncForm(BaseModel):
     files: list[bytes] = Field(description="CSV, xlsx or JSON, plain or gzipped.")
     options: TableOptions = Field(default_factory=TableOptions)
-
-
-@runtime_checkable
-class TakesImports(Protocol):
-    def importing(self) -> AbstractAsyncContextManager[None]:
-        """What is accepted meanwhile is history, to be answered at the end as `backfill`."""
 
 
 async def put_sync(views: Views, request: web.Request) -> web.Response:
@@ -135,8 +128,7 @@ async def _comparing(job: SyncJob, folder: Path) -> AsyncIterator[asyncio.subpro
 
 
 async def _apply(service: Service, process: asyncio.subprocess.Process, *, is_import: bool) -> None:
-    importer = service if is_import and isinstance(service, TakesImports) else None
-    async with importer.importing() if importer else nullcontext():
+    async with service.importing() if is_import else nullcontext():
         while any(batch := await _batch_from(process)):
             await service.accept(*batch)
     assert process.stdin
