@@ -78,7 +78,7 @@ def command(
         else:
             raise click.UsageError("give --state DIR or --url URL")
     show_warnings(report)
-    warn_of_catalogue(summary.catalog_problems)
+    warn_of_catalogue(report.catalog_problems)
     if as_json:
         click.echo(report.model_dump_json())
     else:

@@ -56,4 +56,5 @@ def sync_folder(
             refit_growth=_REFIT_GROWTH,
         )
         plan.remember(engine)
+        plan.report.catalog_problems = summary.catalog_problems
     return plan.report, summary

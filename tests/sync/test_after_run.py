@@ -50,11 +50,21 @@ def test_corrections_work_from_the_first_sync_and_can_be_taken_back(
     assert department.completions("di") == department.completions("ana") == {("fire", day(-200))}
 
 
-def test_an_earlier_date_that_still_holds_does_not_cost_the_completion(department):
+def test_an_earlier_date_replaces_the_one_that_came_with_no_id(department):
     department.run(report=FIRST, **YEARLY)
-    said = department.sync(report=[*FIRST[:-1], f"di,fire,Completed,{day(-210)}"], **YEARLY)
+    department.sync(report=[*FIRST[:-1], f"di,fire,Completed,{day(-210)}"], **YEARLY)
     assert department.obligations() == set()
-    assert "keep their later date" in said.notices[0]
+    assert department.completions("di") == {("fire", day(-210))}
+
+
+def test_starts_and_answers_that_came_with_no_id_can_go(department):
+    answers = ["learner_id,question_id,score,at", f"ana,q,1,{day(-9)}", f"ana,r,1,{day(-5)}"]
+    files = {"report": [*FIRST, "ana,lift,In progress,"], "answers": answers}
+    department.run(**files)
+    assert counts(department.sync(**files)) == (0, 0, 0)
+    assert (ana := department.engine.learner("ana")).started and ana.answers == 2
+    assert counts(department.sync(report=FIRST, answers=answers[:-1])) == (0, 0, 2)
+    assert not (ana := department.engine.learner("ana")).started and ana.answers == 1
 
 
 def test_rows_with_event_ids_are_corrected_exactly(department):

@@ -4,10 +4,17 @@ from collections.abc import Container
 
 from msgspec.structs import replace
 
-from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.fact import Fact, Kind, exact_key
 from trainrec_state.facts.spelling import canonical_id, canonical_learner
 
 UNDOING = frozenset((Kind.UNCOMPLETED, Kind.RETRACTED_OWN))
+_UNNAMED, _RETRACTED_OWN = "unnamed:", Kind.RETRACTED_OWN
+
+
+def retractable_id(fact: Fact) -> str:
+    """The id by which its learner's retraction reaches a fact, even one that came with none."""
+    subject = exact_key(fact.object_id).hex()
+    return fact.event_id or f"{_UNNAMED}{fact.kind.declared.number}:{fact.at}:{subject}"
 
 
 def respelled(fact: Fact) -> Fact:
@@ -38,22 +45,26 @@ def without_resends(facts: list[Fact]) -> list[Fact]:
     return kept
 
 
-def effective(facts: list[Fact], retracted_ids: Container[str]) -> list[Fact]:
-    """One learner's ordered facts, without resent and retracted ones or the retractions."""
+def unretracted(facts: list[Fact], retracted_ids: Container[str]) -> list[Fact]:
+    """One learner's ordered facts, without those that were resent or retracted by id."""
     kept = [fact for fact in without_resends(facts) if fact.event_id not in retracted_ids]
-    undoing = [fact for fact in kept if fact.kind in UNDOING]
-    if not undoing:
+    if not (undone := {fact.object_id: fact.at for fact in kept if fact.kind is _RETRACTED_OWN}):
         return kept
-    own_ids = {fact.object_id for fact in undoing if fact.kind is Kind.RETRACTED_OWN}
-    uncompleted_until = {
-        fact.object_id: fact.at
-        for fact in undoing
-        if fact.kind is Kind.UNCOMPLETED and fact.event_id not in own_ids
-    }
+    if any(name.startswith(_UNNAMED) for name in undone):
+        # One that is dated later could arrive as a plain append, so it is out of reach.
+        kept = [fact for fact in kept if fact.at > undone.get(retractable_id(fact), 0)]
+    return [fact for fact in kept if fact.event_id not in undone]
+
+
+def effective(facts: list[Fact], retracted_ids: Container[str]) -> list[Fact]:
+    """As `unretracted`, and without undone completions or the retractions themselves."""
+    kept = unretracted(facts, retracted_ids)
+    if not (undoing := [fact for fact in kept if fact.kind in UNDOING]):
+        return kept
+    until = {fact.object_id: fact.at for fact in undoing if fact.kind is Kind.UNCOMPLETED}
     return [
         fact
         for fact in kept
         if fact.kind not in UNDOING
-        and fact.event_id not in own_ids
-        and (fact.kind is not Kind.COMPLETED or fact.at > uncompleted_until.get(fact.object_id, 0))
+        and (fact.kind is not Kind.COMPLETED or fact.at > until.get(fact.object_id, 0))
     ]

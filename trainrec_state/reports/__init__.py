@@ -25,6 +25,7 @@ class Reports(Sources):
     project = projects.project_report
     team_skills = projects.team_skills
     compliance = obligations.compliance
+    problems = obligations.problems
     overview = organisation.overview
     search = searching.search
 
@@ -33,7 +34,7 @@ class Reports(Sources):
         return self.state.catalog
 
     def catalog_problems(self) -> list[str]:
-        return finish(obligations.problems(self))
+        return finish(self.problems())
 
     def is_catalogued(self, training_id: str) -> bool:
         return training_id in self.state.catalog.versions

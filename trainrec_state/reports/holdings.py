@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from trainrec_state.facts.effect import without_resends
+from trainrec_state.facts.effect import unretracted
 from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind
 from trainrec_state.reports.sources import Sources
 from trainrec_state.store.database import FACTS
@@ -38,14 +38,7 @@ class Holdings:
 
     def decoded(self, key: bytes, encoded: EncodedFacts) -> HeldFacts:
         stored = [fact for chunk in encoded for fact in _decode(chunk)]
-        standing, undoing = without_resends(stored), Kind.RETRACTED_OWN
-        undone = {fact.object_id for fact in standing if fact.kind is undoing}
-        if undone or self.retracted_ids:
-            standing = [
-                fact
-                for fact in standing
-                if fact.event_id not in undone and fact.event_id not in self.retracted_ids
-            ]
+        standing = unretracted(stored, self.retracted_ids)
         return HeldFacts(stored, standing, self.erased_until.get(key, 0))
 
     def upserts(self, kind: Kind) -> dict[str, Sequence[Fact]]:
@@ -58,6 +51,3 @@ class Holdings:
             Kind.QUESTION: catalog.questions,
         }
         return {record_id: catalog.facts_of(kind, record_id) for record_id in records[kind]}
-
-    def valid_for_days(self, training_id: str) -> float:
-        return self._state.catalog.training(training_id).valid_for_days

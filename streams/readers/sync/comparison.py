@@ -1,7 +1,6 @@
 """Compares every learner who is held or listed, reading the rows of as few as it can."""
 
 from collections.abc import Iterable, Mapping
-from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 
@@ -24,7 +23,7 @@ class LearnerComparison:
         self._reading = exports.reading()
         name = source, sorted(exports.scopes)
         self._cache = Agreements(state, name, self._reading, exports.known)
-        self.erased = self.uncorrected = self.unclaimed = 0
+        self.erased = self.unclaimed = 0
         self._digests: dict[bytes, bytes] = {}
         self._agreed: dict[bytes, Agreement] = {}
         self._compared: dict[bytes, tuple[Ledger, Claims]] = {}
@@ -58,10 +57,9 @@ class LearnerComparison:
         events = []
         for key in in_order:
             ledger, claims = self._compared.pop(key)
-            self._reconcile(holdings, key, ledger, claims)
+            self._reconcile(key, ledger, claims)
             tally.held.update(ledger.held)
             tally.add(ledger.changes)
-            self.uncorrected += ledger.uncorrected
             if ledger.events:
                 self._changed[key] = claims
                 events.append(ledger.events)
@@ -76,7 +74,7 @@ class LearnerComparison:
             self._digests[key] = self._digest(holdings, key, encoded, retracted)
             ledger = self._ledger(holdings, key, encoded)
             claims = outliving_erasure(ledger, self._changed.pop(key))
-            self._reconcile(holdings, key, ledger, claims)
+            self._reconcile(key, ledger, claims)
         agreements = {self._digests[key]: agreed for key, agreed in self._agreed.items()}
         self._cache.save(agreements, self._exports.looked_up)
 
@@ -136,16 +134,8 @@ class LearnerComparison:
         unlisted = learning.unlisted(ledger, table, claims.get(table, ()))
         return any(fact.at < scope.start for fact in unlisted)
 
-    def _has_lapsed(self, holdings: Holdings, completion: Fact) -> bool:
-        days = holdings.valid_for_days(completion.object_id)
-        listed = self._exports.records.get("trainings")
-        for row in map(vars, listed.rows.get(completion.object_id, ()) if listed else ()):
-            days = row["valid_for_days"] if "valid_for_days" in row["fields"] else days
-        return bool(days) and completion.at + days * DAY <= self._now
-
-    def _reconcile(self, holdings: Holdings, key: bytes, ledger: Ledger, claims: Claims) -> None:
-        has_lapsed = partial(self._has_lapsed, holdings)
-        reconcile(ledger, claims, self._exports.scopes, has_lapsed)
+    def _reconcile(self, key: bytes, ledger: Ledger, claims: Claims) -> None:
+        reconcile(ledger, claims, self._exports.scopes)
         # Nothing at all is kept of someone who has been erased.
         if ledger.events or ledger.is_provisional or ledger.erased_until or not ledger.stored:
             return

@@ -1,6 +1,6 @@
 """Compares one learner's rows, from every kind of table, with their facts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -9,7 +9,7 @@ from streams.readers.sync.allocations import reconcile_allocations
 from streams.readers.sync.claims import NEVER, Claims, Scope
 from streams.readers.sync.ledger import Ledger
 from streams.readers.sync.people import reconcile_mentions, reconcile_person
-from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.fact import Kind
 
 
 def outliving_erasure(ledger: Ledger, claims: Claims) -> Claims:
@@ -27,13 +27,11 @@ def outliving_erasure(ledger: Ledger, claims: Claims) -> Claims:
     }
 
 
-def reconcile(
-    ledger: Ledger, claims: Claims, scopes: Mapping[str, Scope], has_lapsed: Callable[[Fact], bool]
-) -> None:
+def reconcile(ledger: Ledger, claims: Claims, scopes: Mapping[str, Scope]) -> None:
     for table, scope in scopes.items():
         rows = claims.get(table, ())
         if table in learning.KINDS:
-            learning.reconcile_learning(ledger, table, rows, scope, has_lapsed)
+            learning.reconcile_learning(ledger, table, rows, scope)
         if table != "people":
             reconcile_mentions(ledger, table, rows)
     _reconcile_places(ledger, claims, scopes)

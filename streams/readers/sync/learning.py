@@ -1,6 +1,6 @@
 """Completions, starts and answers: each row is a fact, and a fact with no row is undone."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from streams.readers.sync.claims import RowClaim, Scope
 from streams.readers.sync.ledger import Ledger
@@ -35,19 +35,14 @@ def unlisted(ledger: Ledger, table: str, rows: Sequence[RowClaim]) -> Iterator[F
 
 
 def adopt(ledger: Ledger, table: str, fact: Fact) -> None:
-    """Make a fact the source's. One with no id cannot be replaced, so it gets a twin."""
-    ledger.add(table, fact, is_adopted=not fact.event_id)
-    if fact.event_id:
+    """Make a fact the source's. One with no id gets a twin, unless that would count again."""
+    is_replaced = bool(fact.event_id) or fact.kind is _ANSWERED
+    ledger.add(table, fact, is_adopted=not is_replaced)
+    if is_replaced:
         ledger.retract(None, fact)
 
 
-def reconcile_learning(
-    ledger: Ledger,
-    table: str,
-    rows: Sequence[RowClaim],
-    scope: Scope,
-    has_lapsed: Callable[[Fact], bool],
-) -> None:
+def reconcile_learning(ledger: Ledger, table: str, rows: Sequence[RowClaim], scope: Scope) -> None:
     kinds, wanted = KINDS[table], wanted_by(table, rows)
     if ledger.unmarked:
         _adopt_listed(ledger, table, rows, wanted)
@@ -65,8 +60,8 @@ def reconcile_learning(
         ledger.note(table, "corrected" if is_correction else "added", fact.object_id)
     for subject_id in replaced:
         ledger.note(table, "removed", subject_id)
-    if ledger.unmarked and table == "completions":
-        _undo_originals(ledger, table, has_lapsed)
+    if ledger.unmarked:
+        _undo_originals(ledger, table)
 
 
 def _row_id(fact: Fact) -> str:
@@ -87,9 +82,6 @@ def _adopt_listed(
                 ledger.retract(None, fact)
                 continue
         elif fact.event_id or key in own or key in twinned or key not in wanted:
-            continue
-        elif fact.kind is _ANSWERED:  # A twin would count as a second answer.
-            del wanted[key]
             continue
         adopt(ledger, table, fact)
         own.add(key)
@@ -123,31 +115,8 @@ def _twinned(ledger: Ledger, table: str) -> set[tuple[object, ...]]:
     }
 
 
-def _undo_originals(ledger: Ledger, table: str, has_lapsed: Callable[[Fact], bool]) -> None:
-    """A completion with no id can be undone only with all earlier ones of its training.
-
-    So where an earlier one is to stay, this waits until that has lapsed and the training is due.
-    """
+def _undo_originals(ledger: Ledger, table: str) -> None:
+    """A fact that came with no id goes when its twin does."""
     disowned = _twinned(ledger, table).difference(map(content, ledger.own[table]))
-    others = (fact for own in ledger.foreign.values() for fact in own)
-    undo_until: dict[str, int] = {}
-    staying = [fact for fact in (*ledger.own[table], *others) if fact.kind is _COMPLETED]
-    for fact in ledger.unmarked:
-        if fact.kind is _COMPLETED and (fact.event_id or content(fact) not in disowned):
-            staying.append(fact)
-        elif fact.kind is _COMPLETED:
-            undo_until[fact.object_id] = fact.at
-    for training_id, until in list(undo_until.items()):
-        same = [fact for fact in staying if fact.object_id == training_id]
-        earlier = [fact for fact in same if fact.at <= until]
-        ledger.is_provisional |= bool(earlier)
-        if not all(map(has_lapsed, earlier)):
-            del undo_until[training_id]
-            ledger.uncorrected += max(same).at < until
-    for fact in [one for one in ledger.own[table] if one.kind is Kind.UNCOMPLETED]:
-        if undo_until.get(fact.object_id) == fact.at:
-            del undo_until[fact.object_id]
-        else:
-            ledger.retract(table, fact)
-    for training_id, until in undo_until.items():
-        ledger.add(table, Fact(until, Kind.UNCOMPLETED, training_id))
+    for fact in [one for one in ledger.unmarked if not one.event_id and content(one) in disowned]:
+        ledger.retract(None, fact)

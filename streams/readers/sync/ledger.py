@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from streams.readers.sync.marks import read_mark, write_mark
 from streams.readers.sync.report import Action, RowChange
+from trainrec_state.facts.effect import retractable_id
 from trainrec_state.facts.fact import Fact, Kind
 from trainrec_state.reports.holdings import HeldFacts
 
@@ -32,7 +33,6 @@ class Ledger:
         # For each table, the rows that the source held, and the latest that is older than the file.
         self.held: dict[str, int] = {}
         self.stayed_until: dict[str, int] = {}
-        self.uncorrected = 0
         # Something was left as it is only for tonight.
         self.is_provisional = False
         self._stamp = 0
@@ -57,7 +57,9 @@ class Ledger:
 
     def retract(self, table: str | None, fact: Fact) -> None:
         (self.own[table] if table else self.unmarked).remove(fact)
-        undoing = Fact(self._next_stamp(), Kind.RETRACTED_OWN, fact.event_id, self.learner_id)
+        undoing = Fact(
+            self._next_stamp(), Kind.RETRACTED_OWN, retractable_id(fact), self.learner_id
+        )
         self.events.append(undoing)
 
     def note(self, table: str, action: Action, subject_id: str = "") -> None:

@@ -114,11 +114,6 @@ class SyncPlan:
                 f"Left alone: {count:,} events with no source, which are later than the files or "
                 "about something that they do not name."
             )
-        if count := self._learners.uncorrected:
-            yield (
-                f"{count:,} completions that came without an id keep their later date until the "
-                "earlier one runs out, since undoing them would undo that one too."
-            )
 
 
 def _is_void(changes: TableChanges) -> bool:

@@ -70,6 +70,7 @@ class SyncReport(Message):
     skipped: dict[str, int] = Field(description="Rows that may hide a completion, by reason.")
     notices: list[str]
     errors: list[str] = Field(description="Files that could not be read, or gave nothing.")
+    catalog_problems: list[str] = Field([], description="Such as a rule that matches nobody.")
 
 
 class Tally:
