@@ -95,3 +95,9 @@ def test_a_rule_that_names_nothing_known_or_matches_nobody_is_reported(open_engi
         "the rule empty matches nobody: no active learner has x=y",
         "the rule typo names NOPE, unknown to the catalogue and taken by nobody",
     ]
+
+
+def test_a_due_date_at_the_end_of_the_calendar_costs_nobody_their_list(open_engine):
+    never = rule("r", "require", ["A"], due_at="9999-12-31T23:59:59-08:00")
+    (entry,) = lists(open_engine().apply([never, profile("L")]))["L"].trainings
+    assert entry.due_at.year == 9999

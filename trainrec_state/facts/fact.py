@@ -16,6 +16,8 @@ SECOND = 1_000_000
 DAY = 86_400 * SECOND
 KEY_BYTES = 12
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# Exports say "never" with the year 9999, which some zones would carry past the calendar.
+_LAST_TIME = datetime.max.replace(tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _KINDS = {
     event: sorted(
@@ -85,7 +87,7 @@ def to_datetime(micros: int) -> datetime:
 def as_details(fields: dict[str, Any]) -> str:
     """Equal fields give equal text."""
     given = {
-        name: to_micros(value) if isinstance(value, datetime) else value
+        name: to_micros(min(value, _LAST_TIME)) if isinstance(value, datetime) else value
         for name, value in fields.items()
         if value or (value is not None and name in _SAY_SOMETHING_WHEN_EMPTY)
     }
