@@ -16,7 +16,7 @@ ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 TASKS = {
     "demo": (".", [PROGRAMS / "trainrec", "demo"]),
-    "test": (".[test]", [PROGRAMS / "python", "-m", "pytest"]),
+    "test": (".[test]", [PROGRAMS / "python", "-m", "pytest", "-n", "2", "--dist", "loadfile"]),
 }
 
 
