@@ -32,6 +32,8 @@ class Notifier(threading.Thread):
         self._finishing = threading.Event()
         self.ids: Counter[str] = Counter()
         self.last: dict[tuple[str, str], tuple[int, list[str]] | None] = {}
+        # The first closing project's training that each last message requires.
+        self.closing: dict[tuple[str, str], list[str]] = {}
         self.out_of_sequence = 0
         # By topic, learner, the time that a message bears, and its cause if that is no event.
         self.notified: Counter[tuple[str, str, int, str]] = Counter()
@@ -75,6 +77,7 @@ class Notifier(threading.Thread):
         key = record.topic.rpartition(".")[2], record.key.decode()
         if record.value is None:
             self.last[key] = None
+            self.closing.pop(key, None)
             return
         message = json.loads(record.value)
         self.ids[message["id"]] += 1
@@ -85,7 +88,9 @@ class Notifier(threading.Thread):
         entries = message.get("trainings") or message.get("steps") or []
         if before := self.last.get(key):
             self.out_of_sequence += message["sequence"] <= before[0]
-        self.last[key] = message["sequence"], [e.get("training_id") or e["id"] for e in entries]
+        required = {e.get("training_id") or e["id"]: e.get("mandatory") for e in entries}
+        self.last[key] = message["sequence"], [*required]
+        self.closing[key] = [one for one in required if required[one] and "closing-" in one][:1]
 
 
 def audit(cluster: Cluster, load: Load, notifier: Notifier) -> dict:
@@ -116,7 +121,9 @@ def audit(cluster: Cluster, load: Load, notifier: Notifier) -> dict:
             "notified_twice": twice.total(),
             "out_of_sequence": notifier.out_of_sequence,
             "stale_last_messages": sum(
-                ids[:1] != [load.expected[learner]] for (_, learner), ids in last.items()
+                notifier.closing.get((topic, learner)) != (wanted and [wanted])
+                for topic in OUTPUTS
+                for learner, wanted in load.expected.items()
             ),
             "retired_still_offered": sum(not retired.isdisjoint(ids) for ids in last.values()),
         },

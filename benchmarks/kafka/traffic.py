@@ -23,7 +23,7 @@ _PULSES_A_PARTITION = 10
 
 
 def make_events(files: Iterable[Path], seed: int) -> tuple[list[dict], dict[str, str | None]]:
-    """A disordered log, and the training that each learner's last messages must begin with.
+    """A disordered log, and the training that each learner's last messages must require.
 
     Learners are active in turn, so last events fall all through the faults. Each ends by joining a
     project with a mandatory training of its own, or by being erased, which expects a tombstone.
