@@ -73,13 +73,17 @@ def _survive_empty_control_batches() -> None:
 _survive_empty_control_batches()
 
 
-def _is_no_expiry(record: logging.LogRecord) -> bool:
-    """An idle transactional id expires, and is then claimed again. That is no error."""
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """An idle transactional id expires, and is then claimed again. That is no error.
+
+    Healthy brokers also answer "not enough replicas" while a transaction is still ending. A real
+    shortage is reported by watching.py.
+    """
     named = *(record.args or ()), *(record.exc_info or ())
-    return errors.InvalidProducerIdMapping not in named
+    return not (errors.InvalidProducerIdMapping in named or errors.NotEnoughReplicasError in named)
 
 
-logging.getLogger("aiokafka.producer.sender").addFilter(_is_no_expiry)
+logging.getLogger("aiokafka.producer.sender").addFilter(_is_worth_logging)
 
 
 def has_leader(consumer: Any, partition: Any) -> bool:
