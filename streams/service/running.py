@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from streams.service.warming import warm_up
 from trainrec_state.engine import Engine
-from trainrec_state.facts.fact import wall_time
 from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Delivery
 
 _PURGE_REST_SECONDS = 60
@@ -18,7 +18,7 @@ def start_up(engine: Engine, stop: Callable[[], None]) -> None:
     loop = asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no `add_signal_handler`.
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
-    engine.warm_up(wall_time())
+    warm_up(engine)
     gc.freeze()  # Otherwise each full collection walks all that the imports and the catalogue hold.
 
 

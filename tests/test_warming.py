@@ -1,0 +1,28 @@
+import subprocess
+import sys
+from pathlib import Path
+
+PROGRAM = """
+import sys
+from pathlib import Path
+from streams.service.warming import warm_up
+from tests.rules.sample_log import sample_log
+from trainrec_state import Engine
+
+def compiled():
+    modules = [one for name, one in sys.modules.items() if name.startswith("trainrec_state")]
+    found = (value for module in modules for value in vars(module).values())
+    return {(one.__name__, len(one.signatures)) for one in found if hasattr(one, "py_func")}
+
+folder = Path(sys.argv[1])
+with Engine(folder / "state") as engine:
+    warm_up(engine)
+    before, engine.try_refresh = compiled(), lambda: None
+    assert engine.apply(sample_log(folder, 50, 1)) and any(count for _, count in before)
+    print([one for one in compiled() - before if one[1]])
+"""
+
+
+def test_a_service_that_starts_empty_compiles_nothing_later(tmp_path):
+    command = [sys.executable, "-c", PROGRAM, tmp_path]
+    assert subprocess.check_output(command, cwd=Path(__file__).parents[1]).strip() == b"[]"
