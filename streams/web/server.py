@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 DEFAULT_PORT = 8080
 # An id has up to 1,024 characters, and percent-encoding can spell one as twelve.
 _MAX_URL_BYTES = 40_000
+# Past aiohttp's 128, part of a burst of connections stays half open for up to a minute.
+_BACKLOG = 1024
 _MEDIA_TYPES = {
     ".css": "text/css",
     ".html": "text/html",
@@ -65,7 +67,7 @@ async def start_web(service: Service) -> web.AppRunner:
     )
     await runner.setup()
     try:
-        await web.TCPSite(runner, config.host, port).start()
+        await web.TCPSite(runner, config.host, port, backlog=_BACKLOG).start()
     except (OSError, UnicodeError) as error:
         await runner.cleanup()
         code = getattr(error, "errno", None) or 0
