@@ -4,6 +4,7 @@ It exits with 1 if anything breaks a rule. The company without rules keeps its p
 mandatory trainings.
 """
 
+import gc
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -119,6 +120,9 @@ def compare(
         for state in states[:: 1 if turn % 2 else -1]:
             with Engine(state, read_only=True) as engine:
                 work(engine, learners[-200:], NOW)
+                # As in a service. Or else a collection walks this script's logs in some passes.
+                gc.collect()
+                gc.freeze()
                 for minute in (1, 2):
                     started = time.process_time()
                     lists = work(engine, learners[:-200], NOW + timedelta(minutes=minute))
