@@ -18,6 +18,7 @@ from trainrec_state.errors import TrainrecError, describe
 from trainrec_state.events import EVENT, MAX_DAYS_PLANNED, MAX_SECONDS_AHEAD, Event, LearnerErased
 from trainrec_state.facts.fact import (
     DAY,
+    NEVER,
     SECOND,
     Fact,
     Kind,
@@ -187,7 +188,7 @@ class Engine:
         if now is None:
             seen_from = min(self.get(m.ANSWERED_UNTIL) or time, time)
         history_until = seen_from - int(self.settings.backfill_days * DAY)
-        return Moment(time, 1 << 62 if is_import else history_until)
+        return Moment(time, NEVER if is_import else history_until)
 
     def learner(self, learner_id: str, now: int = 0) -> Learner:
         return self.reports.stored_learner(learner_id, now)

@@ -14,6 +14,8 @@ from trainrec_state.facts.spelling import canonical_id, canonical_learner
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
+# Later than any time, with room to add to it in 64 bits.
+NEVER = 1 << 62
 KEY_BYTES = 12
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Exports say "never" with the year 9999, which some zones would carry past the calendar.

@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 
 from msgspec.structs import replace
 
-from trainrec_state.facts.fact import DAY, exact_key, partition_of
+from trainrec_state.facts.fact import DAY, NEVER, exact_key, partition_of
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import Trigger, merge_into
 from trainrec_state.outbox.answering import Answers, Moment, answer
@@ -25,7 +25,6 @@ from trainrec_state.store.state import State
 LEARNERS_AT_ONCE = 2000
 # Checks ride along with the answers to events, and must not hold those up.
 _CHECKED_AT_ONCE = 400
-_NEVER = 1 << 62
 
 
 @dataclass
@@ -267,7 +266,7 @@ class Outbox:
         learners, review = self._state.learners, self._review
         if self._next_timer <= delivery.now:
             timers = list(islice(pending.scan_timers(self._database, self._next_timer), limit))
-            self._next_timer = timers[0][0] if timers else _NEVER
+            self._next_timer = timers[0][0] if timers else NEVER
             delivery.fired = [timer for timer in timers if timer[0] <= delivery.now]
         if delivery.fired:
             found = learners.get_many(dict.fromkeys(key for _, key in delivery.fired))

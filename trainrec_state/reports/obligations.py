@@ -9,7 +9,7 @@ from more_itertools import chunked
 from pydantic import Field
 
 from trainrec_state.audience import Audience
-from trainrec_state.facts.fact import to_datetime
+from trainrec_state.facts.fact import NEVER, to_datetime
 from trainrec_state.facts.learner import Learner
 from trainrec_state.messages import Message
 from trainrec_state.reports.slices import Sliced
@@ -17,7 +17,6 @@ from trainrec_state.reports.sources import Sources
 from trainrec_state.rules.audiences import allowed_by, member_since
 from trainrec_state.rules.entries import RuleBasis, make_entries
 from trainrec_state.rules.problems import catalog_problems
-from trainrec_state.rules.terms import NEVER
 
 _LEARNERS_AT_ONCE = 200
 Status = Literal["missing", "expired", "due_soon"]

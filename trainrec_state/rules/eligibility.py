@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from trainrec_state.facts.columns import CatalogColumns
-from trainrec_state.facts.fact import DAY, learner_key, to_micros
+from trainrec_state.facts.fact import DAY, NEVER, learner_key, to_micros
 from trainrec_state.facts.histories import Histories, expand
 from trainrec_state.facts.learner import Learner
 from trainrec_state.numeric.arrays import Flags, Floats, Ints
@@ -27,7 +27,6 @@ from trainrec_state.rules.entries import (
 )
 from trainrec_state.rules.kernels import DISMISSED, DONE
 from trainrec_state.rules.obligations import NONE, Obligations, obligations_of
-from trainrec_state.rules.terms import NEVER
 from trainrec_state.store.sent import Listed, Step
 
 # After what is required, at most so many of each. In a path, prerequisites are extra.

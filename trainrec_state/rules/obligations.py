@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import msgspec
 
-from trainrec_state.facts.fact import DAY
+from trainrec_state.facts.fact import DAY, NEVER
 from trainrec_state.facts.learner import Learner
 from trainrec_state.rules.entries import RuleBasis
-from trainrec_state.rules.terms import NEVER, Requirement
+from trainrec_state.rules.terms import Requirement
 
 # After this long with no sign of work, a started course is no longer something to carry on with.
 STALE_AFTER = 60 * DAY

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from trainrec_state.facts.catalog import UNLISTED_TRAINING
+from trainrec_state.facts.fact import NEVER
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.spelling import canonical_id, languages_of
 from trainrec_state.facts.vocabulary import Names
 from trainrec_state.numeric.arrays import Ints
 from trainrec_state.rules.audiences import bits_of
 from trainrec_state.rules.packing import Packed, packed
-from trainrec_state.rules.terms import NEVER, Terms
+from trainrec_state.rules.terms import Terms
 from trainrec_state.store.state import State
 
 MAX_LANGUAGES = 4

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import msgspec
 
 from trainrec_state.facts.details import Rule
-from trainrec_state.facts.fact import DAY, Kind
+from trainrec_state.facts.fact import DAY, NEVER, Kind
 from trainrec_state.facts.learner import Learner
 from trainrec_state.rules.audiences import Allowed, Audiences, allowed_by, bits_of, member_since
 from trainrec_state.store.state import State
 
 RENEW_DAYS = 30
-NEVER = 1 << 62
 _CACHED = 1 << 13
 
 

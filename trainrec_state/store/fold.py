@@ -14,6 +14,7 @@ from trainrec_state.facts.catalog import UNLISTED_TRAINING, CatalogChanges
 from trainrec_state.facts.effect import UNDOING, effective, respelled, without_resends
 from trainrec_state.facts.fact import (
     KEY_BYTES,
+    NEVER,
     SECOND,
     Fact,
     Kind,
@@ -82,7 +83,7 @@ class Fold:
         """What lies ahead of `now` is a plan, and does not move the clock."""
         state, arrivals, clock = self._state, self._arrivals, self._state.clock
         self._origin = origin or Origin([(LOCAL, 0)] * len(facts), {})
-        horizon = 1 << 62 if now is None else now + MAX_SECONDS_AHEAD * SECOND
+        horizon = NEVER if now is None else now + MAX_SECONDS_AHEAD * SECOND
         records, answered_skills = [], set[str]()
         for place, fact in enumerate(facts):
             if fact.learner_id:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from trainrec_state.facts.details import ProfileUpsert
 from trainrec_state.facts.effect import effective
-from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind, event_key, learner_key
+from trainrec_state.facts.fact import KEY_BYTES, NEVER, Fact, Kind, event_key, learner_key
 from trainrec_state.facts.journal_format import encode_fact, record_key
 from trainrec_state.facts.learner import Learner
 from trainrec_state.store.database import DORMANT, ERASED, Batch
@@ -100,7 +100,7 @@ def sift(
         if fact.at > until and not (fact.event_id and event_key(fact) in state.erased_events)
     }
     returns = [fact for fact in kept if fact.kind.declared.revives and not fact.undated]
-    back_at = min((fact.at for fact in returns), default=1 << 62)
+    back_at = min((fact.at for fact in returns), default=NEVER)
     back_from = min((places[fact] for fact in returns), default=0) if in_order else -1
     kept -= {
         fact

@@ -8,10 +8,9 @@ import msgspec
 
 from streams.readers.drafts.table import Fields
 from streams.readers.statuses import Progress
-from trainrec_state.facts.fact import Fact, to_micros
+from trainrec_state.facts.fact import NEVER, Fact, to_micros
 from trainrec_state.facts.spelling import canonical_id
 
-NEVER = 1 << 62
 _SUBJECTS = {"completions": "training_id", "answers": "question_id", "allocations": "project_id"}
 _DATES = {"completions": "completed_at", "answers": "at", "allocations": "started_at"}
 # By what else a row with no readable id can be told: a person's address or name.

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from streams.readers.sync import additions, learning
 from streams.readers.sync.agreements import Agreement, Agreements
-from streams.readers.sync.claims import NEVER, Claims
+from streams.readers.sync.claims import Claims
 from streams.readers.sync.exports import Exports
 from streams.readers.sync.learners import outliving_erasure, reconcile
 from streams.readers.sync.ledger import Ledger
 from streams.readers.sync.marks import PREFIX
 from streams.readers.sync.report import Tally
 from streams.readers.sync.takeover import Compared, take_over, was_imported
-from trainrec_state.facts.fact import DAY, Fact
+from trainrec_state.facts.fact import DAY, NEVER, Fact
 from trainrec_state.reports.holdings import EncodedFacts, Holdings
 
 

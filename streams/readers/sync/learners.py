@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from streams.readers.sync import additions, learning
 from streams.readers.sync.allocations import reconcile_allocations
-from streams.readers.sync.claims import NEVER, Claims, Scope
+from streams.readers.sync.claims import Claims, Scope
 from streams.readers.sync.ledger import Ledger
 from streams.readers.sync.people import reconcile_mentions, reconcile_person
-from trainrec_state.facts.fact import Kind
+from trainrec_state.facts.fact import NEVER, Kind
 
 
 def outliving_erasure(ledger: Ledger, claims: Claims) -> Claims:
