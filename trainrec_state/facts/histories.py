@@ -8,9 +8,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from trainrec_state.facts.fact import DAY
 from trainrec_state.facts.learner import STEP, Learner, attributes_of
 from trainrec_state.facts.vocabulary import ATTRIBUTES
 from trainrec_state.numeric.arrays import Flags, Ints
+
+# A visit has ended after this long without a completion.
+VISIT_GAP = DAY // 24
 
 
 @dataclass
