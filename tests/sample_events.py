@@ -42,6 +42,22 @@ def dismissed(learner, training, at, **fields):
     return event("training.dismissed", at, learner_id=learner, training_id=training, **fields)
 
 
+def shown(learner, trainings, at, **fields):
+    return event("recommendation.shown", at, learner_id=learner, training_ids=trainings, **fields)
+
+
+def experiment(experiment_id, shares, starts, ends=None, at=None):
+    """`shares` maps each arm's method to its share."""
+    return event(
+        "experiment.upserted",
+        starts if at is None else at,
+        experiment_id=experiment_id,
+        arms=[{"method": method, "share": share} for method, share in shares.items()],
+        starts_at=day(starts).isoformat(),
+        ends_at=ends and day(ends).isoformat(),
+    )
+
+
 def retracted(at, **target):
     return event("event.retracted", at, **target)
 

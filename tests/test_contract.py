@@ -33,6 +33,13 @@ EXAMPLES = [
     {"type": "goal.set", **LEARNER, "role": "Architect"},
     {"type": "goal.set", **LEARNER, "skills": ["SQL"]},
     {"type": "training.dismissed", **LEARNER, **TRAINING},
+    {"type": "recommendation.shown", **LEARNER, "training_ids": ["T0007"], "message_id": "a1"},
+    {
+        "type": "experiment.upserted",
+        "experiment_id": "X1",
+        "arms": [{"method": "none", "share": 0.5}, {"method": "vtrain", "share": 0.5}],
+        "starts_at": AT,
+    },
     {"type": "event.retracted", "event_id": "e1"},
     {"type": "event.retracted", **LEARNER, **TRAINING},
     {"type": "training.started", **LEARNER, **TRAINING},
@@ -80,7 +87,8 @@ def variants(event):
     for field in event:
         yield {name: value for name, value in event.items() if name != field}
         # jsonschema does not check the format of a date-time without further packages.
-        values = [v for v in ODD_VALUES + ODD_LISTS if field != "at" or not isinstance(v, str)]
+        is_time = field in ("at", "starts_at")
+        values = [v for v in ODD_VALUES + ODD_LISTS if not (is_time and isinstance(v, str))]
         yield from (event | {field: value} for value in values)
 
 

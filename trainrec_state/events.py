@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from pydantic import (
+    AfterValidator,
     AwareDatetime,
     BaseModel,
     ConfigDict,
@@ -13,10 +14,13 @@ from pydantic import (
 )
 
 from trainrec_state.audience import MAX_KEYS, Audience, Key
+from trainrec_state.methods import METHODS
 
 MAX_SECONDS_AHEAD = 24 * 3600
 # HR systems know of a start or a leaving well before its day.
 MAX_DAYS_PLANNED = 366
+NO_METHOD = "none"
+ARM_METHODS = (NO_METHOD, *METHODS)
 PLANNED_TYPES = ("project.changed", "learner.deactivated")
 Id = Annotated[str, Field(min_length=1, max_length=1024)]
 Text = Annotated[str, Field(max_length=2048)]
@@ -61,10 +65,19 @@ ProfileField = Annotated[
 ]
 
 
-class BaseEvent(BaseModel):
+def _known_method(name: str) -> str:
+    if name not in ARM_METHODS:
+        raise ValueError(f"should be one of {', '.join(ARM_METHODS)}")
+    return name
+
+
+class _Fields(BaseModel):
     model_config = ConfigDict(
         coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False, defer_build=True
     )
+
+
+class BaseEvent(_Fields):
     topic: ClassVar[str]
 
     at: Time
@@ -149,6 +162,17 @@ class TrainingDismissed(BaseEvent):
     type: Literal["training.dismissed"] = "training.dismissed"
     learner_id: Id
     training_id: Id
+
+
+class RecommendationShown(BaseEvent):
+    """A learner really saw these trainings recommended."""
+
+    topic = "learner-actions"
+    type: Literal["recommendation.shown"] = "recommendation.shown"
+    learner_id: Id
+    training_ids: Ids
+    message_id: Text | None = None
+    reasons: Ids | None = Field(None, description="Each entry's `basis.kind`, in the same order.")
 
 
 class EventRetracted(BaseEvent):
@@ -273,6 +297,27 @@ class RuleUpserted(BaseEvent):
     source: Source = None
 
 
+class Arm(_Fields):
+    method: Annotated[str, AfterValidator(_known_method)] = Field(
+        description="Any method, or `none`, which offers only what is required."
+    )
+    share: Annotated[float, Field(gt=0, le=1_000_000)]
+
+
+class ExperimentUpserted(BaseEvent):
+    """Replaces an experiment. The first arm is the control. With no `arms`, the experiment ends.
+
+    Shares that add up to less than 1 leave the other learners out. Larger ones are weights.
+    """
+
+    topic = "catalog"
+    type: Literal["experiment.upserted"] = "experiment.upserted"
+    experiment_id: Id
+    arms: Annotated[list[Arm], Field(max_length=20)]
+    starts_at: PlannedTime
+    ends_at: PlannedTime | None = None
+
+
 Event = (
     TrainingCompleted
     | TrainingStarted
@@ -281,6 +326,7 @@ Event = (
     | ResourceViewed
     | GoalSet
     | TrainingDismissed
+    | RecommendationShown
     | EventRetracted
     | LearnerUpserted
     | LearnerDeactivated
@@ -289,6 +335,7 @@ Event = (
     | ProjectUpserted
     | QuestionUpserted
     | RuleUpserted
+    | ExperimentUpserted
 )
 EVENT_TYPES: tuple[type[Event], ...] = get_args(Event)
 EVENT: TypeAdapter[Event] = TypeAdapter(

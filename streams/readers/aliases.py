@@ -63,6 +63,8 @@ class Aliases:
         for name in ("prerequisites", "mandatory", "training_ids"):
             if listed := fields.get(name):
                 changes[name] = list(dict.fromkeys(self.trainings.get(one, one) for one in listed))
+        if fields.get("reasons") and "training_ids" in changes:  # They go by place.
+            changes["training_ids"] = [self.trainings.get(one, one) for one in listed or ()]
         return changes
 
 

@@ -55,9 +55,9 @@ OPERATIONS = (
         f"{_LEARNER}/next-trainings",
         learners.get_next_trainings,
         NextTrainings,
-        learners.ListQuery,
+        learners.ShownListQuery,
     ),
-    Operation("GET", f"{_LEARNER}/path", learners.get_path, LearningPath),
+    Operation("GET", f"{_LEARNER}/path", learners.get_path, LearningPath, learners.ShowingQuery),
     Operation("GET", f"{_LEARNER}/skills", learners.get_skills, Skills),
     Operation(
         "GET", f"{_LEARNER}/skills/history", learners.get_skill_history, learners.SkillsOverTime

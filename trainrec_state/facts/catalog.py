@@ -1,4 +1,4 @@
-"""The catalogue: each training, project, question and rule as its upserts leave it.
+"""The catalogue: trainings, projects, questions, rules and experiments, as upserts leave them.
 
 The engine counts and recommends courses. `versions` has each training's own record, and
 everywhere else a "training" is a whole course, under its key: the `course_id`, or its only id.
@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from trainrec_state.facts.details import Project, Question, Rule, Training
+from trainrec_state.facts.details import Experiment, Project, Question, Rule, Training
 from trainrec_state.facts.fact import Fact, Kind, as_details
 from trainrec_state.facts.spelling import canonical_id, caseless
 from trainrec_state.facts.tagging import Tagger
@@ -49,6 +49,7 @@ class Catalog:
         self.projects: dict[str, Project] = self._records[Kind.PROJECT]
         self.questions: dict[str, Question] = self._records[Kind.QUESTION]
         self.rules: dict[str, Rule] = self._records[Kind.RULE]
+        self.experiments: dict[str, Experiment] = self._records[Kind.EXPERIMENT]
         # The course of each training that has a `course_id`, and each course's trainings.
         self.courses: dict[str, str] = {}
         self.members: dict[str, set[str]] = {}
@@ -70,7 +71,8 @@ class Catalog:
             differing = {
                 n for n in {*content, *(before or ())} if content.get(n) != (before or {}).get(n)
             }
-            if before is None or (key[0] is Kind.RULE and _firsts(kept) != _firsts(held)):
+            is_new = before is None or key[0] is Kind.EXPERIMENT
+            if is_new or (key[0] is Kind.RULE and _firsts(kept) != _firsts(held)):
                 differing.add("terms")
             if differing:
                 self._read(*key, changes)

@@ -23,6 +23,12 @@ class ProfileUpsert(Profile, frozen=True):
     fallback: bool = False
 
 
+class Shown(msgspec.Struct, frozen=True, gc=False):
+    training_ids: tuple[str, ...] = ()
+    message_id: str = ""
+    reasons: tuple[str, ...] = ()
+
+
 class Upsert(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     """How a catalogue record was sent. A record as it stands has these defaults."""
 
@@ -67,3 +73,14 @@ class Rule(Upsert, frozen=True):
     due_at: int = 0
     due_days: float | None = None
     renew_days: float | None = None
+
+
+class Arm(msgspec.Struct, frozen=True, gc=False):
+    method: str
+    share: float
+
+
+class Experiment(Upsert, frozen=True):
+    arms: tuple[Arm, ...] = ()
+    starts_at: int = 0
+    ends_at: int = 0

@@ -93,7 +93,7 @@ def as_details(fields: dict[str, Any]) -> str:
         for name, value in fields.items()
         if value or (value is not None and name in _SAY_SOMETHING_WHEN_EMPTY)
     }
-    return msgspec.json.encode(given, order="sorted").decode()
+    return msgspec.json.encode(given, enc_hook=vars, order="sorted").decode()
 
 
 def to_fact(event: events.Event) -> Fact:
@@ -131,6 +131,7 @@ def to_event(fact: Fact) -> events.Event:
         "id": fact.event_id or None,
         "learner_id": fact.learner_id,
         "project_id": None,
+        "training_ids": (),
         "passed": fact.passed,
         "undated": fact.undated or None,
         "skills": fact.skills or (() if fact.kind is Kind.GOAL else None),

@@ -6,7 +6,16 @@ from typing import Literal, NamedTuple, Self
 import msgspec
 
 from trainrec_state import events
-from trainrec_state.facts.details import Move, ProfileUpsert, Project, Question, Rule, Training
+from trainrec_state.facts.details import (
+    Experiment,
+    Move,
+    ProfileUpsert,
+    Project,
+    Question,
+    Rule,
+    Shown,
+    Training,
+)
 from trainrec_state.messages import Cause
 
 
@@ -73,6 +82,7 @@ class Kind(Enum):
     DISMISSED = Declaration(7, events.TrainingDismissed, "training_id", Cause.DISMISSAL)
     STARTED = Declaration(15, events.TrainingStarted, "training_id", Cause.START, revives=True)
     PROFILE = Declaration(16, events.LearnerUpserted, "", Cause.PROFILE, details=ProfileUpsert)
+    SHOWN = Declaration(18, events.RecommendationShown, "", Cause.BACKFILL, details=Shown, turn=-3)
     UNCOMPLETED = _UNDO._replace(number=8, object_field="training_id", keeps_id=True)
     RETRACTED = _UNDO._replace(subject="marker", needs=("event_id",))
     RETRACTED_OWN = _UNDO._replace(number=14, needs=("event_id", "learner_id"))
@@ -81,6 +91,7 @@ class Kind(Enum):
     PROJECT = _record(12, events.ProjectUpserted, "project_id", Project)
     QUESTION = _record(13, events.QuestionUpserted, "question_id", Question)
     RULE = _record(17, events.RuleUpserted, "rule_id", Rule)
+    EXPERIMENT = _record(19, events.ExperimentUpserted, "experiment_id", Experiment)
 
     declared: Declaration
 

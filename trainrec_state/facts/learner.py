@@ -7,9 +7,10 @@ from operator import attrgetter
 import msgspec
 import numpy as np
 
-from trainrec_state.facts.details import Move, Profile, ProfileUpsert
+from trainrec_state.facts.details import Move, Profile, ProfileUpsert, Shown
 from trainrec_state.facts.fact import Fact, Kind
 from trainrec_state.facts.profile import as_profile, profile_traits, upserted
+from trainrec_state.facts.showings import Showings, after_showing
 from trainrec_state.facts.spelling import canonical_id, caseless
 from trainrec_state.facts.vocabulary import ATTRIBUTES, Vocabulary
 
@@ -18,7 +19,7 @@ STEP = np.dtype([("at", "<i8"), *((name, "<i4") for name in ("training", *ATTRIB
 _STEP = struct.Struct("<qi" + "i" * len(ATTRIBUTES))
 attributes_of = attrgetter(*ATTRIBUTES)
 # Looking a member up on its enum costs as much as the rest of a simple step.
-_COMPLETED, _ANSWERED = Kind.COMPLETED, Kind.ANSWERED
+_COMPLETED, _ANSWERED, _SHOWN = Kind.COMPLETED, Kind.ANSWERED, Kind.SHOWN
 MOVES = frozenset((Kind.JOINED, Kind.LEFT, Kind.DEACTIVATED))
 # Joining one more closes the oldest. Only a log that never ends an allocation gets this far.
 MAX_ALLOCATIONS = 100
@@ -41,6 +42,8 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     dismissed: list[int] = []
     # For each course that is under way: when they last worked on it, and on which training.
     started: dict[int, tuple[int, str]] = {}
+    # What they were shown lately, and have not worked on since.
+    shown: Showings = {}
     allocations: list[Allocation] = []
     role: int = 0
     goal: Fact | None = None
@@ -102,12 +105,18 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         completed: set[int] | None = None
         steps, started, dismissed = [self.steps], self.started.copy(), []
         for fact in facts:
-            kind, self.first_at = fact.kind, self.first_at or fact.at
+            if (kind := fact.kind) is _SHOWN:  # That is none of their own doing.
+                names = map(canonical_id, fact.read(Shown).training_ids)
+                self.shown = after_showing(self.shown, map(vocabulary.add_course, names), fact.at)
+                continue
+            self.first_at = self.first_at or fact.at
             if kind is _COMPLETED:
                 course = vocabulary.add_course(fact.object_id)
                 completed = completed or set(self.trainings())
                 if started:
                     started.pop(course, None)
+                if course in self.shown and not fact.undated:
+                    self._take(course)
                 if course not in completed:
                     completed.add(course)
                     steps.append(_STEP.pack(fact.at, course, *attributes_of(self)))
@@ -117,6 +126,8 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
                 self.answers += 1
             elif kind is Kind.STARTED or (kind is Kind.VIEWED and fact.value):
                 course = vocabulary.add_course(fact.object_id)
+                if course in self.shown and not (fact.undated and course in started):
+                    self._take(course)
                 if fact.value == 1:
                     started.pop(course, None)
                 elif not (fact.undated and course in started):
@@ -137,6 +148,9 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         self.steps, self.started = b"".join(steps), started
         if dismissed:
             self.dismissed = list(dict.fromkeys(self.dismissed + dismissed))
+
+    def _take(self, course: int) -> None:
+        self.shown = {other: held for other, held in self.shown.items() if other != course}
 
     def _change_place(self, fact: Fact, vocabulary: Vocabulary) -> None:
         if fact.kind is Kind.PROFILE:

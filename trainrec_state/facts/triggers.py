@@ -73,6 +73,8 @@ def trigger_of(fact: Fact) -> Trigger:
         trigger.causes = BITS[Cause.BACKFILL]
     if fact.kind is _COMPLETED:
         trigger.completed = (fact.object_id,)
+    elif fact.kind is Kind.SHOWN:
+        trigger.dated_at = 0
     elif fact.kind is Kind.ANSWERED:
         trigger.answered = (fact.object_id,)
         if not fact.passed:

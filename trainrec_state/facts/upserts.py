@@ -24,7 +24,8 @@ def merge_upserts(facts: Iterable[Fact]) -> tuple[list[Fact], dict[str, Any]]:
             covered = (fact.kind.declared.details or Fact).__struct_fields__
         new = {name: given.get(name) for name in (*covered, "source") if name not in values}
         values |= new
-        if new or firsts.get(fact.details) is fact:
+        # An experiment is measured from its last change of arms.
+        if new or firsts.get(fact.details) is fact or fact.kind is Kind.EXPERIMENT:
             kept.append(fact)
     both = (*spare.items(), *stated.items())
     return kept, {name: value for name, value in both if value is not None}

@@ -1,5 +1,8 @@
 """Next-training lists: what the rules put first, a method's candidates, then the fallbacks."""
 
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+
 import numpy as np
 
 from trainrec_state.lists.fallback import Fallback
@@ -13,8 +16,27 @@ from trainrec_state.rules.entries import SCORE_UNITS, TRAINING, Candidates, make
 _SPARE_CANDIDATES = 5, 200
 
 
-def build_lists(method: Method, fallback: Fallback, eligibility: Eligibility, length: int) -> Ints:
+def build_lists(
+    method: Method,
+    fallback: Fallback,
+    eligibility: Eligibility,
+    length: int,
+    tired_of: Mapping[int, Iterable[int]] = MappingProxyType({}),
+) -> Ints:
+    """What a learner has tired of comes only where there is nothing else.
+
+    `tired_of` adds such courses, for some lines, to those that were shown too often.
+    """
     entries = eligibility.required(length, is_path=False)
+    fresh = eligibility.giving_way(tired_of)
+    _fill(method, fallback, fresh, entries)
+    if fresh is not eligibility:
+        _fill(method, fallback, eligibility, entries)
+    return entries
+
+
+def _fill(method: Method, fallback: Fallback, eligibility: Eligibility, entries: Ints) -> None:
+    length = entries.shape[1]
     lines = np.flatnonzero(entries[:, -1, TRAINING] == 0)
     for spare in _SPARE_CANDIDATES:
         if not len(lines):
@@ -27,4 +49,3 @@ def build_lists(method: Method, fallback: Fallback, eligibility: Eligibility, le
         entries[lines] = own
         lines = lines[(own[:, -1, TRAINING] == 0) & ranking.trainings[:, length:].any(axis=1)]
     fallback.fill(eligibility, entries, is_path=False)
-    return entries

@@ -73,7 +73,8 @@ def history(
     for fact in facts[::-1][offset : offset + limit]:
         events.append(to_event(fact))
         yield None
-    named = (getattr(event, "training_id", None) for event in events)
+    named = [getattr(event, "training_id", None) for event in events]
+    named += [one for event in events for one in getattr(event, "training_ids", ())]
     titles = {one: sources.state.catalog.title(one) for one in named if one}
     return History(total=len(facts), events=events, titles=titles)
 

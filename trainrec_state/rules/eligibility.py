@@ -1,8 +1,9 @@
 """Where learners stand under the rules at one time, and what the rules then let through."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
+from types import MappingProxyType
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from trainrec_state.facts.columns import CatalogColumns
 from trainrec_state.facts.fact import DAY, NEVER, learner_key, to_micros
 from trainrec_state.facts.histories import Histories, expand
 from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.showings import resting
 from trainrec_state.numeric.arrays import Flags, Floats, Ints
 from trainrec_state.rules import kernels
 from trainrec_state.rules.catalog_rules import Rules
@@ -102,6 +104,27 @@ class Eligibility:
         chosen._people = times[lines], languages[lines], matches[lines]
         return chosen
 
+    def giving_way(self, also: Mapping[int, Iterable[int]] = MappingProxyType({})) -> Self:
+        """The same learners, who are not offered what they have tired of unless it is required.
+
+        That is what they were shown too often, and for some lines `also` other courses.
+        """
+        times, tired = self._people[0], {line: set(courses) for line, courses in also.items()}
+        for line, learner in enumerate(self.learners):
+            if learner.shown and (courses := resting(learner.shown, int(times[line]))):
+                tired.setdefault(line, set()).update(courses)
+        if not tired:
+            return self
+        starts, ends, exceptions = self._exceptions
+        owners, places = expand(starts, ends - starts)
+        added = [(line, one, 0, DISMISSED) for line, courses in tired.items() for one in courses]
+        held = np.column_stack((owners, exceptions[places]))
+        rows = np.concatenate((held, np.array(added, np.int64).reshape(-1, 4)))
+        chosen, lengths = copy(self), np.bincount(rows[:, 0], minlength=len(self))
+        in_order = np.ascontiguousarray(rows[np.argsort(rows[:, 0], kind="stable"), 1:])
+        chosen._exceptions = Candidates.of_runs(lengths, in_order)
+        return chosen
+
     def required(self, places: int, *, is_path: bool) -> Ints:
         """What comes first: duties, in a list promotions and what is under way, then renewals."""
         entries, ids = no_entries(len(self), places), self.rules.ids
@@ -120,7 +143,11 @@ class Eligibility:
 
         def renewals(own: Obligations) -> Sequence[Sequence[int]]:
             latest = sorted((-at, ids[course], course) for course, at in own.lapsed.items())
-            return [(course, RuleBasis.RENEWAL, -at // DAY) for at, _, course in latest]
+            return [
+                (course, RuleBasis.RENEWAL, -at // DAY)
+                for at, _, course in latest
+                if is_path or course not in own.resting
+            ]
 
         add(
             places,

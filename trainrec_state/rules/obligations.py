@@ -6,6 +6,7 @@ import msgspec
 
 from trainrec_state.facts.fact import DAY, NEVER
 from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.showings import resting
 from trainrec_state.rules.entries import RuleBasis
 from trainrec_state.rules.terms import Requirement
 
@@ -32,6 +33,8 @@ class Obligations(msgspec.Struct, gc=False):
     # The times, past and to come, at which a completion runs out or is to be renewed.
     expiries: Sequence[int] = ()
     next_change: int = NEVER
+    # What was shown too often to be offered for renewal in a list.
+    resting: Sequence[int] = ()
 
 
 NONE = Obligations()
@@ -70,4 +73,5 @@ def obligations_of(
                 changes.append(at + STALE_AFTER)
     lapsed = {course: at for course, at in runs_out_at.items() if at <= now}
     next_change = min([at for at in changes if at > now], default=NEVER)
-    return Obligations(duties, promoted, under_way, lapsed, expiries, next_change)
+    tired_of = resting(learner.shown, now) if lapsed and learner.shown else ()
+    return Obligations(duties, promoted, under_way, lapsed, expiries, next_change, tired_of)

@@ -25,6 +25,7 @@ from trainrec_state.facts.fact import (
 )
 from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.showings import resting
 from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.facts.triggers import BITS, IMPORTED, Trigger, trigger_of
@@ -35,6 +36,8 @@ from trainrec_state.store.pending import LOCAL
 from trainrec_state.store.sent import forget_sent
 from trainrec_state.store.sifting import address_holders, journal_key, mark_erased, sift
 from trainrec_state.store.state import State
+
+_SHOWN = Kind.SHOWN
 
 
 @dataclass(frozen=True)
@@ -175,7 +178,9 @@ class Fold:
             self._regrouped = {
                 key
                 for key, one in state.learners.scan()
-                if not split.isdisjoint((*one.trainings(), *one.dismissed, *one.started))
+                if not split.isdisjoint(
+                    (*one.trainings(), *one.dismissed, *one.started, *one.shown)
+                )
             }
         state.number_catalog(changes)
         changed = [
@@ -326,6 +331,8 @@ class Fold:
                 )
                 continue
             self._folded.applied += 1
+            if fact.kind is _SHOWN and not _has_tired(old, learner, fact.at):
+                continue
             if fact not in undone or (fact.kind in UNDOING and old.first_at):
                 self._trigger(key, fresh[fact], trigger_of(fact))
         return learner
@@ -335,6 +342,11 @@ class Fold:
             self._state.counts.add(definition, cells)
             if definition in STORED:
                 self._state.count_log.append(self._batch, definition, cells)
+
+
+def _has_tired(old: Learner, new: Learner, at: int) -> bool:
+    """Whether a course has begun to give way. Any other showing leaves the list as it is."""
+    return not set(resting(old.shown, at)).issuperset(resting(new.shown, at))
 
 
 def _outline(learner: Learner) -> tuple[object, ...]:

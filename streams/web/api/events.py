@@ -98,14 +98,14 @@ async def dismiss_training(views: Views, request: web.Request) -> web.Response:
     training_id = views.reading.aliases.trainings.get(given.training_id, given.training_id)
     learner = views.engine.learner(views.learner_id(request))
     views.reports.training_number(training_id)  # Refuses an unknown one.
-    return await _act(views, "training.dismissed", learner.id, training_id=training_id)
+    return await act(views, "training.dismissed", learner.id, training_id=training_id)
 
 
 async def set_goal(views: Views, request: web.Request) -> web.Response:
     """Aim a learner's path at a role or at skills."""
     given = await read_fields(request, NewGoal)
     learner = views.engine.learner(views.learner_id(request))
-    return await _act(views, "goal.set", learner.id, **given.model_dump())
+    return await act(views, "goal.set", learner.id, **given.model_dump())
 
 
 async def erase_learner(views: Views, request: web.Request) -> web.Response:
@@ -154,7 +154,7 @@ def _lines(body: bytes) -> Iterator[tuple[int, bytes]]:
         yield line, found[0]
 
 
-async def _act(views: Views, event_type: str, learner_id: str, **fields: object) -> web.Response:
+async def act(views: Views, event_type: str, learner_id: str, **fields: object) -> web.Response:
     # The LMS's clock may run ahead of ours, and an action must follow all but planned moves.
     now, latest = views.now(), views.reports.latest_time(learner_id)
     at = latest + 1 if now <= latest < now + MAX_SECONDS_AHEAD * SECOND else now

@@ -3,17 +3,28 @@
 from aiohttp import web
 from pydantic import Field
 
+from streams.web.api.events import act
 from streams.web.inputs import Input, read_query
 from streams.web.replies import Reply, reply
 from streams.web.views import Views
 from trainrec_state.events import Id
 from trainrec_state.facts.fact import to_datetime
+from trainrec_state.messages import LearningPath
+from trainrec_state.outbox.outgoing import Message
 from trainrec_state.reports.skills import SkillHistory
 from trainrec_state.settings import MAX_LIST_LENGTH
 
 
 class ListQuery(Input):
     k: int | None = Field(None, ge=1, le=MAX_LIST_LENGTH, description="How many trainings.")
+
+
+class ShowingQuery(Input):
+    shown: bool = Field(False, description="Record the answer as a `recommendation.shown` event.")
+
+
+class ShownListQuery(ListQuery, ShowingQuery):
+    pass
 
 
 class HistoryQuery(Input):
@@ -40,14 +51,22 @@ async def get_next_trainings(views: Views, request: web.Request) -> web.Response
 
     A list that equals the last message has that message's id, sequence and cause.
     """
-    length = read_query(request, ListQuery).k
-    (found,) = views.engine.lists([views.learner_id(request)], views.now(), length)
+    query = read_query(request, ShownListQuery)
+    (found,) = views.engine.lists([views.learner_id(request)], views.now(), query.k)
+    if query.shown:
+        await _record(views, found, [(one.id, one.basis.kind) for one in found.trainings or ()])
     return reply(found)
 
 
 async def get_path(views: Views, request: web.Request) -> web.Response:
     """A learner's path. `cause` says why it last changed."""
-    return reply(views.engine.path(views.learner_id(request), to_datetime(views.now())))
+    query = read_query(request, ShowingQuery)
+    found = views.engine.path(views.learner_id(request), to_datetime(views.now()))
+    if query.shown:
+        steps = [one for one in found.steps if one.kind == "training"]
+        kinds = [(one.id, one.basis.kind if one.basis else "unexplained") for one in steps]
+        await _record(views, found, kinds)
+    return reply(found)
 
 
 async def get_history(views: Views, request: web.Request) -> web.Response:
@@ -70,3 +89,13 @@ async def get_skills(views: Views, request: web.Request) -> web.Response:
 async def get_skill_history(views: Views, request: web.Request) -> web.Response:
     """A learner's skills over time."""
     return reply(SkillsOverTime(skills=views.engine.skill_history(views.learner_id(request))))
+
+
+async def _record(
+    views: Views, message: Message | LearningPath, entries: list[tuple[str, str]]
+) -> None:
+    """Each entry is a training and its kind of reason."""
+    if entries:
+        training_ids, reasons = zip(*entries, strict=True)
+        fields = {"training_ids": training_ids, "reasons": reasons, "message_id": message.id}
+        await act(views, "recommendation.shown", message.learner_id, **fields)

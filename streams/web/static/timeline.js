@@ -4,7 +4,7 @@ import { count, day, outOf, percent } from "./format.js";
 import { empty, link, text } from "./parts.js";
 
 const FIRST_SHOWN = 14;
-const isDetail = ({ type }) => type === "assessment.result" || type === "resource.viewed";
+const isDetail = ({ type }) => type === "assessment.result" || type === "resource.viewed" || type === "recommendation.shown";
 const MORE_SHOWN = 100;
 
 /** A learner's events, the latest first. Earlier pages are fetched as the reader asks. */
@@ -66,6 +66,8 @@ function entry(moment, titles) {
       return item("minor", training(), `viewed ${percent(moment.fraction)}`);
     case "training.dismissed":
       return item("minor", training(), "dismissed");
+    case "recommendation.shown":
+      return item("minor", `Saw ${count(moment.training_ids.length, "recommendation")}`);
     case "assessment.result": {
       const { answers } = moment;
       const skills = [...new Set(answers.flatMap((answer) => answer.skills ?? []))];
