@@ -134,9 +134,7 @@ def after_a_move(log: Log, methods: Sequence[str], ignored: Sequence[Kind]) -> d
     with knowing(log, hidden, ignored) as engine:
         engine.refresh()
         answers = {key: log.learners[key][place] for key, place in hidden.items()}
-        board.ask(
-            engine, [Question(engine.learner(k), f.at, [f.object_id]) for k, f in answers.items()]
-        )
+        board.ask(engine, [Question(engine.learner(k), [f.object_id]) for k, f in answers.items()])
     rates = {result.method: result.overall.hit_rate.value for result in board.results()}
     return rates | {"asked": len(hidden)}
 

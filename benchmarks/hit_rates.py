@@ -34,7 +34,8 @@ def measure(folder: Path, scratch: Path) -> list[str]:
     run_seconds = trainrec("run", *others, completions, "--state", state, output=output)
     rates = []
     for choice in [*(("--method", name) for name in COMPARED), ()]:
-        seconds = trainrec("recommend", "--all", "--json", "--state", state, *choice, output=output)
+        query = "recommend", "--all", "--json", "--as-of", "own-last-event", "--state", state
+        seconds = trainrec(*query, *choice, output=output)
         with output.open("rb") as file:
             lists = {
                 found["learner_id"]: [entry["training_id"] for entry in found["trainings"]]

@@ -27,7 +27,7 @@ from trainrec_state.facts.fact import (
     to_fact,
     to_micros,
 )
-from trainrec_state.facts.learner import MOVES, Learner
+from trainrec_state.facts.learner import MOVES, Learner, last_event_times
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.messages import LearningPath, NextTrainings
 from trainrec_state.models.model import Model
@@ -109,7 +109,10 @@ class Engine:
 
         The model is fitted again whenever the facts have grown by half.
         """
-        facts = [to_fact(EVENT.validate_python(event)) for event in events]
+        return self.apply_facts([to_fact(EVENT.validate_python(event)) for event in events], now)
+
+    def apply_facts(self, facts: Sequence[Fact], now: datetime | None = None) -> list[Outgoing]:
+        """As `apply`, for events that have been checked and reduced already."""
         for place, fact in enumerate(facts if now else (), 1):
             ahead = MAX_DAYS_PLANNED * DAY if fact.kind in MOVES else MAX_SECONDS_AHEAD * SECOND
             if fact.at > self.now(now) + ahead:
@@ -194,13 +197,20 @@ class Engine:
         return self.reports.stored_learner(learner_id, now)
 
     def lists(
-        self, learner_ids: Iterable[str] | None, now: int, k: int | None, method: str | None = None
+        self,
+        learner_ids: Iterable[str] | None,
+        now: int,
+        k: int | None,
+        method: str | None = None,
+        *,
+        at_own_last_event: bool = False,
     ) -> Iterator[Message]:
         """As `recommend`, but many and unvalidated. With no ids, for everyone who has not left."""
         named = (self.learner(one, now) for one in learner_ids or ())
         chosen = self.state.active_learners(now) if learner_ids is None else named
         for learners in chunked(chosen, LEARNERS_AT_ONCE):
-            yield from self.recommender.lists(learners, now, k, method)
+            times = last_event_times(learners, now) if at_own_last_event else now
+            yield from self.recommender.lists(learners, times, k, method)
 
     def ingest(
         self,

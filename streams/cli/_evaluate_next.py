@@ -1,12 +1,15 @@
 """`trainrec evaluate next`: which next-training method is best on these files."""
 
+from datetime import datetime
 from pathlib import Path
 
 import click
 
+from streams.cli._options import TIME
 from streams.cli._reading import reading_options
 from streams.readers import ReadOptions
 from trainrec_state.errors import TrainrecError
+from trainrec_state.facts.fact import DAY, NEVER, to_micros
 from trainrec_state.settings import MAX_LIST_LENGTH, METHODS, Settings
 
 
@@ -17,7 +20,8 @@ from trainrec_state.settings import MAX_LIST_LENGTH, METHODS, Settings
     "methods",
     metavar="NAME",
     multiple=True,
-    help="Compare only this method or baseline. May be repeated. By default, all methods.",
+    help="Test only this method or baseline. May be repeated. By default, the ranker on "
+    "returning learners, and all methods on held-out ones.",
 )
 @click.option("--baselines", is_flag=True, help="Add the baselines, which need their extra.")
 @click.option(
@@ -29,12 +33,19 @@ from trainrec_state.settings import MAX_LIST_LENGTH, METHODS, Settings
     help="Hide this many of each test learner's trainings. May be repeated. By default, 1 to 5.",
 )
 @click.option(
-    "--replay-sample",
-    type=click.IntRange(0),
-    default=20_000,
-    show_default=True,
-    help="How many completions the replay predicts. 0 turns it off.",
+    "--test",
+    "only",
+    type=click.Choice(["returning", "held-out"]),
+    help="Run only this test. By default, both.",
 )
+@click.option("--until", type=TIME, help="Leave out the events from this time on.")
+@click.option(
+    "--validation",
+    is_flag=True,
+    help="Leave out the days that the returning-learner test would score, to choose settings.",
+)
+# Release 0.1.0 had a replay where the returning-learner test is now, and 0 turned it off.
+@click.option("--replay-sample", type=click.IntRange(0), hidden=True)
 @click.option(
     "-k",
     "length",
@@ -60,7 +71,10 @@ def command(
     methods: tuple[str, ...],
     baselines: bool,
     horizons: tuple[int, ...],
-    replay_sample: int,
+    only: str | None,
+    until: datetime | None,
+    validation: bool,
+    replay_sample: int | None,
     length: int,
     keyphrases: Path | None,
     html: Path | None,
@@ -74,8 +88,9 @@ def command(
     import msgspec
     from rich.console import Console
 
-    from streams.evaluation.next import page, terminal
+    from streams.evaluation.next import page, terminal, wording
     from streams.evaluation.next.log import read_log
+    from streams.evaluation.next.returns import cut_day
     from streams.evaluation.next.trial import Trial
 
     names = _chosen(methods, baselines)
@@ -88,8 +103,20 @@ def command(
         if left_out:
             counts = " and ".join(f"{count:,} {kind}" for kind, count in sorted(left_out.items()))
             click.echo(f"Left out: {counts}. `trainrec convert` says why.", err=True)
-        settings = Settings(list_length=length, keyphrases=keyphrases)
-        report = Trial(log, names, settings, status.update).report(horizons, replay_sample)
+        log = log.until(to_micros(until) if until else NEVER)
+        if validation and (completions := log.completions()):
+            log = log.until(cut_day(completions) * DAY)
+        # The engine serves the default method if that is among those named, and else the first.
+        named = [name for name in dict.fromkeys(methods) if name in METHODS]
+        default = Settings().method
+        served, *queried = sorted(named, key=lambda name: name != default) or [default]
+        settings = Settings(method=served, list_length=length, keyphrases=keyphrases)
+        has_returning = only != "held-out" and replay_sample != 0
+        report = Trial(log, names, settings, status.update).report(
+            () if only == "returning" else horizons, queried if has_returning else None
+        )
+    if has_returning and not report.returning:
+        click.echo(f"One test is left out: {wording.NO_RETURNS}.", err=True)
     if as_json:
         click.echo(msgspec.json.encode(report))
     else:

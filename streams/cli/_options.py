@@ -2,10 +2,13 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
 from trainrec_state.settings import METHODS
+
+OWN_LAST_EVENT = "own-last-event"
 
 
 class _Time(click.ParamType):
@@ -21,7 +24,14 @@ class _Time(click.ParamType):
         return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-TIME = _Time()
+class _TimeOrOwn(_Time):
+    def convert(
+        self, value: str | datetime, param: click.Parameter | None, ctx: click.Context | None
+    ) -> Any:
+        return value if value == OWN_LAST_EVENT else super().convert(value, param, ctx)
+
+
+TIME, TIME_OR_OWN = _Time(), _TimeOrOwn()
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 files = click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
@@ -30,7 +40,7 @@ state = click.option(
 )
 out = click.option("--out", type=FOLDER, help="Append the messages to files in this folder.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-as_of = click.option("--as-of", type=TIME, help="Apply rules such as expiry as of this time.")
+as_of = click.option("--as-of", type=TIME, help="Score, and apply rules, as of this time.")
 method = click.option("--method", type=click.Choice(list(METHODS)), metavar="NAME", help=(
     f"The next-training method: {', '.join(METHODS)}."
 ))  # fmt: skip

@@ -16,7 +16,11 @@ from trainrec_state.settings import MAX_LIST_LENGTH
 @options.state
 @options.method
 @click.option("-k", "length", type=click.IntRange(1, MAX_LIST_LENGTH), help="The list's length.")
-@options.as_of
+@click.option(
+    "--as-of",
+    type=options.TIME_OR_OWN,
+    help=f"Score, and apply rules, as of this time; or of each learner's {options.OWN_LAST_EVENT}.",
+)
 @options.as_json
 def command(
     learner: str | None,
@@ -24,7 +28,7 @@ def command(
     state: Path,
     method: str | None,
     length: int | None,
-    as_of: datetime | None,
+    as_of: datetime | str | None,
     as_json: bool,
 ) -> None:
     """Print a learner's next trainings."""
@@ -33,7 +37,9 @@ def command(
     output = click.get_binary_stream("stdout")
     with Engine(state, read_only=True) as engine:
         learner_ids = None if learner is None else [learner]
-        for found in engine.lists(learner_ids, query_time(engine, as_of), length, method):
+        now = query_time(engine, as_of if isinstance(as_of, datetime) else None)
+        is_own = as_of == options.OWN_LAST_EVENT
+        for found in engine.lists(learner_ids, now, length, method, at_own_last_event=is_own):
             if as_json:
                 output.write(msgspec.json.encode(found) + b"\n")
             else:

@@ -49,10 +49,6 @@ def held_out(events, horizon=1, **options):
     return dict(trial(events, **options).hold_out([horizon]))[horizon].methods[0]
 
 
-def later(events, days):
-    return [event | {"at": event["at"] + timedelta(days=days)} for event in events]
-
-
 def evaluate(tmp_path, events, *arguments):
     path = tmp_path / "events.jsonl"
     path.write_text("".join(json.dumps(event, default=str) + "\n" for event in events))
@@ -118,33 +114,13 @@ def test_the_hit_rate_is_that_of_the_lists_that_an_engine_serves(open_engine):
     assert 0 < scores.hit_rate.value == pytest.approx(np.mean(hits), abs=1e-5)
 
 
-def test_the_replay_predicts_each_completion_before_learning_from_it():
-    # Only the first to take `a b c` cannot be predicted.
-    events = [own for n in range(4) for own in later(history(f"L{n}", "a b c"), 10 * n)]
-    replay = trial(events).replay(sample=1000)
-    assert (replay.tested, replay.methods[0].overall.hit_rate.value) == (12, 0.75)
-
-
-def test_those_who_finish_at_one_instant_learn_nothing_from_each_other():
-    replay = trial(company(["a b c"] * 100)).replay(sample=50)
-    assert (replay.tested, replay.completions) == (50, 300)
-    assert replay.methods[0].overall.hit_rate.value == 0
-
-
-def test_the_replay_sees_a_learners_own_events_inside_a_batch(monkeypatch):
-    monkeypatch.setattr("streams.evaluation.next.trial.REPLAY_BATCHES", 2)
-    events = history("L0", "c b a d") + later(history("L1", "c b a d"), 10)
-    # The second learner's first list is by popularity and id, so `a`; the other three hit.
-    assert trial(events).replay(sample=8).methods[0].overall.hit_rate.value == 3 / 8
-
-
 def test_repeated_retracted_and_erased_events_are_left_out():
     events = company(["a b a", "a b"]) * 2
     events.append(history("L0", "c")[0] | {"id": "wrong"})
     events.append({"type": "event.retracted", "at": START, "event_id": "wrong"})
     events.append({"type": "learner.erased", "at": START + timedelta(9), "learner_id": "L1"})
-    report = trial(events).report([1], replay_sample=10)
-    assert (report.learners, report.completions, report.trainings) == (1, 2, 2)
+    report = trial(events + people(["a b"], [])).report([1], None)
+    assert (report.learners, report.completions, report.trainings) == (2, 4, 2)
 
 
 def test_the_chi_squared_test_counts_pairs_that_have_groups():
@@ -190,11 +166,11 @@ def test_missing_baselines_get_one_line(tmp_path, monkeypatch):
     ]
 
 
-def test_json_has_every_method_best_first_at_each_horizon_and_in_the_replay(tmp_path):
+def test_json_has_every_method_best_first_at_each_horizon(tmp_path):
     events = random_company(random_histories(seed=6))
-    report = json.loads(evaluate(tmp_path, events, "--json").stdout)
+    report = json.loads(evaluate(tmp_path, events, "--json", "--test", "held-out").stdout)
     assert list(report["horizons"]) == ["1", "2", "3", "4", "5"]
-    for comparison in [*report["horizons"].values(), report["replay"]]:
+    for comparison in report["horizons"].values():
         assert {own["method"] for own in comparison["methods"]} == set(METHODS)
         rates = [own["slices"]["all"]["hit_rate"] for own in comparison["methods"]]
         assert all(a["value"] >= b["value"] for a, b in pairwise(rates))
@@ -204,16 +180,24 @@ def test_json_has_every_method_best_first_at_each_horizon_and_in_the_replay(tmp_
 def test_the_terminal_and_a_self_contained_page_give_the_verdict(tmp_path):
     page = tmp_path / "report.html"
     methods = "--method", "vtrain", "--method", "next-frequent"
-    result = evaluate(tmp_path, random_company(random_histories(seed=6)), *methods, "--html", page)
+    result = evaluate(
+        tmp_path,
+        random_company(random_histories(seed=6)),
+        *methods,
+        "--html",
+        page,
+        "--replay-sample",
+        0,
+    )
     html = page.read_text("utf-8")
     for text in (result.stdout, html):
-        assert all(part in text for part in ("Best: ", "Replay in time order", "χ² = ", "vtrain"))
-    assert html.count("<svg") == 7
+        assert all(part in text for part in ("Best: ", "Held-out learners", "χ² = ", "vtrain"))
+    assert html.count("<svg") == 4
     assert not any(part in html for part in ("http", "src=", "href=", "<script", "url("))
 
 
-def test_a_single_completion_and_a_bad_line_still_give_a_report(tmp_path):
-    events = [*company(["a"]), {"type": "training.completed"}]
+def test_a_single_test_learner_and_a_bad_line_still_give_a_report(tmp_path):
+    events = [*people(["a b"], []), {"type": "training.completed"}]
     result = evaluate(tmp_path, events, "--method", "vtrain", "--html", tmp_path / "report.html")
     assert result.exit_code == 0
     assert "1 rejected" in result.stderr
@@ -224,7 +208,8 @@ def test_a_single_completion_and_a_bad_line_still_give_a_report(tmp_path):
     ("events", "arguments", "message"),
     [
         ([training("a")], (), "no completions"),
-        (company(["a"]), ("--replay-sample", 0), "too little to test on"),
+        (company(["a"]), (), "too little to test on"),
+        (company(["a"] * 9), ("--test", "returning"), "needs real dates"),
         (company(["a b"]), ("--method", "best"), "'best' is not one of"),
         (company(["a b"]), ("--html", "no-such-folder/report.html"), "there is no folder"),
         (company(["a b"]), ("missing.csv",), "missing.csv"),

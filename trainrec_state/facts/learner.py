@@ -13,6 +13,7 @@ from trainrec_state.facts.profile import as_profile, profile_traits, upserted
 from trainrec_state.facts.showings import Showings, after_showing
 from trainrec_state.facts.spelling import canonical_id, caseless
 from trainrec_state.facts.vocabulary import ATTRIBUTES, Vocabulary
+from trainrec_state.numeric.arrays import Ints
 
 # A first completion, with the attributes that the learner had at the time.
 STEP = np.dtype([("at", "<i8"), *((name, "<i4") for name in ("training", *ATTRIBUTES))])
@@ -207,3 +208,8 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         before, self.traits = self.traits, {trait: self.traits.get(trait, at) for trait in now}
         if lost := [(one, since, at) for one, since in before.items() if one not in self.traits]:
             self.past_traits = [*self.past_traits, *sorted(lost)][-_MAX_PAST_TRAITS:]
+
+
+def last_event_times(learners: Iterable[Learner], now: int) -> Ints:
+    """For each learner, when their last event was. A planned move lies ahead, so gives `now`."""
+    return np.array([min(one.latest.at, now) if one.latest else now for one in learners], np.int64)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from trainrec_state.facts.fact import learner_key, to_datetime
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import BITS, Trigger
@@ -122,25 +124,31 @@ class Recommender:
         return drafts
 
     def lists(
-        self, learners: Sequence[Learner], now: int, length: int | None, method: str | None
+        self, learners: Sequence[Learner], now: Ints | int, length: int | None, method: str | None
     ) -> list[Message]:
         return self._query(LISTS, learners, now, Cause.QUERY, length, method)
 
     def path(self, learner: Learner, now: int, cause: Cause = Cause.QUERY) -> Message:
         """The path that was last sent, as long as it holds; or else the one that would be."""
-        return self._query(PATHS, [learner], now, cause, None, None)[0]
+        return self.paths([learner], now, cause)[0]
+
+    def paths(
+        self, learners: Sequence[Learner], now: int, cause: Cause = Cause.QUERY
+    ) -> list[Message]:
+        return self._query(PATHS, learners, now, cause, None, None)
 
     def _query(
         self,
         topic: str,
         learners: Sequence[Learner],
-        now: int,
+        now: Ints | int,
         cause: Cause,
         length: int | None,
         method: str | None,
     ) -> list[Message]:
         """An answer that says what the last message said carries that message's header."""
-        triggers = [Trigger(learner.id, now, BITS[cause]) for learner in learners]
+        times = zip(learners, np.full(len(learners), now).tolist(), strict=True)
+        triggers = [Trigger(learner.id, time, BITS[cause]) for learner, time in times]
         drafts = self.drafts(self.eligibility(learners, now), triggers, [topic], length, method)
         for learner, (message, last) in zip(learners, drafts[topic], strict=True):
             content = content_of(message)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -11,13 +12,14 @@ from more_itertools import chunked
 from msgspec.structs import replace
 from rich.progress import Progress
 
+from streams.evaluation.next.returns import Completion
 from streams.readers import ReadOptions
 from streams.readers.merging import as_facts, read_files
 from streams.summary import Summary
 from trainrec_state.engine import Engine, Origin
 from trainrec_state.errors import TrainrecError
 from trainrec_state.facts.catalog import Catalog
-from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.fact import DAY, NEVER, Fact, Kind
 from trainrec_state.settings import Settings
 
 _FACTS_AT_ONCE = 50_000
@@ -31,10 +33,14 @@ class Log:
     """
 
     catalog: Catalog
+    # Every upsert of the catalogue, in order.
+    records: list[Fact]
     learners: dict[str, list[Fact]]
 
     @classmethod
     def of(cls, facts: Iterable[Fact], keyphrases: Path | None = None) -> Self:
+        facts = list(facts)
+        records = sorted({fact for fact in facts if fact.kind.declared.subject == "catalog"})
         with (
             TemporaryDirectory(prefix="trainrec-evaluate-") as scratch,
             Engine(scratch, Settings(method="next-frequent", keyphrases=keyphrases)) as engine,
@@ -45,11 +51,38 @@ class Log:
                 own[0].learner_id: [_of_course(fact, catalog) for fact in own]
                 for own in engine.state.all_facts()
             }
-            return cls(catalog, dict(sorted(learners.items())))
+            return cls(catalog, records, dict(sorted(learners.items())))
 
-    @property
-    def records(self) -> list[Fact]:
-        return list(self.catalog.facts())
+    def completions(self) -> list[Completion]:
+        """The first completions that have a date, in time order."""
+        firsts = (own[place] for own in self.learners.values() for place in first_completions(own))
+        return sorted(
+            (
+                Completion(one.at / DAY, one.learner_id, one.object_id)
+                for one in firsts
+                if not one.undated
+            ),
+            key=attrgetter("at"),
+        )
+
+    def until(self, time: int) -> Self:
+        """The log as it stood just before a time.
+
+        An export of the catalogue or of people is dated when it is read, after all of the history
+        that it describes. What it says counts as known from the start.
+        """
+        everyone = self.learners.values()
+        dated = (one.at for own in everyone for one in own if _is_dated_completion(one))
+        end = max(dated, default=NEVER)
+
+        def known(facts: list[Fact]) -> list[Fact]:
+            late = [one for one in facts if one.at > end and _describes(one)]
+            moved = [replace(one, at=place) for place, one in enumerate(late, 1)]
+            others = [one for one in facts if one.at <= end or not _describes(one)]
+            return sorted(moved + [one for one in others if one.at < time])
+
+        learners = {key: own for key, facts in self.learners.items() if (own := known(facts))}
+        return type(self)(self.catalog, known(self.records), learners)
 
     def training_ids(self) -> set[str]:
         """Every training that is listed or that someone has completed."""
@@ -59,6 +92,15 @@ class Log:
             for fact in facts
             if fact.kind == Kind.COMPLETED
         }
+
+
+def _is_dated_completion(fact: Fact) -> bool:
+    return fact.kind is Kind.COMPLETED and not fact.undated
+
+
+def _describes(fact: Fact) -> bool:
+    is_place = fact.kind is Kind.JOINED and fact.undated
+    return is_place or fact.kind is Kind.PROFILE or not fact.learner_id
 
 
 def _of_course(fact: Fact, catalog: Catalog) -> Fact:

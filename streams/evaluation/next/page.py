@@ -4,12 +4,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from streams.evaluation.next import wording
 from streams.evaluation.next.baselines import BASELINES
-from streams.evaluation.next.results import SLICES, Report
+from streams.evaluation.next.results import RETURN_SLICES, SLICES, Report
 
 
 def render(report: Report) -> str:
     environment = Environment(
         loader=PackageLoader(__package__, "."),
+        extensions=["jinja2.ext.do"],
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -18,7 +19,12 @@ def render(report: Report) -> str:
     environment.filters["percent"] = lambda share: f"{100 * share:.1f}"
     environment.filters["thousands"] = "{:,}".format
     return environment.get_template("report.html").render(
-        report=report, wording=wording, slices=SLICES, baselines=BASELINES, axis_end=_axis_end
+        report=report,
+        wording=wording,
+        slices=SLICES,
+        return_slices=RETURN_SLICES,
+        baselines=BASELINES,
+        axis_end=_axis_end,
     )
 
 

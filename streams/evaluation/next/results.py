@@ -1,12 +1,22 @@
 """What an evaluation finds. `--json` prints a `Report` as it is."""
 
+from datetime import date
+
 import msgspec
+
+from streams.evaluation.next.returns import AWAY_DAYS, YOUNG_DAYS
 
 SHORT_HISTORY = 2
 SLICES = {
     "all": "All",
     "short_history": f"At most {SHORT_HISTORY} trainings so far",
     "after_project_change": "Just after a project change",
+}
+RETURN_SLICES = {
+    "all": "All returns",
+    "away": f"Back after {AWAY_DAYS} days or more",
+    "young": f"To a training under {YOUNG_DAYS} days old",
+    "first_time": "First-time learners",
 }
 
 
@@ -52,9 +62,37 @@ class Comparison(msgspec.Struct):
         return self.methods[0].overall.tested
 
 
-class Replay(Comparison):
-    completions: int
-    batches: int
+class ReturnScores(msgspec.Struct):
+    tested: int
+    hit_rate: Estimate
+    # The share of the learner's next completions that were offered.
+    ahead: Estimate
+    coverage: Estimate
+    # This hit rate less trending's, on the same questions.
+    over_trending: Estimate
+
+
+class Offering(msgspec.Struct):
+    """What a method offered in one channel: `list` or `path` by query, `sent` or `sent_path`."""
+
+    method: str
+    channel: str
+    slices: dict[str, ReturnScores]
+
+    @property
+    def overall(self) -> ReturnScores:
+        return self.slices["all"]
+
+
+class Returning(msgspec.Struct):
+    """The served method's list comes first, and trending last."""
+
+    cut: date
+    days: int
+    offerings: list[Offering]
+
+    def offering(self, method: str, channel: str = "list") -> Offering:
+        return next(one for one in self.offerings if (one.method, one.channel) == (method, channel))
 
 
 class Independence(msgspec.Struct):
@@ -67,12 +105,15 @@ class Independence(msgspec.Struct):
 
 
 class Report(msgspec.Struct):
-    """`horizons` lacks those at which no test learner has enough completions."""
+    """`horizons` lacks those at which no test learner has enough completions.
+
+    There is no `returning` if that test was not asked for, or if nobody returns after its cut.
+    """
 
     learners: int
     completions: int
     trainings: int
     list_length: int
+    returning: Returning | None
     horizons: dict[int, Comparison]
-    replay: Replay | None
     project_change: Independence

@@ -11,7 +11,7 @@ from streams.evaluation.next.baselines import BASELINES
 from streams.evaluation.next.results import SHORT_HISTORY, MethodResult, Scores
 from trainrec_state.engine import Engine
 from trainrec_state.facts.histories import Histories
-from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.learner import Learner, last_event_times
 from trainrec_state.facts.vocabulary import Names
 from trainrec_state.lists.building import build_lists
 from trainrec_state.lists.fallback import Fallback
@@ -26,10 +26,9 @@ Progress = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Question:
-    """A learner as they stood at a time, and the trainings that they took next."""
+    """A learner as they stood at their last event, and the trainings that they took next."""
 
     learner: Learner
-    at: int
     hidden: list[str]
 
 
@@ -58,12 +57,12 @@ class Scoreboard:
     ) -> None:
         """Put the questions to every method, with the engine's rules and fallbacks."""
         state, recommender = engine.state, engine.recommender
-        histories = Histories.of([question.learner for question in questions])
+        learners = [question.learner for question in questions]
+        histories = Histories.of(learners)
         self._learner_of += [self._learners.add(question.learner.id) for question in questions]
         self._short += (histories.lengths <= SHORT_HISTORY).tolist()
         self._moved += (histories.changed_project() & (histories.lengths > 0)).tolist()
-        times = np.array([question.at for question in questions], np.int64)
-        eligibility = recommender.eligibility([question.learner for question in questions], times)
+        eligibility = recommender.eligibility(learners, last_event_times(learners, engine.now()))
         replacements = Replacements(engine.model)
         self.replaceable_pairs = len(replacements)
         hidden = [question.hidden for question in questions]

@@ -5,33 +5,69 @@ from rich.console import Console
 from rich.table import Table
 
 from streams.evaluation.next import wording
-from streams.evaluation.next.results import SHORT_HISTORY, Comparison, Estimate, Report
+from streams.evaluation.next.results import SHORT_HISTORY, Comparison, Estimate, Report, Returning
+from streams.evaluation.next.returns import AWAY_DAYS, YOUNG_DAYS
 
 _KEY = (
-    "Figures are percentages; ± is half the 95% interval. Relaxed: a replaceable training counts "
-    f"as a hit. Cover: the share of trainings on any list. Short, Moved: the hit rate with at most "
+    "Figures are percentages; ± is half the 95% interval. Cover: the share of trainings on any "
+    "list."
+)
+_HELD_OUT_KEY = (
+    "Relaxed: a replaceable training counts as a hit. Short, Moved: the hit rate with at most "
     f"{SHORT_HISTORY} trainings so far, and just after a project change. Times are CPU time."
 )
+_RETURNING_KEY = (
+    f"Away, Young, First: the hit rate after {AWAY_DAYS} days or more, for a training first "
+    f"completed under {YOUNG_DAYS} days ago, and for a learner's first completion ever."
+)
+_RETURN_SLICES = {"away": "Away", "young": "Young", "first_time": "First"}
 # A heading, a comparison and one of its slices.
 _Column = tuple[str, Comparison, str]
 
 
 def show(report: Report, console: Console) -> None:
     console.print(wording.summary(report))
-    for heading, method, comparison in wording.sections(report):
-        console.print(f"\n{heading}", style="bold")
-        console.print(method, _scores(comparison))
-        console.print(wording.verdict(comparison), style="bold")
-    if slices := _slices(report):
+    if report.returning:
+        console.print("\nReturning learners", style="bold")
+        console.print(wording.returns(report.returning), _returns(report.returning))
+        console.print(wording.returning_verdict(report.returning), style="bold")
+        console.print(wording.RETURNING_KEY, _RETURNING_KEY, style="dim")
+    if report.horizons:
+        _show_held_out(report, console)
+    console.print("\nProject change and group change", style="bold")
+    console.print(wording.independence(report.project_change))
+    console.print(f"\n{_KEY}", style="dim")
+
+
+def _returns(test: Returning) -> Table:
+    slices = {key: own for key, own in test.offerings[0].slices.items() if key in _RETURN_SLICES}
+    headings = (f"{_RETURN_SLICES[key]}\nn={own.tested:,}" for key, own in slices.items())
+    table = _table("Hit rate", "Ahead", "Cover", *headings)
+    for offering in test.offerings:
+        scores, own = offering.overall, offering.slices
+        table.add_row(
+            wording.source(offering),
+            _percent(scores.hit_rate),
+            _percent(scores.ahead),
+            f"{100 * scores.coverage.value:.0f}",
+            *(_percent(own[key].hit_rate) if key in own else "" for key in slices),
+        )
+    return table
+
+
+def _show_held_out(report: Report, console: Console) -> None:
+    method, comparison = wording.held_out(report)
+    console.print("\nHeld-out learners", style="bold")
+    console.print(method, _scores(comparison))
+    console.print(wording.verdict(comparison), style="bold")
+    if slices := _slices(comparison):
         console.print("\nHit rate with a short history and after a project change", style="bold")
         console.print(_hit_rates(slices))
     if len(report.horizons) > 1:
         console.print("\nHit rate by the number of trainings hidden", style="bold")
         columns = [(str(horizon), own, "all") for horizon, own in report.horizons.items()]
         console.print(_hit_rates(columns))
-    console.print("\nProject change and group change", style="bold")
-    console.print(wording.independence(report.project_change))
-    console.print(f"\n{_KEY}", style="dim")
+    console.print(_HELD_OUT_KEY, style="dim")
 
 
 def _scores(comparison: Comparison) -> Table:
@@ -50,10 +86,9 @@ def _scores(comparison: Comparison) -> Table:
     return table
 
 
-def _slices(report: Report) -> list[_Column]:
+def _slices(comparison: Comparison) -> list[_Column]:
     return [
-        (f"{name}\n{heading.split()[0].lower()}", comparison, key)
-        for heading, _, comparison in wording.sections(report)
+        (name, comparison, key)
         for key, name in (("short_history", "Short"), ("after_project_change", "Moved"))
         if key in comparison.methods[0].slices
     ]

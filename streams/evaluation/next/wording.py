@@ -1,7 +1,17 @@
 """The sentences that the terminal and the HTML report share."""
 
-from streams.evaluation.next.results import Comparison, Independence, Replay, Report
+from streams.evaluation.next.results import Comparison, Independence, Offering, Report, Returning
+from streams.evaluation.next.returns import COMPLETIONS_AHEAD, IMPORTED_SHARE
 
+NO_RETURNS = (
+    "the returning-learner test needs real dates, with learners who come back on a later day "
+    f"after the first {IMPORTED_SHARE:.0%} of the completions"
+)
+RETURNING_KEY = (
+    "List and path are the answers to a query, and sent is the last message. Ahead is the share "
+    f"of the learner's next {COMPLETIONS_AHEAD} completions that were offered. Trending offers "
+    "what was completed most in recent weeks."
+)
 _FEW_QUESTIONS = 100
 _NAMED = 4
 
@@ -14,17 +24,42 @@ def summary(report: Report) -> str:
     )
 
 
-def sections(report: Report) -> list[tuple[str, str, Comparison]]:
-    """The comparisons to show in full, each with a heading and how it was made."""
-    shown: list[tuple[str, str, Comparison]] = []
-    if report.horizons:
-        horizon, comparison = min(report.horizons.items())
-        hidden = "training" if horizon == 1 else f"{horizon} trainings"
-        method = f"{comparison.tested:,} test learners, each with their last {hidden} hidden."
-        shown.append(("Held-out learners", method, comparison))
-    if report.replay:
-        shown.append(("Replay in time order", _replay(report.replay), report.replay))
-    return shown
+def returns(test: Returning) -> str:
+    return (
+        f"{test.offerings[0].overall.tested:,} returns in the {test.days:,} days from {test.cut}. "
+        "A return is a learner's first completion of a day, after one on an earlier day. The log "
+        "was applied a day at a time, and each return was predicted at the midnight before it."
+    )
+
+
+def source(offering: Offering) -> str:
+    is_peer = offering.method == "trending"
+    return (
+        offering.method if is_peer else f"{offering.method}: {offering.channel.replace('_', ' ')}"
+    )
+
+
+def returning_verdict(test: Returning) -> str:
+    served, trending = test.offerings[0], test.offerings[-1].overall.hit_rate.value
+    scores = served.overall
+    text = (
+        f"The list of {served.method} has a hit rate of {scores.hit_rate.value:.1%}, and "
+        f"trending {trending:.1%}."
+    )
+    if scores.tested < _FEW_QUESTIONS:
+        return f"{text} So few returns cannot tell them apart with any confidence."
+    if scores.over_trending.low > 0:
+        times = f", {scores.hit_rate.value / trending:.1f} times as high" if trending else ""
+        return f"{text} It is clearly ahead{times}."
+    is_behind = scores.over_trending.high < 0
+    return f"{text} It is {'clearly behind' if is_behind else 'too close to call'}."
+
+
+def held_out(report: Report) -> tuple[str, Comparison]:
+    """The comparison to show in full, and how it was made."""
+    horizon, comparison = min(report.horizons.items())
+    hidden = "training" if horizon == 1 else f"{horizon} trainings"
+    return f"{comparison.tested:,} test learners, each with their last {hidden} hidden.", comparison
 
 
 def verdict(comparison: Comparison) -> str:
@@ -53,11 +88,3 @@ def independence(test: Independence) -> str:
     if min(map(sum, test.table)) < _FEW_QUESTIONS // 5:
         text += ". That rests on very few cases"
     return f"{text}."
-
-
-def _replay(replay: Replay) -> str:
-    which = "All" if replay.tested == replay.completions else f"A sample of {replay.tested:,} of"
-    return (
-        f"{which} {replay.completions:,} completions, each predicted before it was learned. "
-        f"Other learners' events arrived in {replay.batches} batches."
-    )
