@@ -1,5 +1,6 @@
 """How well each ability model predicts the answers of learners it has never seen."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from streams.readers import ReadOptions
 from trainrec_state.errors import TrainrecError
 from trainrec_state.facts.catalog import Catalog
 from trainrec_state.facts.fact import Fact, Kind, learner_key
+from trainrec_state.facts.named_skills import NamedSkills, namings
 from trainrec_state.models.ability.filter_input import Ability
 from trainrec_state.models.ability.fitting import fit
 from trainrec_state.models.ability.model import AbilityModel
@@ -59,6 +61,8 @@ def read_split(train: Sequence[Path], test: Sequence[Path], reading: ReadOptions
             warnings.append(f"Left out of the {side} events: {lost}.")
     fitting, testing = logs
     fitting.catalog.upsert(testing.records)
+    named = Counter(namings(answers_of([*fitting.learners.values(), *testing.learners.values()])))
+    fitting.catalog.named_skills = NamedSkills(named.items)
     unseen = sorted(fitting.learners.keys() - testing.learners.keys(), key=learner_key)
     if not unseen:
         raise TrainrecError("every training learner is also a test learner; split by learner")

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from trainrec_state.facts.details import Experiment, Project, Question, Rule, Training
 from trainrec_state.facts.fact import Fact, Kind, as_details
+from trainrec_state.facts.named_skills import NamedSkills
 from trainrec_state.facts.spelling import canonical_id, caseless
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.facts.upserts import merge_upserts
@@ -55,6 +56,7 @@ class Catalog:
         self.members: dict[str, set[str]] = {}
         self.trainings: dict[str, Training] = {}
         self._skill_names: dict[str, tuple[bool, str]] = {}
+        self.named_skills = NamedSkills()
         self.revision = 0
 
     def upsert(self, facts: Iterable[Fact]) -> CatalogChanges:
@@ -129,6 +131,11 @@ class Catalog:
     def skill(self, name: str) -> str:
         """The one spelling of a skill: the catalogue's, or else that of the answers."""
         return self._skill_names.get(caseless(name), (True, name))[1]
+
+    def question_skills(self, question_id: str, named: tuple[str, ...] = ()) -> tuple[str, ...]:
+        """The catalogue's, or else those that this answer names, or else those of other answers."""
+        listed = self.questions.get(question_id)
+        return (listed and listed.skills) or named or self.named_skills.of(question_id)
 
     def know_skills(self, names: Iterable[str], *, is_from_answers: bool = False) -> None:
         for name in names:

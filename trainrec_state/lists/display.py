@@ -114,9 +114,9 @@ class Display:
         )
 
     def _tested_by(self, step: Step) -> Sequence[str]:
-        listed = self._catalog.questions.get(step.id)
+        known = self._catalog.question_skills(step.id)
         named = [step.basis.about] if step.basis else []
-        return list(dict.fromkeys(map(self._catalog.skill, (listed and listed.skills) or named)))
+        return list(dict.fromkeys(map(self._catalog.skill, known or named)))
 
     def _put_into_words(self, basis: Basis) -> str:
         about, cited = basis.about, self._catalog.version(basis.about)

@@ -36,6 +36,7 @@ class AdaptivePlanner:
         self._sarlr: SkillPlanner | None = None
         # For each learner: their `rewrites` and `chunks` when last read, and the ability then.
         self._abilities: OrderedDict[str, tuple[int, int, Ability]] = OrderedDict()
+        self._named_revision = state.catalog.named_skills.revision
         self._projects: dict[int, list[Target]] = {}
 
     @cached_property
@@ -48,6 +49,9 @@ class AdaptivePlanner:
 
     def ability(self, learner: Learner) -> Ability:
         """Reads only the facts appended since last time, unless the history was rewritten."""
+        if self._named_revision != (revision := self._state.catalog.named_skills.revision):
+            self._named_revision = revision
+            self._abilities.clear()
         held = self._abilities.pop(learner.id, None)
         _, chunks, ability = held if held and held[0] == learner.rewrites else (0, 0, Ability())
         if chunks < learner.chunks:

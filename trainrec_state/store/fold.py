@@ -1,5 +1,6 @@
 """Folding facts into the state, so that their order and their repeats make no difference."""
 
+from collections import Counter
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -25,6 +26,7 @@ from trainrec_state.facts.fact import (
 )
 from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.named_skills import Naming, namings
 from trainrec_state.facts.showings import resting
 from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.tagging import Tagger
@@ -32,6 +34,7 @@ from trainrec_state.facts.triggers import BITS, IMPORTED, Trigger, trigger_of
 from trainrec_state.messages import Cause
 from trainrec_state.store.database import RETRACTED, Batch
 from trainrec_state.store.metadata import CHANGES, CLOCK, KEYPHRASES
+from trainrec_state.store.namings import count_namings
 from trainrec_state.store.pending import LOCAL
 from trainrec_state.store.sent import forget_sent
 from trainrec_state.store.sifting import address_holders, journal_key, mark_erased, sift
@@ -78,6 +81,8 @@ class Fold:
         # The learners that erasures name, and whom nothing has been found of yet.
         self._sought: dict[bytes, tuple[int, int]] = {}
         self._regrouped: set[bytes] = set()
+        self._newly_retracted: set[str] = set()
+        self._namings: Counter[Naming] = Counter()
         self._copies_seen: dict[str, list[int] | None] = {}
 
     def apply(
@@ -105,6 +110,7 @@ class Fold:
         state.know_skills(sorted(answered_skills))
         self._erase_by_address()
         self._update_learners()
+        count_namings(self._batch, state.catalog.named_skills, self._namings)
         self._folded.missed_erasures = len(self._sought)
         state.clock = clock
         state.changes += self._folded.applied
@@ -142,7 +148,9 @@ class Fold:
             return
         seen.append(partition)
         self._batch.put(name, encode(seen))
-        self._folded.applied += event_id not in state.retracted_ids
+        if event_id not in state.retracted_ids:
+            self._folded.applied += 1
+            self._newly_retracted.add(event_id)
         state.retracted_ids.add(event_id)
         for key in state.learners.holders(event_id):
             self._retractions.setdefault(key, []).append((place, fact))
@@ -275,6 +283,9 @@ class Fold:
         for place, retraction in self._retractions.get(key, ()):
             self._trigger(key, place, Trigger(old.id, retraction.at, BITS[Cause.RETRACTION]))
         state.learners.remove(self._batch, key, old, stored)
+        if old.answers:
+            retracted = state.retracted_ids.intersection(fact.event_id for fact in stored)
+            self._namings.subtract(namings(effective(stored, retracted - self._newly_retracted)))
         if not (facts := sorted(kept)):
             return Learner("")
         learner = Learner(canonical_learner(facts[0].learner_id), rewrites=old.rewrites + 1)
@@ -314,6 +325,8 @@ class Fold:
         state = self._state
         in_effect = effective(facts, state.retracted_ids)
         learner.advance(in_effect, state.vocabulary)
+        if learner.answers and (named := namings(in_effect)):
+            self._namings.update(named)
         state.learners.append(self._batch, key, learner, facts, old.email if learner.chunks else "")
         undone: Container[Fact] = ()
         if in_effect != facts:

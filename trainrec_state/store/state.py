@@ -1,6 +1,7 @@
 """Everything that is known, as it stands in one state folder."""
 
 from collections.abc import Iterator
+from functools import partial
 from hashlib import blake2b
 
 import msgspec
@@ -14,6 +15,7 @@ from trainrec_state.facts.effect import effective
 from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind, learner_key
 from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import MOVES, Learner
+from trainrec_state.facts.named_skills import NamedSkills
 from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.facts.vocabulary import Vocabulary
@@ -21,6 +23,7 @@ from trainrec_state.store import metadata as m
 from trainrec_state.store.count_log import CountLog
 from trainrec_state.store.database import CATALOG, ERASED, RETRACTED, VOCABULARY, Batch, Database
 from trainrec_state.store.learners import LearnerStore
+from trainrec_state.store.namings import load_namings
 from trainrec_state.store.pending import LOCAL
 
 
@@ -39,6 +42,7 @@ class State:
         self.retracted_ids = {one.object_id for one in retraction_markers(database)}
 
         self.catalog = Catalog(Tagger(database.get(m.KEYPHRASES)))
+        self.catalog.named_skills = NamedSkills(partial(load_namings, database))
         decode_facts = msgspec.msgpack.Decoder(list[Fact]).decode
         self.catalog.upsert(fact for _, own in database.scan(CATALOG) for fact in decode_facts(own))
         self.vocabulary = Vocabulary(self.catalog.courses)

@@ -1,5 +1,6 @@
 """Working out again from the facts all that is stored beside them, and naming what differs."""
 
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from trainrec_state.facts.effect import effective
 from trainrec_state.facts.fact import KEY_BYTES, Fact
 from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.named_skills import Naming, namings
 from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.store.database import FACTS, LEARNERS
 from trainrec_state.store.state import State
@@ -35,10 +37,13 @@ def verify(
     total = 2 * len(keys)
     known = {kind: len(names) for kind, names in state.vocabulary.by_kind.items()}
     rebuilt, done = [], len(keys)
+    surplus = state.catalog.named_skills.counts()
     for place, key in enumerate(sorted(keys)):
-        rebuilt.append((yield from _check_learner(state, key)))
+        rebuilt.append((yield from _check_learner(state, key, surplus)))
         if place % _LEARNERS_AT_ONCE == 0:
             on_progress(place, total)
+    for question_id in sorted({naming[0] for naming, count in surplus.items() if count}):
+        yield Difference(f"question {question_id}", "has skills that differ from a recount")
     for kind, names in state.vocabulary.by_kind.items():
         for name in names.ids[known[kind] :]:
             yield Difference(f"{kind} {name}", "is in the facts but not in the vocabulary")
@@ -49,8 +54,10 @@ def verify(
         on_progress(done + done * place // len(STORED), total)
 
 
-def _check_learner(state: State, key: bytes) -> Generator[Difference, None, Learner]:
-    """Returns the learner as their facts make them."""
+def _check_learner(
+    state: State, key: bytes, surplus: Counter[Naming]
+) -> Generator[Difference, None, Learner]:
+    """Returns the learner as their facts make them, and takes their answers off `surplus`."""
     try:
         (stored,) = state.learners.get_many([key])
         chunks = state.learners.chunks(key)
@@ -62,7 +69,9 @@ def _check_learner(state: State, key: bytes) -> Generator[Difference, None, Lear
         yield Difference(f"learner {stored.id if stored else key.hex()}", "has no facts")
         return Learner("")
     rebuilt = Learner(canonical_learner(facts[0].learner_id), latest=facts[-1])
-    rebuilt.advance(effective(facts, state.retracted_ids), state.vocabulary)
+    in_effect = effective(facts, state.retracted_ids)
+    rebuilt.advance(in_effect, state.vocabulary)
+    surplus.subtract(namings(in_effect))
     problems = _fact_problems(state, key, facts)
     if stored is None:
         problems.append("has facts but no summary")

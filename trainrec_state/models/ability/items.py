@@ -92,14 +92,16 @@ class Items:
             for (one, skill), row in table(parameters, "links").items()
         }
         self._stages = parameters.get("stages", STARTING_STAGES).tolist()
-        self.question = lru_cache(_CACHED_ITEMS)(self._question)
+        self._question = lru_cache(_CACHED_ITEMS)(self._make_question)
         self.training = lru_cache(_CACHED_ITEMS)(self._training)
+
+    def question(self, question_id: str, named: tuple[str, ...] = ()) -> Item:
+        return self._question(question_id, self.catalog.question_skills(question_id, named))
 
     def known_questions(self) -> list[Item]:
         """Those in the catalogue, and those that several learners have answered."""
-        named = {key[0]: key[1:] for key in self._questions}
-        ids = sorted(named.keys() | self.catalog.questions.keys())
-        return [self.question(question_id, named.get(question_id, ())) for question_id in ids]
+        fitted = {key[0] for key in self._questions}
+        return list(map(self.question, sorted(fitted | self.catalog.questions.keys())))
 
     def skill_difficulty(self, skill: str) -> float:
         """The difficulty of a typical question on the skill."""
@@ -116,9 +118,8 @@ class Items:
         general = self._skills.get(GENERAL, [0.0, 0.0])
         return self._skills.get(skill) or [general[0], 0.0]
 
-    def _question(self, question_id: str, named_skills: tuple[str, ...]) -> Item:
-        listed = self.catalog.questions.get(question_id)
-        skills = self._spelled(listed.skills if listed and listed.skills else named_skills)
+    def _make_question(self, question_id: str, tested: tuple[str, ...]) -> Item:
+        skills = self._spelled(tested)
         rows = [self._skill(skill) for skill in (GENERAL, *skills)]
         fitted = self._questions.get((question_id, *skills))
         if fitted is None:
