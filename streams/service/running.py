@@ -36,7 +36,8 @@ class Pace:
     def due(self) -> Delivery | None:
         engine, started = self._engine, time.thread_time()
         is_full = engine.outbox.waiting >= self._limit or engine.outbox.is_reviewing
-        delivery = engine.outbox.due(engine.moment(datetime.now(UTC)), self._limit)
+        moment = engine.moment(datetime.now(UTC))._replace(is_service=True)
+        delivery = engine.outbox.due(moment, self._limit)
         ratio = self._seconds / max(time.thread_time() - started, 1e-6)
         if is_full or ratio < 1:
             self._limit = max(4, min(int(self._limit * min(ratio, 4)), LEARNERS_AT_ONCE))

@@ -67,7 +67,7 @@ def test_repeats_refreshes_and_new_titles_send_nothing(engine):
     before = engine.model.version
     engine.refresh()
     assert engine.model.version != before
-    repeats = [completed("L", "A", 1, id="e"), completed("L", "A", 2, id="e")]
+    repeats = [completed("L", "A", 1, id="e"), completed("L", "A", 1.01, id="e")]
     assert engine.apply([*repeats, training("B", title="New title")]) == []
 
 

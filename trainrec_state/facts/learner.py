@@ -22,6 +22,9 @@ attributes_of = attrgetter(*ATTRIBUTES)
 # Looking a member up on its enum costs as much as the rest of a simple step.
 _COMPLETED, _ANSWERED, _SHOWN = Kind.COMPLETED, Kind.ANSWERED, Kind.SHOWN
 MOVES = frozenset((Kind.JOINED, Kind.LEFT, Kind.DEACTIVATED))
+_ACTIVITY = frozenset(
+    (Kind.COMPLETED, Kind.ANSWERED, Kind.VIEWED, Kind.STARTED, Kind.DISMISSED, Kind.GOAL)
+)
 # Joining one more closes the oldest. Only a log that never ends an allocation gets this far.
 MAX_ALLOCATIONS = 100
 _MAX_PAST_TRAITS = 40
@@ -59,6 +62,8 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     # The times of their last hire or first fact, and of their last dated move. Both may lie ahead.
     first_at: int = 0
     moved_at: int = 0
+    # When they last did something themselves. What HR or an export says of them is not that.
+    active_at: int = 0
     # The facts are stored in `chunks` pieces and end with `latest`. A fact that does not extend
     # them makes one piece of them all, and raises `rewrites`.
     latest: Fact | None = None
@@ -72,6 +77,10 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     @property
     def projects(self) -> tuple[int, ...]:
         return tuple([held.project for held in self.allocations])
+
+    @property
+    def last_step_at(self) -> int:
+        return _STEP.unpack_from(self.steps, -_STEP.size)[0] if self.steps else 0
 
     @property
     def profile(self) -> Profile:
@@ -111,6 +120,8 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
                 self.shown = after_showing(self.shown, map(vocabulary.add_course, names), fact.at)
                 continue
             self.first_at = self.first_at or fact.at
+            if kind in _ACTIVITY and not fact.undated:
+                self.active_at = fact.at
             if kind is _COMPLETED:
                 course = vocabulary.add_course(fact.object_id)
                 completed = completed or set(self.trainings())
@@ -120,6 +131,7 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
                     self._take(course)
                 if course not in completed:
                     completed.add(course)
+                    self.active_at = fact.at
                     steps.append(_STEP.pack(fact.at, course, *attributes_of(self)))
                 elif not fact.undated:
                     self.renewed_at[course] = fact.at

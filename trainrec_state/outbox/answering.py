@@ -4,12 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from trainrec_state.facts.fact import exact_key, to_datetime
+from trainrec_state.facts.fact import NEVER, exact_key, to_datetime
 from trainrec_state.facts.triggers import BITS, IMPORTED, Trigger
 from trainrec_state.messages import LISTS, PATHS, Cause
+from trainrec_state.outbox.freshness import next_revisit
 from trainrec_state.outbox.isolating import isolated
-from trainrec_state.outbox.outgoing import Outgoing, content_of, encode_message, message_id
+from trainrec_state.outbox.outgoing import (
+    Outgoing,
+    content_of,
+    encode_message,
+    has_lapsed_reason,
+    message_id,
+)
 from trainrec_state.outbox.recommender import Recommender
+from trainrec_state.store.pending import Appointment, Purpose
 from trainrec_state.store.state import State
 
 # However old a change of rules, a learner must hear that what they were told no longer holds.
@@ -21,6 +29,12 @@ class Moment(NamedTuple):
 
     now: int
     history_until: int
+    # A service asks all the time, where a run may come once a day.
+    is_service: bool = False
+
+    @property
+    def is_import(self) -> bool:
+        return self.history_until == NEVER
 
 
 @dataclass
@@ -30,6 +44,7 @@ class Answers:
     messages: list[Outgoing] = field(default_factory=list)
     # When a learner next needs a look, and their key.
     timers: list[tuple[int, bytes]] = field(default_factory=list)
+    appointments: list[Appointment] = field(default_factory=list)
     # An error for each learner whose messages could not be made.
     failures: list[Exception] = field(default_factory=list)
     lists_computed: int = 0
@@ -70,6 +85,11 @@ def _answer(
     keys, learners, triggers = zip(*due, strict=True)
     eligibility = recommender.eligibility(learners, moment.now)
     answers.timers, answers.lists_computed = list(eligibility.timers()), len(due)
+    answers.appointments = [
+        Appointment(at, Purpose.LIST, key)
+        for key, learner, trigger in due
+        if trigger.completed and (at := next_revisit(learner, moment.now))
+    ]
     course, latest = state.vocabulary.course, max(moment.now, state.clock)
     topics = (LISTS, PATHS) if recommender.settings.path_length else (LISTS,)
     for topic, drafts in recommender.drafts(eligibility, triggers, topics).items():
@@ -87,7 +107,9 @@ def _answer(
             if last is None and not (message.trainings or message.steps):
                 continue
             if last and content == content_of(last) and not trigger.erased:
-                continue
+                if not has_lapsed_reason(last, message):
+                    continue
+                message.cause = Cause.BACKFILL
             # Rows read tonight do not turn the import of someone's history into news.
             at = trigger.at if last else trigger.dated_at or trigger.at
             is_history = at <= moment.history_until or trigger.causes & IMPORTED

@@ -9,16 +9,19 @@ from msgspec.structs import replace
 
 from trainrec_state.facts.fact import DAY, NEVER, exact_key, partition_of
 from trainrec_state.facts.learner import Learner
-from trainrec_state.facts.triggers import Trigger, merge_into
+from trainrec_state.facts.triggers import BITS, Trigger, merge_into
+from trainrec_state.messages import Cause
 from trainrec_state.outbox.answering import Answers, Moment, answer
+from trainrec_state.outbox.freshness import next_revisit
 from trainrec_state.outbox.isolating import isolated
 from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.outbox.review import find_outdated, unanswered_erasures
+from trainrec_state.outbox.schedule import Schedule, Turns
 from trainrec_state.store import pending
 from trainrec_state.store.database import Batch
 from trainrec_state.store.metadata import ANSWERED_UNTIL, LAST_NOW, REVIEW, Review, Update
-from trainrec_state.store.pending import LOCAL
+from trainrec_state.store.pending import LOCAL, Appointment, Purpose
 from trainrec_state.store.sent import emptied, read_message, record_sent, scan_sent, sent_values
 from trainrec_state.store.state import State
 
@@ -49,6 +52,7 @@ class Delivery:
     # The partitions in which nobody is left waiting.
     finished: set[int] = field(default_factory=set)
     fired: list[tuple[int, bytes]] = field(default_factory=list)
+    turns: Turns | None = None
 
 
 class Outbox:
@@ -63,6 +67,7 @@ class Outbox:
         self._up_to_date: set[str] = set()
         self._next_timer = 0
         self._forgotten: dict[int, int] = {}
+        self._schedule = Schedule(state)
         self.partition_count = 0
 
     @property
@@ -99,6 +104,7 @@ class Outbox:
         if number != LOCAL:  # Its last owner may have died before answering a change of rules.
             self._review = Review(self._review.changed_at, b"", refills=True)
             self._up_to_date.clear()
+            self._schedule.go_back()
 
     def release(self, number: int) -> None:
         self._partitions.pop(number, None)
@@ -107,6 +113,7 @@ class Outbox:
         """Drop what waits outside Kafka. A takeover's review reaches those learners."""
         self.release(LOCAL)
         self.forget(LOCAL, self._state.folded[LOCAL])
+        self._schedule.restart()
 
     def take(
         self,
@@ -129,7 +136,10 @@ class Outbox:
             batch.set(REVIEW.to(self._review))
 
     def due(self, moment: Moment, limit: int | None = None) -> Delivery | None:
-        """The next messages, for at most `limit` waiting learners and one round of checks."""
+        """The next messages, for at most `limit` waiting learners and one round of checks.
+
+        What time alone brings waits until there is no news, so that it never hides any.
+        """
         rules = self._recommender.rules
         if 0 < self._last_now < (turned_at := rules.last_turn(moment.now)):
             self._start_review(turned_at)
@@ -149,7 +159,8 @@ class Outbox:
                     delivery.finished.add(number)
         checked = self._to_check(delivery, min(limit, _CHECKED_AT_ONCE))
         if checked is None and not delivery.taken:
-            return None
+            turns = delivery.turns = self._schedule.due(moment, limit)
+            return self._take_turns(delivery, turns, moment) if turns else None
         for found in isolated(partial(self._check, delivery, moment), checked or ()):
             if isinstance(found, Exception):
                 delivery.answers.failures.append(found)
@@ -167,6 +178,7 @@ class Outbox:
                 batch.delete(pending.timer_key(*timer))
             for timer in delivery.answers.timers:
                 batch.put(pending.timer_key(*timer), b"")
+            self._schedule.save(batch, delivery.turns, delivery.answers.appointments)
             for number, taken in delivery.taken.items():
                 if number == LOCAL and number in delivery.finished:
                     self._forget(batch, number, delivery.covered[number])
@@ -252,6 +264,17 @@ class Outbox:
         self._review = replace(under_way, changed_at=changed_at, again=bool(under_way.cursor))
         self._up_to_date.clear()
 
+    def _take_turns(self, delivery: Delivery, turns: Turns, moment: Moment) -> Delivery:
+        now, stale = moment.now, self._served(turns.stale, moment.now)
+        triggers = [Trigger(one.id, now, BITS[Cause.BACKFILL]) for one in stale if one.first_at]
+        delivery.answers = answer(self._state, self._recommender, triggers, moment)
+        delivery.answers.appointments += [
+            Appointment(at, Purpose.LIST, exact_key(one.id))
+            for one in stale
+            if one.id in turns.revisited and (at := next_revisit(one, now))
+        ]
+        return delivery
+
     def _check(
         self, delivery: Delivery, moment: Moment, learners: Sequence[Learner]
     ) -> list[Trigger]:
@@ -279,11 +302,15 @@ class Outbox:
                 delivery.review = Review(review.changed_at, b"" if review.again else None)
         else:
             return None
+        return self._served(found, delivery.now)
+
+    def _served(self, found: Iterable[Learner | None], now: int) -> list[Learner]:
+        """Those who have not left, are ours to answer for, and are not waiting anyway."""
         return [
             one
             for stored in found
             if stored
-            and (one := self._state.as_of(stored, delivery.now)).active
+            and (one := self._state.as_of(stored, now)).active
             and (own := self._partitions.get(self.partition_of(one.id)))
             and one.id not in own.waiting
         ]

@@ -8,6 +8,7 @@ import msgspec
 
 from trainrec_state.lists.display import ShownEntry, ShownStep
 from trainrec_state.messages import LISTS, LearningPath, NextTrainings
+from trainrec_state.rules.eligibility import PASSING
 from trainrec_state.store.sent import Aim, LastMessage
 
 # Below the 1 MB that Kafka takes by default.
@@ -49,6 +50,14 @@ def content_of(message: Message | LastMessage) -> list[object]:
     """What a learner would act on. Titles, links, scores and reasons are no part of it."""
     entries = message.trainings or message.steps or ()
     return [message.goal, *[(one.id, one.mandatory, one.due_at) for one in entries]]
+
+
+def has_lapsed_reason(last: LastMessage, message: Message) -> bool:
+    """Whether a list of the same content gave a reason, such as a promotion, that has ended."""
+    return any(
+        was.basis and was.basis.kind in PASSING and was.basis.kind != now.basis.kind
+        for was, now in zip(last.trainings, message.trainings or (), strict=True)
+    )
 
 
 def message_id(topic: str, message: Message, content: list[object], epoch: int) -> str:

@@ -35,7 +35,7 @@ from trainrec_state.store.sent import Listed, Step
 MAX_PROMOTIONS, MAX_UNDER_WAY, MAX_RENEWALS = 3, 2, 2
 _NO_SUCCESSORS = np.zeros((0, 0), np.int64), np.zeros((0, 0), np.float32)
 # A message that gives one of these reasons is outdated once the reason no longer holds.
-_PASSING = {"promotion": RuleBasis.PROMOTION, "carry_on": RuleBasis.CARRY_ON}
+PASSING = {"promotion": RuleBasis.PROMOTION, "carry_on": RuleBasis.CARRY_ON}
 
 
 class Policy(NamedTuple):
@@ -232,7 +232,7 @@ class Eligibility:
                 own_id,
                 mandatory,
                 due_at,
-            ) or (not is_path and one.basis and _PASSING.get(one.basis.kind, basis) != basis):
+            ) or (not is_path and one.basis and PASSING.get(one.basis.kind, basis) != basis):
                 accepted[owner] = False
         return accepted
 

@@ -37,6 +37,7 @@ RETRACTED = b"r"
 SENT = b"s"
 TIMERS = b"t"
 VOCABULARY = b"v"
+APPOINTMENTS = b"w"
 T = TypeVar("T")
 
 

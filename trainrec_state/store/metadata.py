@@ -36,6 +36,16 @@ class Review(msgspec.Struct, frozen=True):
     refills: bool = False
 
 
+class Sweep(msgspec.Struct, frozen=True):
+    """Learners have had their turns up to the time `reached`, and may have them up to `goal`."""
+
+    reached: int = 0
+    goal: int = 0
+    # When `goal` was set, and how long after the time before.
+    now: int = 0
+    pause: int = 0
+
+
 class Unwritten(msgspec.Struct, frozen=True):
     """Each output file's size, and what belongs after that: a topic, a learner, and whether it is
     a tombstone or their last message."""
@@ -68,6 +78,7 @@ FITTED = Key[tuple[int, list[Any] | None]](b"fitted", tuple[int, list[Any]], (0,
 FITTED_AT = Key[float | None](b"fitted_at", float | None, None)
 
 REVIEW = Key(b"review", Review, Review())
+SWEEP = Key(b"sweep", Sweep, Sweep())
 # The position of the next batch that comes without Kafka.
 NEXT_POSITION = Key(b"next_pending", int, 0)
 # `CLOCK` when nobody was last left waiting, and the `now` of the last messages.

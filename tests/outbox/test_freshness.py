@@ -1,0 +1,75 @@
+"""What time alone does to the lists that were sent."""
+
+from collections import Counter
+
+import pytest
+
+from tests.sample_events import completed, crowd, day, deactivated, ids, lists, rule
+
+PEOPLE = 280
+COMPANY = crowd("c", 4, "ABCDEFGH") + crowd("idle", PEOPLE, "A")
+# After this, everyone who has only finished A would be told something else.
+NEW_FASHION = crowd("x", 30, "AXY")
+
+
+@pytest.fixture
+def reopen(open_engine):
+    return lambda: open_engine("state", method="next-frequent")
+
+
+@pytest.fixture
+def engine(reopen):
+    engine = reopen()
+    engine.apply(COMPANY, day(10))
+    return engine
+
+
+def refreshed(engine, days):
+    """For each of these days, the idle who get a new list."""
+    sent = [lists(engine.apply([], day(today))) for today in days]
+    assert {one.cause for own in sent for one in own.values()} <= {"backfill"}
+    return [{name for name in own if name.startswith("idle")} for own in sent]
+
+
+def test_everyone_is_scored_again_once_in_a_week_and_evenly(engine):
+    engine.apply([*NEW_FASHION, deactivated("idle0", 10)], day(10))
+    daily = refreshed(engine, range(11, 18))
+    assert Counter(name for own in daily for name in own) == {
+        f"idle{number}": 1 for number in range(1, PEOPLE)
+    }
+    assert max(map(len, daily)) < PEOPLE / 5
+    assert engine.recommend("idle1", now=day(17)).sequence == 2
+    assert not any(refreshed(engine, range(18, 26)))
+
+
+@pytest.mark.parametrize("back", [13, 17, 40])
+def test_an_outage_is_made_up_without_a_burst(back, engine, reopen):
+    engine.apply(NEW_FASHION, day(10))
+    engine.close()
+    daily = refreshed(reopen(), range(back, back + 7))
+    assert len(set().union(*daily)) == PEOPLE and max(map(len, daily)) < PEOPLE / 3.5
+
+
+@pytest.mark.parametrize("days", [[11, 12, 15, 16, 17, 18, 19], [17, 24]])
+def test_runs_on_working_days_or_once_a_week_reach_everyone(days, engine):
+    engine.apply(NEW_FASHION, day(10))
+    assert len(set().union(*refreshed(engine, days))) == PEOPLE
+
+
+def test_a_list_is_scored_again_when_the_visit_has_ended_even_after_a_restart(engine, reopen):
+    assert ids(lists(engine.apply([completed("L", "H", 10)], day(10)))["L"])[0] != "Z"
+    engine.apply([completed("L", "G", 10.02)], day(10.02))
+    engine.apply(crowd("x", 30, "GZ"), day(10.03))
+    engine.close()
+    engine = reopen()
+    assert "L" not in lists(engine.apply([], day(10.05)))
+    message = lists(engine.apply([], day(10.07)))["L"]
+    assert (message.cause, message.at, ids(message)[0]) == ("backfill", day(10.07), "Z")
+
+
+def test_a_promotion_that_ends_loses_its_reason_though_the_ids_stay(engine):
+    engine.apply([rule("r", "promote", ["B"], 10, ends_at=day(10.5).isoformat())], day(10))
+    before = lists(engine.apply([completed("L", "A", 10)], day(10.2)))["L"]
+    after = lists(engine.apply([], day(10.6)))["L"]
+    assert "promoting" in before.trainings[0].reason and ids(after) == ids(before)
+    assert "promoting" not in after.trainings[0].reason and after.cause == "backfill"

@@ -1,0 +1,89 @@
+"""Whose turn it is when nothing has happened: the sweep's, and those who were put off."""
+
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from trainrec_state.facts.fact import DAY, NEVER, SECOND
+from trainrec_state.facts.learner import Learner
+from trainrec_state.outbox.answering import Moment
+from trainrec_state.outbox.freshness import is_stale, revisits
+from trainrec_state.outbox.sweep import WEEK, advanced, next_learners
+from trainrec_state.store import pending
+from trainrec_state.store.database import Batch
+from trainrec_state.store.metadata import SWEEP, Sweep
+from trainrec_state.store.pending import Appointment, Purpose
+from trainrec_state.store.state import State
+
+# A longer pause than this is an outage, for a service and for whatever else runs the engine.
+_SERVICE_PAUSE, _RUN_PAUSE = 900 * SECOND, DAY
+
+
+@dataclass
+class Turns:
+    """Nothing here counts as done until it is saved."""
+
+    sweep: Sweep
+    kept: list[bytes] = field(default_factory=list)
+    stale: list[Learner] = field(default_factory=list)
+    # Those among the stale who may need another appointment.
+    revisited: set[str] = field(default_factory=set)
+
+
+class Schedule:
+    def __init__(self, state: State) -> None:
+        self._state, self._lap = state, WEEK
+        self._sweep = self._saved = state.database.get(SWEEP)
+        self._next_appointment, self._goes_back = 0, False
+
+    def go_back(self) -> None:
+        """A partition's last owner may have died a while before we took it over."""
+        self._goes_back = True
+
+    def restart(self) -> None:
+        """What was sent until now came from elsewhere, so there is nothing to make up."""
+        self._sweep = Sweep()
+        self._state.database.set(SWEEP.to(self._sweep))
+
+    def due(self, moment: Moment, limit: int) -> Turns | None:
+        now, pause = moment.now, _SERVICE_PAUSE if moment.is_service else _RUN_PAUSE
+        sweep = advanced(Sweep() if moment.is_import else self._sweep, now, self._lap, pause)
+        if self._goes_back:
+            sweep = replace(sweep, reached=min(sweep.reached, now - min(pause, self._lap)))
+        self._sweep, self._goes_back, turns = sweep, False, Turns(sweep)
+        if self._next_appointment <= now:
+            self._keep_appointments(turns, now, limit)
+        if turns.kept:
+            return turns
+        swept, turns.sweep = next_learners(self._state.learners, sweep, self._lap, limit)
+        turns.stale = [one for turn, one in swept if is_stale(one, turn, self._lap, now)]
+        if swept or abs(sweep.now - self._saved.now) > _SERVICE_PAUSE:
+            return turns
+        self._sweep = turns.sweep
+        return None
+
+    def save(self, batch: Batch, turns: Turns | None, made: list[Appointment]) -> None:
+        pending.save_appointments(batch, made)
+        self._next_appointment = min([self._next_appointment, *(one.at for one in made)])
+        if turns:
+            for key in turns.kept:
+                batch.delete(key)
+            self._sweep = self._saved = turns.sweep
+            batch.set(SWEEP.to(turns.sweep))
+
+    def _keep_appointments(self, turns: Turns, now: int, limit: int) -> None:
+        due, first = list[Appointment](), NEVER
+        for key, own in pending.scan_appointments(self._state.database, self._next_appointment):
+            first = min(first, own[0].at)
+            if own[0].at > now or len(due) >= limit:
+                break
+            turns.kept.append(key)
+            due += own
+        self._next_appointment = first
+        learners = self._state.learners.get_many(one.key for one in due)
+        for (at, purpose, _), learner in zip(due, learners, strict=True):
+            # One who has completed more since then has a later appointment.
+            is_current = learner and purpose is Purpose.LIST and at in revisits(learner)
+            if learner and is_current and learner.id not in turns.revisited:
+                turns.stale.append(learner)
+                turns.revisited.add(learner.id)
