@@ -36,7 +36,9 @@ from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Outbox
 from trainrec_state.outbox.outgoing import Message, Outgoing
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.reports import Reports
+from trainrec_state.reports.impact import Impact
 from trainrec_state.reports.skills import SkillHistory, Skills, skills_now, skills_over_time
+from trainrec_state.reports.slices import finish
 from trainrec_state.settings import Settings
 from trainrec_state.store import metadata as m
 from trainrec_state.store.database import holds_state as holds_state
@@ -155,6 +157,10 @@ class Engine:
 
     def skill_history(self, learner_id: str) -> list[SkillHistory]:
         return skills_over_time(self.recommender.planner, self.state, self.learner(learner_id))
+
+    def impact(self, now: datetime | None = None) -> Impact:
+        """Each experiment's result, and what people did with what they were shown."""
+        return finish(self.reports.impact(now))
 
     def refresh(self) -> None:
         """Fit a model from the state and put it in service. That alone sends nothing."""
@@ -275,10 +281,12 @@ class Engine:
         return self.state.stored_facts(only_erasures)
 
     def model_is_stale(self, growth: float) -> bool:
-        """Whether the settings have changed, or the facts by more than a share, since the fit."""
+        """Whether the settings or arms have changed since the fit, or the facts by over a share."""
         changes, settings = self.get(m.FITTED)
         grown = self.changes > changes * (1 + growth) or (not growth and self.model_holds_erased())
-        return grown or (changes > 0 and settings != self._fit_settings())
+        arms = self.recommender.rules.experiments.methods(self.state.clock) - {self.settings.method}
+        is_unsuited = settings != self._fit_settings() or not arms <= self.model.arm_methods
+        return grown or (changes > 0 and is_unsuited)
 
     def model_holds_erased(self) -> bool:
         """Whether someone has been erased since the fit."""

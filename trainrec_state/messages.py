@@ -36,6 +36,13 @@ class Message(BaseModel):
     model_config = ConfigDict(defer_build=True, protected_namespaces=())
 
 
+class Assignment(Message):
+    """The arm of an experiment that a learner is in."""
+
+    experiment_id: str
+    method: str
+
+
 class LearnerMessage(Message):
     id: str = Field(description="A hash of the topic, learner, sequence and content.")
     learner_id: str
@@ -43,6 +50,7 @@ class LearnerMessage(Message):
     at: AwareDatetime = Field(description="The time of the event that set this message off.")
     cause: Cause
     model_version: str
+    arm: Assignment | None = Field(None, exclude_if=lambda arm: arm is None)
 
 
 class EntryBasis(Message):

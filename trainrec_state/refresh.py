@@ -1,12 +1,14 @@
 """Fitting the next model from the state alone."""
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from trainrec_state.methods import make_method
 from trainrec_state.methods.replaceable import find_replaceable
 from trainrec_state.models.assessed import fit_ability
 from trainrec_state.models.mdp.solving import solve
-from trainrec_state.models.model import Model
+from trainrec_state.models.model import ARMS, Model
+from trainrec_state.rules.experiments import Experiments
 from trainrec_state.settings import Settings
 from trainrec_state.store.erasures import erasure_mark
 from trainrec_state.store.state import State
@@ -23,6 +25,10 @@ def fit_model(state: State, in_service: Model, settings: Settings) -> Model:
         parts = {"ability": ability} if ability else {}
         parts["mdp"] = solve(state, settings.discount)
         parts["replaceable"] = find_replaceable(state)
-        if fitted := make_method(settings.method, state, in_service).fit():
-            parts[settings.method] = fitted
+        arms = Experiments(state.catalog).methods(state.clock) - {settings.method}
+        for name in (settings.method, *sorted(arms)):
+            if fitted := make_method(name, state, in_service).fit():
+                parts[name] = fitted
+        if arms:
+            parts[ARMS] = {name: np.zeros(0) for name in arms}
     return Model(parts, mark)

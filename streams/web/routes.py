@@ -7,12 +7,24 @@ from typing import Any
 from aiohttp import web
 
 from streams.readers.sync.report import SyncReport
-from streams.web.api import events, health, learners, organisation, overview, statements, sync
+from streams.web.api import (
+    events,
+    health,
+    impact,
+    learners,
+    organisation,
+    overview,
+    statements,
+    sync,
+)
 from streams.web.inputs import JSON, Input
 from streams.web.uploads import FORM
 from streams.web.views import Views
 from trainrec_state.events import Event
 from trainrec_state.messages import LearningPath, NextTrainings
+from trainrec_state.reports.impact import Impact
+from trainrec_state.reports.impact.experiments import ExperimentResults
+from trainrec_state.reports.impact.responses import Responses
 from trainrec_state.reports.learners import History, LearnerReport, WhatIf
 from trainrec_state.reports.organisation import Overview
 from trainrec_state.reports.projects import ProjectReport, TeamSkills
@@ -78,6 +90,9 @@ OPERATIONS = (
         organisation.Compliance,
         organisation.ComplianceQuery,
     ),
+    Operation("GET", "/api/impact", impact.get_impact, Impact),
+    Operation("GET", "/api/impact/experiments", impact.get_experiments, ExperimentResults),
+    Operation("GET", "/api/impact/responses", impact.get_responses, Responses),
     Operation("GET", "/api/search", organisation.search, Found, organisation.SearchQuery),
     Operation("GET", "/api/overview", organisation.get_overview, Overview),
     Operation("GET", "/api/activity", overview.get_activity, overview.LiveActivity),

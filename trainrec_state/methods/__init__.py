@@ -31,7 +31,11 @@ METHODS = {
 }
 
 
-def make_method(name: str, state: "State", model: "Model") -> "Method":
+def method_class(name: str) -> "type[Method]":
     module, _, class_name = METHODS[name].rpartition(".")
-    method_class: type[Method] = getattr(import_module(f"{__name__}.{module}"), class_name)
-    return method_class(name, state, model)
+    found: type[Method] = getattr(import_module(f"{__name__}.{module}"), class_name)
+    return found
+
+
+def make_method(name: str, state: "State", model: "Model") -> "Method":
+    return method_class(name)(name, state, model)

@@ -12,6 +12,7 @@ from trainrec_state.errors import check_format
 from trainrec_state.numeric.arrays import Parameters
 
 MODEL_FORMAT = 1
+ARMS = "arms"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,11 @@ class Model:
         for name, array in self._arrays().items():
             content.update(f"{name}{array.dtype}{array.shape}".encode() + array.tobytes())
         return content.hexdigest()
+
+    @cached_property
+    def arm_methods(self) -> frozenset[str]:
+        """The methods that it was fitted for on behalf of experiments."""
+        return frozenset(self.parts.get(ARMS, ()))
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()

@@ -104,7 +104,7 @@ def _answer(
             if trigger.erased and last is None:
                 answers.messages.append(Outgoing(topic, trigger.learner_id, None))
             content = content_of(message)
-            if last is None and not (message.trainings or message.steps):
+            if last is None and not (message.trainings or message.steps or message.arm):
                 continue
             if last and content == content_of(last) and not trigger.erased:
                 if not has_lapsed_reason(last, message):

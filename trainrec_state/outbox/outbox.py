@@ -65,6 +65,7 @@ class Outbox:
         self._last_now = self._database.get(LAST_NOW)
         # Those who were answered since the rules last changed need no review.
         self._up_to_date: set[str] = set()
+        self._fitted_arms = recommender.model.arm_methods
         self._next_timer = 0
         self._forgotten: dict[int, int] = {}
         self._schedule = Schedule(state)
@@ -147,6 +148,9 @@ class Outbox:
             rules.validity or rules.last_turn(self._last_now)
         ):
             self._start_review(0)  # Timers only run forwards.
+        if self._fitted_arms != (fitted := self._recommender.model.arm_methods):
+            self._fitted_arms = fitted
+            self._start_review(0)  # Some arms may have waited for this model.
         self._last_now = moment.now
         limit = limit or LEARNERS_AT_ONCE
         delivery, triggers = Delivery(moment.now, self._review), list[Trigger]()

@@ -9,7 +9,7 @@ import msgspec
 from trainrec_state.lists.display import ShownEntry, ShownStep
 from trainrec_state.messages import LISTS, LearningPath, NextTrainings
 from trainrec_state.rules.eligibility import PASSING
-from trainrec_state.store.sent import Aim, LastMessage
+from trainrec_state.store.sent import Aim, Assignment, LastMessage
 
 # Below the 1 MB that Kafka takes by default.
 MAX_MESSAGE_BYTES = 850_000
@@ -44,12 +44,14 @@ class Message(msgspec.Struct, omit_defaults=True, gc=False):
     trainings: list[ShownEntry] | None = None
     goal: Aim | None = None
     steps: list[ShownStep] | None = None
+    arm: Assignment | None = None
 
 
 def content_of(message: Message | LastMessage) -> list[object]:
     """What a learner would act on. Titles, links, scores and reasons are no part of it."""
     entries = message.trainings or message.steps or ()
-    return [message.goal, *[(one.id, one.mandatory, one.due_at) for one in entries]]
+    content: list[object] = [message.goal, *[(e.id, e.mandatory, e.due_at) for e in entries]]
+    return [*content, message.arm] if message.arm else content
 
 
 def has_lapsed_reason(last: LastMessage, message: Message) -> bool:

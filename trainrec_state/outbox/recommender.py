@@ -1,11 +1,13 @@
 """What each learner's messages say, under one model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 
+from trainrec_state.events import NO_METHOD
 from trainrec_state.facts.fact import learner_key, to_datetime
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import BITS, Trigger
@@ -13,17 +15,20 @@ from trainrec_state.lists.building import build_lists
 from trainrec_state.lists.display import Display
 from trainrec_state.lists.fallback import Fallback
 from trainrec_state.messages import LISTS, PATHS, Cause
-from trainrec_state.methods import make_method
+from trainrec_state.methods import make_method, method_class
 from trainrec_state.methods.protocol import Method
 from trainrec_state.models.model import Model
 from trainrec_state.numeric.arrays import Ints
 from trainrec_state.outbox.outgoing import Message, content_of, message_id
-from trainrec_state.paths.planner import PathPlanner
+from trainrec_state.paths.planner import PathPlan, PathPlanner
 from trainrec_state.rules.catalog_rules import Rules
 from trainrec_state.rules.eligibility import Eligibility
+from trainrec_state.rules.entries import no_entries
 from trainrec_state.settings import Settings
-from trainrec_state.store.sent import LastMessage, last_sent
+from trainrec_state.store.sent import Assignment, LastMessage, last_sent
 from trainrec_state.store.state import State
+
+Arms = Sequence[Assignment | None]
 
 
 class Draft(NamedTuple):
@@ -62,18 +67,53 @@ class Recommender:
             self._display = Display(self._state)
         return self._display
 
-    def method(self, name: str | None = None) -> Method:
+    def method(self, name: str | None = None, *, may_fit: bool = True) -> Method:
         """The method in service, or another one, which is fitted now if it needs that."""
         name = name or self.settings.method
         if name not in self._methods:
             method = make_method(name, self._state, self.model)
-            if method.parameters is None and (fitted := method.fit()):
+            if may_fit and method.parameters is None and (fitted := method.fit()):
                 method = make_method(name, self._state, Model(self.model.parts | {name: fitted}))
             self._methods[name] = method
         return self._methods[name]
 
     def eligibility(self, learners: Sequence[Learner], now: Ints | int) -> Eligibility:
         return Eligibility(self.rules, self._state.columns, learners, now)
+
+    def arms(self, eligibility: Eligibility) -> Arms:
+        """The arm that serves each learner. One whose method awaits its fit serves nobody yet."""
+        run = self.rules.experiments.running(eligibility.latest_time)
+        if run is None:
+            return [None] * len(eligibility)
+        arms = [
+            Assignment(run.id, one.method) if self._can_serve(one.method) else None
+            for one in run.arms
+        ] + [None]
+        return [arms[run.arm_of(learner.id)] for learner in eligibility.learners]
+
+    def entries(
+        self,
+        eligibility: Eligibility,
+        arms: Arms,
+        fallback: Fallback,
+        length: int,
+        method: str | None = None,
+        tired_of: Mapping[int, Iterable[int]] = MappingProxyType({}),
+    ) -> Ints:
+        """Each learner's list, by their arm's method or else by `method`."""
+        if not any(arms):
+            return build_lists(self.method(method), fallback, eligibility, length, tired_of)
+        entries, names = no_entries(len(arms), length), [arm.method if arm else "" for arm in arms]
+        for name in dict.fromkeys(names):
+            lines = [line for line, own in enumerate(names) if own == name]
+            chosen = eligibility.select(np.array(lines))
+            if name == NO_METHOD:
+                entries[lines] = chosen.duties(length, is_path=False)
+                continue
+            tired = {at: tired_of[line] for at, line in enumerate(lines) if line in tired_of}
+            serving = self.method(name or method, may_fit=False)
+            entries[lines] = build_lists(serving, fallback, chosen, length, tired)
+        return entries
 
     def drafts(
         self,
@@ -83,27 +123,26 @@ class Recommender:
         length: int | None = None,
         method: str | None = None,
     ) -> dict[str, list[Draft]]:
-        """For each topic, what each learner would be told now."""
-        database, learners, fallback = (
-            self._state.database,
-            eligibility.learners,
-            Fallback(self._state),
-        )
+        """For each topic, what each learner would be told now. `method` overrides their arm."""
+        database, learners = self._state.database, eligibility.learners
         keys, version = [learner_key(learner.id) for learner in learners], self.model.version
-        length = length or self.settings.list_length
-        entries = build_lists(self.method(method), fallback, eligibility, length)
+        arms: Arms = [None] * len(keys) if method else self.arms(eligibility)
+        length, fallback = length or self.settings.list_length, Fallback(self._state)
+        entries = self.entries(eligibility, arms, fallback, length, method)
         drafts, display, undated = {}, self.display, to_datetime(0)
         if LISTS in topics:
             shown = display.entries(entries, eligibility)
             drafts[LISTS] = [
-                Draft(Message("", one.learner_id, 0, undated, one.cause, version, own), last)
-                for one, own, last in zip(
-                    triggers, shown, last_sent(database, LISTS, keys), strict=True
+                Draft(
+                    Message("", one.learner_id, 0, undated, one.cause, version, own, arm=arm), last
+                )
+                for one, own, arm, last in zip(
+                    triggers, shown, arms, last_sent(database, LISTS, keys), strict=True
                 )
             ]
         if PATHS in topics:
             sent, goal = last_sent(database, PATHS, keys), self.planner.goal
-            plans = self.planner.plans(eligibility, triggers, sent, entries, fallback, display)
+            plans = self._plans(eligibility, triggers, sent, arms, entries, fallback)
             drafts[PATHS] = [
                 Draft(
                     Message(
@@ -116,10 +155,11 @@ class Recommender:
                         None,
                         goal(one),
                         display.path(plan.steps),
+                        arm,
                     ),
                     last,
                 )
-                for one, plan, last in zip(learners, plans, sent, strict=True)
+                for one, plan, arm, last in zip(learners, plans, arms, sent, strict=True)
             ]
         return drafts
 
@@ -136,6 +176,35 @@ class Recommender:
         self, learners: Sequence[Learner], now: int, cause: Cause = Cause.QUERY
     ) -> list[Message]:
         return self._query(PATHS, learners, now, cause, None, None)
+
+    def _can_serve(self, name: str) -> bool:
+        return (
+            name in (NO_METHOD, self.settings.method)
+            or name in self.model.arm_methods
+            or method_class(name).fit is Method.fit
+        )
+
+    def _plans(
+        self,
+        eligibility: Eligibility,
+        triggers: Sequence[Trigger],
+        sent: Sequence[LastMessage | None],
+        arms: Arms,
+        entries: Ints,
+        fallback: Fallback,
+    ) -> list[PathPlan]:
+        """A path is not kept across a change of arm. Those held back get only their duties."""
+        kept = [
+            last if last and last.arm == arm else None for last, arm in zip(sent, arms, strict=True)
+        ]
+        plans = self.planner.plans(eligibility, triggers, kept, entries, fallback, self.display)
+        held_back = [line for line, arm in enumerate(arms) if arm and arm.method == NO_METHOD]
+        if held_back and self.settings.path_length:
+            chosen = eligibility.select(np.array(held_back))
+            duties = chosen.duties(self.settings.path_length, is_path=True)
+            for line, steps in zip(held_back, self.display.steps(duties, chosen), strict=True):
+                plans[line] = PathPlan(triggers[line].cause, steps)
+        return plans
 
     def _query(
         self,

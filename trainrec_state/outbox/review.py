@@ -8,7 +8,7 @@ from trainrec_state.messages import LISTS, PATHS, Cause
 from trainrec_state.outbox.answering import Moment
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.rules.eligibility import Eligibility
-from trainrec_state.rules.entries import TRAINING
+from trainrec_state.rules.entries import MANDATORY, TRAINING
 from trainrec_state.store.metadata import Review
 from trainrec_state.store.sent import last_sent, misspelled
 from trainrec_state.store.state import State
@@ -30,12 +30,22 @@ def find_outdated(
     all_steps = [last.steps if last and settings.path_length else [] for last in paths]
     accepted = eligibility.accept(all_listed, settings.list_length, is_path=False)
     accepted &= recommender.planner.obey_rules(eligibility, all_steps)
-    required = eligibility.required(settings.list_length, is_path=False)[..., TRAINING].tolist()
-    triggers = []
+    head = eligibility.required(settings.list_length, is_path=False)
+    required = head[..., TRAINING].tolist()
+    arms, triggers = recommender.arms(eligibility), []
     for line, (learner, own) in enumerate(
         zip(eligibility.learners, eligibility.obligations, strict=True)
     ):
         listed, steps = all_listed[line], all_steps[line]
+        last = lists[line]
+        if learner.first_at and arms[line] != (last and last.arm):
+            # A change of arm is no news, unless a new duty comes with it.
+            told = {state.vocabulary.course(one.id) for one in listed if one.mandatory}
+            if told.issuperset(head[line, head[line, :, MANDATORY] != 0, TRAINING].tolist()):
+                at = min(review.changed_at or (learner.latest.at if learner.latest else 0), now)
+                triggers.append(Trigger(learner.id, at, BITS[Cause.BACKFILL]))
+                continue
+            accepted[line] = False
         is_lost = review.refills and not (listed and (steps or not settings.path_length))
         has_moved = learner.moved_at <= now and (learner.moved_at, keys[line]) in timers
         if (listed and accepted[line] and not (is_lost or has_moved)) or not (

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from trainrec_state.facts.catalog import Catalog
+from trainrec_state.reports import impact as effects
 from trainrec_state.reports import (
     learners,
     obligations,
@@ -26,6 +27,9 @@ class Reports(Sources):
     team_skills = projects.team_skills
     compliance = obligations.compliance
     problems = obligations.problems
+    impact = effects.impact
+    experiments = effects.experiment_results
+    responses = effects.response_counts
     overview = organisation.overview
     search = searching.search
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from trainrec_state.facts.fact import DAY
 from trainrec_state.numeric.arrays import Ints
+from trainrec_state.rules.experiments import Experiments
 from trainrec_state.rules.kernels import WORK_ROWS
 from trainrec_state.rules.offers import Offers
 from trainrec_state.rules.packing import Packed, packed
@@ -52,6 +53,8 @@ class Rules:
         self.terms = Terms(state, self.validity, self.retired)
         periods = [(one.starts_at, one.ends_at) for one in self.terms.rules]
         periods += [(one.available_from, one.available_until) for one in catalog.versions.values()]
+        self.experiments = Experiments(catalog)
+        periods += [(run.start, run.end) for run in self.experiments.runs]
         self._turning_points = sorted({0, *(time for period in periods for time in period)})
         self._arrays: RuleArrays | None = None
         self._offers: tuple[tuple[int, int], Offers] | None = None
@@ -76,7 +79,7 @@ class Rules:
         return held
 
     def last_turn(self, now: int) -> int:
-        """When a rule or a training's availability last began or ended, or 0."""
+        """When a rule, an experiment or a training's availability last began or ended, or 0."""
         return self._turning_points[max(bisect_right(self._turning_points, now) - 1, 0)]
 
     def offers(self, now: int) -> Offers:

@@ -57,7 +57,8 @@ class Eligibility:
         self.rules, self.columns, self.learners = rules, columns, learners
         self.histories = Histories.of(learners)
         times = np.full(len(learners), now, np.int64)
-        self.offers = offers = rules.offers(int(times.max(initial=0)))
+        self.latest_time = int(times.max(initial=0))
+        self.offers = offers = rules.offers(self.latest_time)
         terms, runs_out_at, width = (
             rules.terms,
             self._find_lapses(),
@@ -103,6 +104,12 @@ class Eligibility:
         times, languages, matches = self._people
         chosen._people = times[lines], languages[lines], matches[lines]
         return chosen
+
+    def duties(self, places: int, *, is_path: bool) -> Ints:
+        """Only what is mandatory, and what leads to it."""
+        entries = self.required(places, is_path=is_path)
+        entries[entries[..., MANDATORY] == 0] = 0
+        return entries
 
     def giving_way(self, also: Mapping[int, Iterable[int]] = MappingProxyType({})) -> Self:
         """The same learners, who are not offered what they have tired of unless it is required.

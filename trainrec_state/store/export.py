@@ -7,6 +7,7 @@ from trainrec_state.facts.effect import UNDOING, effective, respelled, without_r
 from trainrec_state.facts.fact import Fact, Kind, learner_key, to_datetime, to_event
 from trainrec_state.messages import LISTS, PATHS
 from trainrec_state.store.sent import sent_values
+from trainrec_state.store.shown_reasons import noted_reasons
 from trainrec_state.store.state import State
 
 
@@ -38,6 +39,10 @@ def export_learner(state: State, learner_id: str) -> dict[str, object]:
             for topic in (LISTS, PATHS)
             for value in sent_values(state.database, topic, [key])
         },
+        "shown_reasons": [
+            {"at": to_datetime(at), "reasons": reasons}
+            for at, reasons in noted_reasons(state.database, key).items()
+        ],
         "erased_until": erased_until and to_datetime(erased_until),
     }
 

@@ -37,6 +37,7 @@ from trainrec_state.store.metadata import CHANGES, CLOCK, KEYPHRASES
 from trainrec_state.store.namings import count_namings
 from trainrec_state.store.pending import LOCAL
 from trainrec_state.store.sent import forget_sent
+from trainrec_state.store.shown_reasons import forget_reasons, note_reasons
 from trainrec_state.store.sifting import address_holders, journal_key, mark_erased, sift
 from trainrec_state.store.state import State
 
@@ -311,6 +312,7 @@ class Fold:
         if not held <= kept or erased_keys:
             place = self._erasures.get(key, max(arrivals.values(), default=0))
             report(place, "" if held <= kept else old.id, held & erased, erased_keys)
+            forget_reasons(self._batch, key, (one for one in held - kept if one.kind is _SHOWN))
             forget_sent(state.database, self._batch, key, until)
             self._batch.deletes_personal_data = True
         for fact in arrivals.keys() & erased:
@@ -344,8 +346,10 @@ class Fold:
                 )
                 continue
             self._folded.applied += 1
-            if fact.kind is _SHOWN and not _has_tired(old, learner, fact.at):
-                continue
+            if fact.kind is _SHOWN:
+                note_reasons(state.database, self._batch, key, fact)
+                if not _has_tired(old, learner, fact.at):
+                    continue
             if fact not in undone or (fact.kind in UNDOING and old.first_at):
                 self._trigger(key, fresh[fact], trigger_of(fact))
         return learner

@@ -39,6 +39,11 @@ class Aim(msgspec.Struct, gc=False):
     project_id: str | None
 
 
+class Assignment(msgspec.Struct, frozen=True, gc=False):
+    experiment_id: str
+    method: str
+
+
 class Listed(msgspec.Struct, gc=False):
     id: str = msgspec.field(name="training_id")
     mandatory: bool = False
@@ -57,6 +62,7 @@ class LastMessage(msgspec.Struct, gc=False):
     trainings: list[Listed] = []
     goal: Aim | None = None
     steps: list[Step] = []
+    arm: Assignment | None = None
 
 
 read_message = msgspec.json.Decoder(LastMessage).decode
