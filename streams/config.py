@@ -40,6 +40,8 @@ class Config(BaseSettings, Settings):
     host: str = "127.0.0.1"
     port: int | None = Field(None, ge=0, le=65535)
     token: SecretStr | None = Field(None, min_length=16)
+    read_token: SecretStr | None = Field(None, min_length=16)
+    send_token: SecretStr | None = Field(None, min_length=16)
 
     broker: str | None = Field(None, pattern=r"^[^,\s]+:\d{1,5}(,[^,\s]+:\d{1,5})*$")
     prefix: str = Field("trainrec", pattern=r"^[A-Za-z0-9._-]{1,200}$")
@@ -73,6 +75,15 @@ class Config(BaseSettings, Settings):
             if parts.username is not None:
                 raise ValueError("should hold no login; use sasl_username and sasl_password")
         return url
+
+    @model_validator(mode="after")
+    def _lesser_tokens_limit(self) -> Self:
+        given = [one for one in (self.token, self.read_token, self.send_token) if one]
+        if given and not self.token:
+            raise ValueError("read_token and send_token need token, or anyone could do anything")
+        if len(set(given)) < len(given):
+            raise ValueError("token, read_token and send_token must differ")
+        return self
 
     @model_validator(mode="after")
     def _tokens_have_one_source(self) -> Self:

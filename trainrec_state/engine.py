@@ -47,6 +47,7 @@ from trainrec_state.store.erasures import erasure_mark
 from trainrec_state.store.export import export_learner
 from trainrec_state.store.fold import Fold
 from trainrec_state.store.fold import Origin as Origin
+from trainrec_state.store.letters import Letters
 from trainrec_state.store.migrations import open_current
 from trainrec_state.store.pending import LOCAL
 from trainrec_state.store.state import State
@@ -183,6 +184,10 @@ class Engine:
     @property
     def model(self) -> Model:
         return self.recommender.model
+
+    @property
+    def letters(self) -> Letters:
+        return self.state.letters
 
     @property
     def changes(self) -> int:

@@ -56,5 +56,9 @@ def report_run(
         f"New lists: {summary.messages['next-trainings']:,}. "
         f"New paths: {summary.messages['learning-paths']:,}."
     )
-    went = "They are in dead-letters.jsonl." if wrote_files else "With --out, all are saved."
+    went = (
+        "They are in dead-letters.jsonl."
+        if wrote_files
+        else "The state keeps them: see `trainrec dead-letters`."
+    )
     report(summary, sentence, as_json, went, more)

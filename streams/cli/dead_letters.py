@@ -31,15 +31,19 @@ def command() -> None:
 
 @command.command("list")
 @_file
+@click.option("--state", type=options.FOLDER, help="Those that this state keeps.")
 @options.broker
 @options.prefix
 @options.config
 @options.as_json
 def list_letters(
-    file: Path | None, config_file: Path | None, as_json: bool, **flags: object
+    file: Path | None, state: Path | None, config_file: Path | None, as_json: bool, **flags: object
 ) -> None:
-    """Print the dead letters in FILE, or on the topic."""
-    letters = _letters(file, load_config(config_file, **flags), Progress(disable=True))
+    """Print the dead letters in FILE, in a state, or on the topic."""
+    if file and state:
+        raise click.UsageError("give FILE or --state, not both")
+    config = load_config(config_file, **flags)
+    letters = _kept(state) if state else _letters(file, config, Progress(disable=True))
     count = 0
     for count, letter in enumerate(letters, 1):  # noqa: B007
         if as_json:
@@ -76,7 +80,9 @@ def resend(
         outcomes = list(_reread(_letters(file, config, progress), config))
         if state is not None:
             with Engine(state, config) as engine:
-                summary = run(engine, as_facts(outcomes), out, progress)
+                summary = run(
+                    engine, as_facts(outcomes), out, progress, aliases=config.reading().aliases
+                )
         else:
             summary = complete(config, publish(config, outcomes, keep_rejects=False))
     if state is not None:
@@ -84,6 +90,11 @@ def resend(
     else:
         sentence = f"{summary.applied:,} sent again, {summary.rejected:,} still rejected."
         report(summary, sentence, as_json, "Fix their payloads and send the file again.")
+
+
+def _kept(state: Path) -> Iterator[DeadLetter]:
+    with Engine(state, read_only=True) as engine:
+        yield from (one.letter for one in engine.letters.read(engine.letters.ids()[::-1]))
 
 
 def _letters(file: Path | None, config: Config, progress: Progress) -> Iterator[DeadLetter]:

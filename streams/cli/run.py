@@ -44,5 +44,6 @@ def command(
         reading = KnownTrainings(engine.reports.catalog.versions).added_to(config.reading(reading))
         inputs = read_files(files, reading, progress)
         merges = engine.merges(reading.aliases.learners)
-        summary = run(engine, chain(merges, as_facts(inputs)), out, progress, as_of)
+        facts = chain(merges, as_facts(inputs))
+        summary = run(engine, facts, out, progress, as_of, aliases=reading.aliases)
     report_run(summary, as_json, wrote_files=out is not None)

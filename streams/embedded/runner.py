@@ -9,6 +9,8 @@ from more_itertools import chunked
 from rich.progress import Progress
 
 from streams.embedded.output import OutputFiles
+from streams.readers.aliases import Aliases
+from streams.service.letters import keep_letters
 from streams.summary import BATCH_EVENTS, Refused, Summary
 from trainrec_state.engine import Engine
 from trainrec_state.errors import describe
@@ -28,11 +30,13 @@ def run(
     *,
     is_replay: bool = False,
     refit_growth: float = _REFIT_GROWTH,
+    aliases: Aliases | None = None,
 ) -> Summary:
     summary, output = Summary(), OutputFiles(engine, out)
     for batch in chunked(inputs, BATCH_EVENTS):
         facts, letters = summary.sort(batch)
         output.reject(letters, is_read_again=True)
+        keep_letters(engine, letters, aliases or Aliases())
         applied = engine.ingest(facts, now=wall_time())
         summary.applied += applied
         summary.repeated += len(facts) - applied

@@ -13,6 +13,7 @@ from more_itertools import chunked
 from streams.config import Config
 from streams.embedded.output import OutputFiles
 from streams.service.activity import Activity
+from streams.service.letters import keep_letters
 from streams.service.logs import start_logging
 from streams.service.refreshing import Refresher
 from streams.service.running import Pace, purge_erased, start_up
@@ -47,7 +48,7 @@ class EmbeddedService:
         self.config, self.engine, self.activity = config, engine, Activity(engine)
         self._output, self._pace = OutputFiles(engine, out), Pace(engine, _PIECE_SECONDS)
         self._refresher = Refresher(engine, self.activity, config.refresh_seconds)
-        self._stop = asyncio.Event()
+        self._stop, self._aliases = asyncio.Event(), config.reading().aliases
         self._is_warm = self._is_importing = False
         self._posts_folding = 0
         self._failure: Exception | None = None
@@ -57,7 +58,7 @@ class EmbeddedService:
         tasks: list[asyncio.Task[None]] = []
         try:
             self.engine.set(LIVE.to(True))
-            if merges := self.engine.merges(self.config.reading().aliases.learners):
+            if merges := self.engine.merges(self._aliases.learners):
                 self.engine.ingest(merges, now=wall_time())
             start_up(self.engine, self._stop.set)
             self._is_warm = True
@@ -79,6 +80,9 @@ class EmbeddedService:
         started = time.monotonic()
         try:
             self._output.reject(list(rejected))
+            for letters in chunked(rejected, _FACTS_A_PIECE):
+                keep_letters(self.engine, letters, self._aliases)
+                await asyncio.sleep(_PAUSE_SECONDS)
             self.activity.rejected(rejected)
             await self._fold(events)
             while self.engine.outbox.waiting and self._send_due() and self.engine.outbox.waiting:

@@ -54,6 +54,7 @@ def sync_folder(
             datetime.now(UTC),
             is_replay=plan.is_first_import or not engine.get(ANSWERED_UNTIL),
             refit_growth=_REFIT_GROWTH,
+            aliases=reading.aliases,
         )
         plan.remember(engine)
         plan.report.catalog_problems = summary.catalog_problems

@@ -1,22 +1,27 @@
-"""What every worker reads whole: the journal, the models, and what other workers have sent."""
+"""What every worker reads whole: the journal, models, dead letters, and what others have sent."""
 
 import asyncio
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 from aiokafka import TopicPartition
+from pydantic import ValidationError
 
 from streams.kafka import clients
 from streams.kafka.journal import IMPORT_HEADER, read_facts, write_facts
 from streams.kafka.models import ModelAssembler
 from streams.kafka.offsets import Fetched, name_of
-from streams.kafka.topics import INPUTS, JOURNAL, MODELS, OUTPUTS, Topics
+from streams.kafka.topics import DEAD_LETTERS, INPUTS, JOURNAL, MODELS, OUTPUTS, Topics
+from streams.readers.aliases import Aliases
 from streams.service.activity import Activity
+from streams.service.letters import arrival
 from trainrec_state.engine import Engine, Origin
 from trainrec_state.errors import TrainrecError
 from trainrec_state.facts.fact import Fact, wall_time
+from trainrec_state.messages import DeadLetter
 from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.store import metadata as m
 from trainrec_state.store.sent import read_message
@@ -39,12 +44,14 @@ def as_outgoing(name: str, record: Any) -> Outgoing | None:
 class Replica:
     """Its positions are written in the same RocksDB batch as whatever it read up to them."""
 
-    def __init__(self, consumer: Any, engine: Engine, topics: Topics, activity: Activity) -> None:
+    def __init__(
+        self, consumer: Any, engine: Engine, topics: Topics, activity: Activity, aliases: Aliases
+    ) -> None:
         self.consumer, self._engine, self._topics = consumer, engine, topics
-        self._activity, self._models = activity, ModelAssembler()
+        self._activity, self._models, self._aliases = activity, ModelAssembler(), aliases
         self.journal = topics.partitions(JOURNAL)
         self._outputs = [one for own in self.journal for one in self.outputs(own.partition)]
-        self._followed = [*self.journal, *topics.partitions(MODELS), *self._outputs]
+        self._followed = [*self.journal, *topics.partitions(MODELS, DEAD_LETTERS), *self._outputs]
         self._positions = engine.get(m.POSITIONS)
         self.answered = engine.get(m.ANSWERED)
         self._mark_prefix = f"{topics.journal_id[:8]}:".encode()
@@ -104,6 +111,8 @@ class Replica:
                 self.published_at = min(
                     self.published_at or time.time(), records[0].timestamp / 1000
                 )
+            elif partition.topic == self._topics[DEAD_LETTERS]:
+                self._take_letters(partition, records)
             elif partition.topic != self._topics[MODELS]:
                 self._take_sent(partition, records)
             elif complete := self._models.add(records):
@@ -166,6 +175,14 @@ class Replica:
             self._activity.report("foreign_record", text + more)
         outbox.observe(number, messages, *self.advance({partition: records[-1].offset + 1}))
 
+    def _take_letters(self, partition: Any, records: list[Any]) -> None:
+        arrivals = []
+        for record in records:
+            with suppress(ValidationError):  # `dead-letters list` names such a record.
+                letter = DeadLetter.model_validate_json(record.value or b"")
+                arrivals.append(arrival(letter, 1000 * record.timestamp, self._aliases))
+        self._engine.letters.keep(arrivals, *self.advance({partition: records[-1].offset + 1}))
+
     async def _adopt_state(self, producer: Any) -> None:
         """Tie a new state, or one from a run or a replay, to this journal."""
         engine, self._positions, self.answered = self._engine, {}, {}
@@ -188,7 +205,7 @@ class Replica:
         """Forget what we knew of each topic that has another id now, and read it anew."""
         engine, topics, known = self._engine, self._topics, self._engine.get(m.TOPIC_IDS)
         inputs = engine.get(m.INPUT_POSITIONS)
-        for name in (*INPUTS, *OUTPUTS, MODELS):
+        for name in (*INPUTS, *OUTPUTS, MODELS, DEAD_LETTERS):
             topic = topics[name]
             if topic not in known or known[topic] == topics.ids.get(topic, known[topic]):
                 continue
@@ -202,6 +219,8 @@ class Replica:
                 engine.outbox.disown(name, range(len(self.journal)))
             elif name == MODELS:
                 engine.set(m.FITTED.to((0, [])))
+            elif name == DEAD_LETTERS:
+                continue
             text = f"{topic} was deleted and made anew, so {outcome}"
             self._activity.report("recreated_topic", text)
         ids = m.TOPIC_IDS.to(known | topics.ids)

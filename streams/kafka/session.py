@@ -64,7 +64,7 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         self.topics, self.producer = topics, producer
         reading = replace(config.reading(), is_training=engine.reports.is_catalogued)
         self.intake = Intake(group, producer, topics, reading, engine, activity)
-        self.replica = Replica(reader, engine, topics, activity)
+        self.replica = Replica(reader, engine, topics, activity, reading.aliases)
         self.owner = Owner(config, engine, self.replica, topics, group, activity)
         self.watch = Watch(admin, topics, activity)
         self.answering, self._forwarding = asyncio.Lock(), asyncio.Lock()

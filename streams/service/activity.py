@@ -24,7 +24,7 @@ _LATENCY_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 
 
 class Activity(Collector):
-    """Holds no learner's data: of a dead letter it keeps only the place and the error."""
+    """Holds no learner's data."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -32,7 +32,6 @@ class Activity(Collector):
         self._lists_computed = self.completions_after_list = self.hits = 0
         # The second since 1970, and how many events were applied in it. Idle seconds are left out.
         self.applied_by_second: deque[list[int]] = deque(maxlen=3600)
-        self.recent_rejects: deque[tuple[float, str, str]] = deque(maxlen=_KEPT)
         self._standing: dict[str, Collection[str]] = {}
         self._waits: list[tuple[float, str]] = []
 
@@ -67,7 +66,6 @@ class Activity(Collector):
 
     def rejected(self, letters: Sequence[DeadLetter]) -> None:
         self.events.labels("rejected").inc(len(letters))
-        self.recent_rejects.extend((time.time(), str(one.source), one.error) for one in letters)
 
     def skipped(self, reasons: Mapping[str, int]) -> None:
         for reason, count in reasons.items():

@@ -1,8 +1,9 @@
-"""Who may ask: the token, and the checks that keep other sites' pages out."""
+"""Who may ask: the tokens, and the checks that keep other sites' pages out."""
 
 import base64
 import hmac
 from ipaddress import ip_address
+from typing import Literal, get_args
 
 from aiohttp import web
 
@@ -11,6 +12,9 @@ from streams.web.replies import Refusal
 from streams.web.xapi_paths import is_xapi
 from trainrec_state.errors import TrainrecError
 
+Right = Literal["read", "send", "manage"]
+ALL_RIGHTS: tuple[Right, ...] = get_args(Right)
+RIGHTS = web.RequestKey("rights", tuple)
 HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": (
@@ -55,14 +59,30 @@ def check_site(request: web.Request) -> None:
 
 
 def check_token(request: web.Request, config: Config) -> None:
+    """Note what the request may do."""
+    request[RIGHTS] = ALL_RIGHTS
     if config.token is None:
         return
-    expected = config.token.get_secret_value().encode()
-    if not hmac.compare_digest(_given_token(request), expected):
-        # A Basic challenge makes a browser open its own dialog over the console's.
-        scheme = "Basic" if is_xapi(request.path) else "Bearer"
-        problem = "give the token, as `Authorization: Bearer TOKEN` or as the Basic password"
-        raise Refusal(401, problem, {"WWW-Authenticate": f'{scheme} realm="trainrec"'})
+    given = _given_token(request)
+    tokens = (
+        (config.token, ALL_RIGHTS),
+        (config.read_token, ("read",)),
+        (config.send_token, ("send",)),
+    )
+    for token, rights in tokens:
+        if token and hmac.compare_digest(given, token.get_secret_value().encode()):
+            request[RIGHTS] = rights
+            return
+    # A Basic challenge makes a browser open its own dialog over the console's.
+    scheme = "Basic" if is_xapi(request.path) else "Bearer"
+    problem = "give the token, as `Authorization: Bearer TOKEN` or as the Basic password"
+    raise Refusal(401, problem, {"WWW-Authenticate": f'{scheme} realm="trainrec"'})
+
+
+def require(request: web.Request, right: Right) -> None:
+    if right not in request[RIGHTS]:
+        may = "read" if "read" in request[RIGHTS] else "send events"
+        raise Refusal(403, f"this token may only {may}")
 
 
 def _given_token(request: web.Request) -> bytes:

@@ -17,6 +17,11 @@ from streams.web.uploads import MAX_FILES, MAX_UPLOAD_BYTES
 from trainrec_state.events import EVENT_TYPES
 
 Json = dict[str, Any]
+_TOKENS = {
+    "read": "The reading token may do this too.",
+    "send": "The sending token may do this too.",
+    "manage": "Only the full token may do this.",
+}
 
 
 @cache
@@ -73,14 +78,14 @@ def _describe(operation: Operation, schemas: dict[Any, Json]) -> Json:
         responses["204"] = {"description": "Done, and durable."}
     else:
         responses["200"] = response("Done.", operation.returns)
-    if operation.returns is Receipt:
+    if operation.returns is Receipt and operation.takes_events:
         responses["422"] = response("Every event was rejected.", Receipt)
     if operation.returns is SyncReport:
         responses["409"] = response("Too much would be removed, so nothing changed.", SyncReport)
     described: Json = {
         "operationId": operation.handler.__name__,
         "summary": summary,
-        "description": details,
+        "description": f"{details}\n\n{_TOKENS[operation.right] * operation.needs_token}".strip(),
         "parameters": _parameters(operation),
         "responses": responses,
     }

@@ -8,6 +8,8 @@ from aiohttp import web
 
 from streams.readers.sync.report import SyncReport
 from streams.web.api import (
+    access,
+    attention,
     events,
     health,
     impact,
@@ -17,6 +19,7 @@ from streams.web.api import (
     statements,
     sync,
 )
+from streams.web.guards import Right
 from streams.web.inputs import JSON, Input
 from streams.web.uploads import FORM
 from streams.web.views import Views
@@ -44,10 +47,17 @@ class Operation:
     query: type[Input] | None = None
     body: Mapping[str, object] = field(default_factory=dict)
     needs_token: bool = True
+    takes_events: bool = False
+
+    @property
+    def right(self) -> Right:
+        return "send" if self.takes_events else "read" if self.method == "GET" else "manage"
 
 
 _LEARNER = "/api/learners/{learner_id}"
 _PROJECT = "/api/projects/{project_id}"
+_LETTERS = "/api/dead-letters"
+_LETTER = _LETTERS + "/{letter_id}"
 _STATEMENT = dict[str, Any]
 
 OPERATIONS = (
@@ -57,6 +67,7 @@ OPERATIONS = (
         events.post_events,
         events.Receipt,
         body={JSON: Event | list[Event]} | dict.fromkeys(events.LINE_TYPES, str),
+        takes_events=True,
     ),
     Operation("GET", _LEARNER, learners.get_learner, LearnerReport),
     # No form on another site can send a PUT.
@@ -95,6 +106,16 @@ OPERATIONS = (
     Operation("GET", "/api/impact/responses", impact.get_responses, Responses),
     Operation("GET", "/api/search", organisation.search, Found, organisation.SearchQuery),
     Operation("GET", "/api/overview", organisation.get_overview, Overview),
+    Operation("GET", "/api/access", access.get_access, access.Access),
+    Operation("GET", "/api/attention", attention.get_attention, attention.Attention),
+    Operation(
+        "GET", _LETTERS, attention.list_dead_letters, attention.HeldLetters, attention.LettersQuery
+    ),
+    Operation("DELETE", _LETTERS, attention.drop_dead_letters),
+    Operation(
+        "POST", _LETTER, attention.resend_dead_letter, events.Receipt, body={JSON: attention.Mended}
+    ),
+    Operation("DELETE", _LETTER, attention.drop_dead_letter),
     Operation("GET", "/api/activity", overview.get_activity, overview.LiveActivity),
     Operation(
         "POST",
@@ -102,6 +123,7 @@ OPERATIONS = (
         statements.post_statements,
         list[str],
         body={JSON: _STATEMENT | list[_STATEMENT], statements.WITH_ATTACHMENTS: str},
+        takes_events=True,
     ),
     Operation(
         "PUT",
@@ -109,6 +131,7 @@ OPERATIONS = (
         statements.put_statement,
         query=statements.StatementQuery,
         body={JSON: _STATEMENT, statements.WITH_ATTACHMENTS: str},
+        takes_events=True,
     ),
     Operation("GET", "/xapi/about", statements.get_about, statements.About, needs_token=False),
     Operation("GET", "/healthz", health.get_liveness, health.Health, needs_token=False),

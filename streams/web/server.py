@@ -117,6 +117,7 @@ async def _operate(views: Views, operation: Operation, request: web.Request) -> 
     guards.check_site(request)
     if operation.needs_token:
         guards.check_token(request, views.service.config)
+        guards.require(request, operation.right)
     views.forget_erased()
     return await operation.handler(views, request)
 

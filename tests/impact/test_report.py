@@ -141,4 +141,4 @@ def test_responses_are_counted_by_the_reason_that_was_shown(engine):
     assert "association" in report.caveat
     assert len(engine.export("n0")["shown_reasons"]) == 2
     engine.apply([erased("n0", 5)])
-    assert engine.export("n0")["shown_reasons"] == []
+    assert "shown_reasons" not in engine.export("n0")

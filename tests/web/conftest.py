@@ -1,7 +1,7 @@
 import pytest
 
 from tests.web.company import EVENTS
-from tests.web.serving import TOKEN, Server
+from tests.web.serving import READ_TOKEN, SEND_TOKEN, TOKEN, Server
 from trainrec_state import Engine
 
 
@@ -23,5 +23,6 @@ def guarded(tmp_path_factory):
         engine.apply(EVENTS)
     aliases = folder / "aliases.csv"
     aliases.write_text("alias,learner_id\nmailto:a@example.com,aliased\n")
-    with Server(folder, token=TOKEN, aliases=aliases) as server:
+    tokens = {"token": TOKEN, "read_token": READ_TOKEN, "send_token": SEND_TOKEN}
+    with Server(folder, aliases=aliases, **tokens) as server:
         yield server

@@ -15,6 +15,7 @@ from jsonschema import Draft202012Validator
 
 COMMAND = [sys.executable, "-m", "streams"]
 TOKEN = "a-token-för-the-tests"
+READ_TOKEN, SEND_TOKEN = "a-token-that-only-reads", "a-token-that-only-sends"
 
 
 class Reply(NamedTuple):

@@ -23,6 +23,8 @@ def export_learner(state: State, learner_id: str) -> dict[str, object]:
     first_sent = set(without_resends(facts))
     in_effect = set(effective(facts, state.retracted_ids))
 
+    about = state.letters.about({key, learner_key(learner.email if learner else "")})
+
     def status(fact: Fact) -> str:
         if fact not in first_sent:
             return "resent"
@@ -30,6 +32,13 @@ def export_learner(state: State, learner_id: str) -> dict[str, object]:
         undoes = fact.kind in UNDOING and fact.event_id not in state.retracted_ids
         return "in_effect" if undoes or fact in in_effect else "retracted"
 
+    seldom = {
+        "shown_reasons": [
+            {"at": to_datetime(at), "reasons": reasons}
+            for at, reasons in noted_reasons(state.database, key).items()
+        ],
+        "dead_letters": [one.letter.model_dump(exclude_none=True) for one in about],
+    }
     return {
         "learner_id": learner_id,
         "profile": learner and msgspec.to_builtins(learner.profile),
@@ -39,12 +48,8 @@ def export_learner(state: State, learner_id: str) -> dict[str, object]:
             for topic in (LISTS, PATHS)
             for value in sent_values(state.database, topic, [key])
         },
-        "shown_reasons": [
-            {"at": to_datetime(at), "reasons": reasons}
-            for at, reasons in noted_reasons(state.database, key).items()
-        ],
         "erased_until": erased_until and to_datetime(erased_until),
-    }
+    } | {name: held for name, held in seldom.items() if held}
 
 
 def _fields(fact: Fact) -> dict[str, object]:

@@ -12,6 +12,7 @@ from trainrec_state.counts.counts import Changes
 from trainrec_state.counts.definitions import POPULARITY, STORED
 from trainrec_state.events import MAX_SECONDS_AHEAD
 from trainrec_state.facts.catalog import UNLISTED_TRAINING, CatalogChanges
+from trainrec_state.facts.details import ProfileUpsert
 from trainrec_state.facts.effect import UNDOING, effective, respelled, without_resends
 from trainrec_state.facts.fact import (
     KEY_BYTES,
@@ -33,6 +34,7 @@ from trainrec_state.facts.tagging import Tagger
 from trainrec_state.facts.triggers import BITS, IMPORTED, Trigger, trigger_of
 from trainrec_state.messages import Cause
 from trainrec_state.store.database import RETRACTED, Batch
+from trainrec_state.store.letters import SETTLES
 from trainrec_state.store.metadata import CHANGES, CLOCK, KEYPHRASES
 from trainrec_state.store.namings import count_namings
 from trainrec_state.store.pending import LOCAL
@@ -104,6 +106,8 @@ class Fold:
                 continue
             else:
                 {Kind.RETRACTED: self._retract, Kind.ERASED: self._erase}[fact.kind](place, fact)
+                if fact.object_id.startswith(SETTLES):  # That is no news of any learner.
+                    continue
             if clock < fact.at <= horizon and not fact.undated:
                 clock = fact.at
         if records:
@@ -153,6 +157,8 @@ class Fold:
             self._folded.applied += 1
             self._newly_retracted.add(event_id)
         state.retracted_ids.add(event_id)
+        if event_id.startswith(SETTLES):
+            state.letters.settle(self._batch, event_id)
         for key in state.learners.holders(event_id):
             self._retractions.setdefault(key, []).append((place, fact))
 
@@ -309,6 +315,10 @@ class Fold:
             trigger.erased_events = tuple(sorted(markers))
             self._trigger(key, place, trigger)
 
+        if key in self._erasures:
+            profiles = (one.read(ProfileUpsert) for one in erased if one.kind is Kind.PROFILE)
+            addresses = {learner_key(one.email) for one in profiles if one.email}
+            state.letters.erase(self._batch, {key, *addresses})
         if not held <= kept or erased_keys:
             place = self._erasures.get(key, max(arrivals.values(), default=0))
             report(place, "" if held <= kept else old.id, held & erased, erased_keys)

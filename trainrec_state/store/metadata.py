@@ -90,6 +90,8 @@ LIVE = Key(b"live", bool, False)
 UNWRITTEN = Key(b"unwritten", Unwritten, Unwritten())
 # What went wrong beside the stream: a time, a kind and a sentence each.
 INCIDENTS = Key[list[tuple[float, str, str]]](b"incidents", list[tuple[float, str, str]], [])
+# How many dead letters had to make room for later ones.
+LETTERS_LOST = Key(b"letters_lost", int, 0)
 # The journal that a worker's state follows, and the offsets read, by `topic/partition`.
 JOURNAL_ID = Key[str | None](b"journal_id", str | None, None)
 POSITIONS = Key[dict[str, int]](b"positions", dict[str, int], {})

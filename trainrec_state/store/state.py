@@ -23,6 +23,7 @@ from trainrec_state.store import metadata as m
 from trainrec_state.store.count_log import CountLog
 from trainrec_state.store.database import CATALOG, ERASED, RETRACTED, VOCABULARY, Batch, Database
 from trainrec_state.store.learners import LearnerStore
+from trainrec_state.store.letters import Letters
 from trainrec_state.store.namings import load_namings
 from trainrec_state.store.pending import LOCAL
 
@@ -40,6 +41,7 @@ class State:
         self.erased_until = {key: at for key, at in erased.items() if len(key) == KEY_BYTES}
         self.erased_events = erased.keys() - self.erased_until.keys()
         self.retracted_ids = {one.object_id for one in retraction_markers(database)}
+        self.letters = Letters(database, self.retracted_ids, self.erased_until)
 
         self.catalog = Catalog(Tagger(database.get(m.KEYPHRASES)))
         self.catalog.named_skills = NamedSkills(partial(load_namings, database))

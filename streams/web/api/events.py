@@ -9,10 +9,11 @@ from itertools import islice
 from aiohttp import web
 from pydantic import Field, ValidationError
 
-from streams.admission import Rejected, admit
+from streams.admission import Rejected, admit, dead_letter
 from streams.readers import Outcome, ReadOptions
 from streams.readers.payloads import NOT_JSON, batch_items, read_item
 from streams.summary import Summary
+from streams.web.guards import ALL_RIGHTS, RIGHTS
 from streams.web.inputs import JSON, MAX_ITEMS, Input, read_body, read_fields
 from streams.web.pacing import paced
 from streams.web.replies import Refusal, Reply, reply
@@ -20,6 +21,7 @@ from streams.web.views import Views
 from trainrec_state.events import MAX_SECONDS_AHEAD, Event, Id, Ids
 from trainrec_state.facts.fact import SECOND, to_datetime
 from trainrec_state.messages import DeadLetter, Source
+from trainrec_state.store.letters import SETTLES
 
 LINE_TYPES = ("application/x-ndjson", "application/jsonl")
 
@@ -76,11 +78,16 @@ async def post_events(views: Views, request: web.Request) -> web.Response:
     applied. Posting an event again changes nothing.
     """
     body = (await read_body(request, [JSON, *LINE_TYPES])).removeprefix(BOM_UTF8)
-    items = within_limit(document_items(body) if request.content_type == JSON else _lines(body))
+    is_document = request.content_type == JSON
+    items = within_limit(
+        await document_items(views, request, body) if is_document else _lines(body)
+    )
     posted, options = Posted(), live_reading(views)
     async for place, item in paced(items):
         source = Source(file="POST /api/events", line=place)
         posted.add(read_item(item, source.model_copy, options))
+    if request[RIGHTS] != ALL_RIGHTS and (barred := next(filter(_is_policy, posted.events), None)):
+        raise Refusal(403, f"this token may not send that {barred.type}; nothing was applied")
     await posted.submit(views)
     rejected = [
         Rejection(place=letter.source.line or 0, error=letter.error)
@@ -128,14 +135,20 @@ def live_reading(views: Views) -> ReadOptions:
     return replace(views.reading, is_training=views.reports.is_catalogued)
 
 
-def document_items(body: bytes) -> Iterator[tuple[int, bytes]]:
+async def document_items(
+    views: Views, request: web.Request, body: bytes
+) -> Iterator[tuple[int, bytes]]:
     try:
         items = batch_items(body)
     except Rejected as error:
         raise Refusal(413, f"the body is {error}") from None
     except NOT_JSON as error:
         hint = f"; send JSON Lines as {LINE_TYPES[0]}" if "trailing char" in str(error) else ""
-        raise Refusal(400, f"the body is not a JSON object or array: {error}{hint}") from None
+        problem = f"the body is not a JSON object or array: {error}{hint}"
+        source = Source(file=f"{request.method} {request.path}", line=1)
+        if body.strip():
+            await views.service.accept([], [dead_letter(source, problem, body)])
+        raise Refusal(400, problem) from None
     return enumerate([body] if items is None else map(bytes, items), 1)
 
 
@@ -144,6 +157,13 @@ def within_limit(items: Iterator[tuple[int, bytes]]) -> list[tuple[int, bytes]]:
     if len(taken) > MAX_ITEMS:
         raise Refusal(413, f"a body may have {MAX_ITEMS:,} items at most; send it in parts")
     return taken
+
+
+def _is_policy(event: Event) -> bool:
+    """What the learning team decides, and no LMS reports."""
+    if event.type == "event.retracted":
+        return (event.event_id or "").startswith(SETTLES)
+    return event.type in ("rule.upserted", "experiment.upserted")
 
 
 def _lines(body: bytes) -> Iterator[tuple[int, bytes]]:

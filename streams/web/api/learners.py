@@ -4,6 +4,7 @@ from aiohttp import web
 from pydantic import Field
 
 from streams.web.api.events import act
+from streams.web.guards import require
 from streams.web.inputs import Input, read_query
 from streams.web.replies import Reply, reply
 from streams.web.views import Views
@@ -54,7 +55,9 @@ async def get_next_trainings(views: Views, request: web.Request) -> web.Response
     query = read_query(request, ShownListQuery)
     (found,) = views.engine.lists([views.learner_id(request)], views.now(), query.k)
     if query.shown:
-        await _record(views, found, [(one.id, one.basis.kind) for one in found.trainings or ()])
+        await _record(
+            views, request, found, [(one.id, one.basis.kind) for one in found.trainings or ()]
+        )
     return reply(found)
 
 
@@ -65,7 +68,7 @@ async def get_path(views: Views, request: web.Request) -> web.Response:
     if query.shown:
         steps = [one for one in found.steps if one.kind == "training"]
         kinds = [(one.id, one.basis.kind if one.basis else "unexplained") for one in steps]
-        await _record(views, found, kinds)
+        await _record(views, request, found, kinds)
     return reply(found)
 
 
@@ -92,9 +95,13 @@ async def get_skill_history(views: Views, request: web.Request) -> web.Response:
 
 
 async def _record(
-    views: Views, message: Message | LearningPath, entries: list[tuple[str, str]]
+    views: Views,
+    request: web.Request,
+    message: Message | LearningPath,
+    entries: list[tuple[str, str]],
 ) -> None:
     """Each entry is a training and its kind of reason."""
+    require(request, "send")
     if entries:
         training_ids, reasons = zip(*entries, strict=True)
         fields = {"training_ids": training_ids, "reasons": reasons, "message_id": message.id}

@@ -7,24 +7,21 @@ from aiohttp import web
 from prometheus_client.metrics import MetricWrapperBase
 from pydantic import Field
 
+from streams.web.api.attention import Incident, incidents
 from streams.web.replies import Reply, reply
 from streams.web.views import Views
-from trainrec_state.store.metadata import FITTED_AT, INCIDENTS
+from trainrec_state.facts.fact import to_datetime
+from trainrec_state.store.metadata import FITTED_AT
 
 _BUCKET_SECONDS = 10
 _BUCKETS = 60
+_LETTERS = 50
 
 
 class RecentReject(Reply):
     at: datetime
     source: str
     error: str
-
-
-class Incident(Reply):
-    at: datetime
-    kind: str
-    text: str
 
 
 class LiveActivity(Reply):
@@ -43,8 +40,9 @@ class LiveActivity(Reply):
     model_version: str | None
     model_age_seconds: float | None
     model_predates_start: bool = Field(description="If so, the age counts only from the start.")
+    dead_letters_held: int = Field(description="Like the next two, this outlasts a restart.")
     dead_letters: list[RecentReject] = Field(description="The last 50, the latest first.")
-    incidents: list[Incident] = Field(description="Likewise. These outlast a restart.")
+    incidents: list[Incident] = Field(description="Likewise.")
 
 
 async def get_activity(views: Views, request: web.Request) -> web.Response:
@@ -54,6 +52,7 @@ async def get_activity(views: Views, request: web.Request) -> web.Response:
     for second, count in activity.applied_by_second:
         if 0 <= (age := latest - second // _BUCKET_SECONDS) < _BUCKETS:
             applied[-1 - age] += count
+    letter_ids = engine.letters.ids()
     live = LiveActivity(
         started_at=datetime.fromtimestamp(activity.started_at, UTC),
         not_ready=views.service.not_ready(),
@@ -68,14 +67,12 @@ async def get_activity(views: Views, request: web.Request) -> web.Response:
         model_version=engine.model.version if engine.model.parts else None,
         model_age_seconds=activity.model_age(),
         model_predates_start=engine.get(FITTED_AT) is None,
+        dead_letters_held=len(letter_ids),
         dead_letters=[
-            RecentReject(at=datetime.fromtimestamp(at, UTC), source=source, error=error)
-            for at, source, error in reversed(activity.recent_rejects)
+            RecentReject(at=to_datetime(at), source=str(letter.source), error=letter.error)
+            for _, at, letter in engine.letters.read(letter_ids[:_LETTERS])
         ],
-        incidents=[
-            Incident(at=datetime.fromtimestamp(at, UTC), kind=kind, text=text)
-            for at, kind, text in reversed(engine.get(INCIDENTS))
-        ],
+        incidents=incidents(views),
     )
     return reply(live)
 

@@ -44,7 +44,8 @@ async def post_statements(views: Views, request: web.Request) -> web.Response:
     Unlike an LRS, this keeps the sound statements of a batch that holds bad ones. The header
     `X-Trainrec-Rejected` then lists the places of the first 100 bad ones.
     """
-    ids, posted = await _take(views, request, within_limit(document_items(await _body(request))))
+    items = await document_items(views, request, await _body(request))
+    ids, posted = await _take(views, request, within_limit(items))
     places = ",".join(str(letter.source.line) for letter in posted.letters[:_PLACES_NAMED])
     return reply(ids, headers={REJECTED_HEADER: places} if places else None)
 
