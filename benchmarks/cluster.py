@@ -25,7 +25,7 @@ from streams.kafka import clients
 from streams.kafka.layout import describe_layout
 from streams.kafka.publishing import publish
 from streams.kafka.reading import read_partitions
-from streams.kafka.topics import INPUTS, JOURNAL, OUTPUTS, ensure_topics, topic_settings
+from streams.kafka.topics import INPUTS, JOURNAL, ensure_topics, topic_settings
 from trainrec_state import Engine
 from trainrec_state.events import EVENT
 
@@ -231,5 +231,5 @@ class Cluster:
         settings = {"segment.ms": soon, "delete.retention.ms": soon}
         settings |= {"min.cleanable.dirty.ratio": 0.01}
         self.configure(JOURNAL, settings | {"min.compaction.lag.ms": 1000 * journal_lag_seconds})
-        for name in OUTPUTS:
+        for name in self.topics.outputs:
             self.configure(name, settings)

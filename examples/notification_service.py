@@ -1,8 +1,9 @@
-"""Prints a notification for each new list: python notification_service.py HOST:PORT [PREFIX]"""
+"""Prints a notification for each nudge: python notification_service.py HOST:PORT [PREFIX]"""
 
 import asyncio
 import json
 import sys
+from datetime import UTC, datetime, timedelta
 
 from aiokafka import AIOKafkaConsumer
 from aiokafka.consumer.fetcher import PartitionRecords
@@ -22,7 +23,7 @@ PartitionRecords._contains_abort_marker = is_abort_marker
 
 async def main(broker: str, prefix: str = "trainrec") -> None:
     async with AIOKafkaConsumer(
-        f"{prefix}.next-trainings",
+        f"{prefix}.nudges",
         bootstrap_servers=broker,
         group_id=f"{prefix}.notifier",
         # Without this, a consumer also sees the messages of a worker that crashed mid-way.
@@ -33,12 +34,11 @@ async def main(broker: str, prefix: str = "trainrec") -> None:
             if record.value is None:
                 print(f"Forget all about {record.key.decode()}", flush=True)
                 continue
-            message = json.loads(record.value)
-            if message["cause"] != "backfill" and message["trainings"]:
-                first = message["trainings"][0]
-                print(
-                    f"To {message['learner_id']}: {first['title']}. {first['reason']}.", flush=True
-                )
+            nudge = json.loads(record.value)
+            # What has piled up while this service was down would come as a burst.
+            if datetime.now(UTC) - datetime.fromisoformat(nudge["at"]) < timedelta(days=1):
+                first = nudge["trainings"][0]
+                print(f"To {nudge['learner_id']}: {first['title']}. {first['reason']}.", flush=True)
 
 
 asyncio.run(main(*sys.argv[1:]))

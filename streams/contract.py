@@ -12,12 +12,12 @@ from pydantic_core import core_schema
 
 from streams.admission import MAX_EVENT_BYTES
 from trainrec_state.events import EVENT_TYPES, MAX_SECONDS_AHEAD, Event, EventRetracted, GoalSet
-from trainrec_state.messages import DeadLetter, LearnerMessage, LearningPath, NextTrainings
+from trainrec_state.messages import DeadLetter, LearnerMessage, LearningPath, NextTrainings, Nudge
 
 Json = dict[str, Any]
 
 PREFIX = "trainrec"
-MESSAGE_TYPES = (NextTrainings, LearningPath, DeadLetter)
+MESSAGE_TYPES = (NextTrainings, LearningPath, Nudge, DeadLetter)
 # Pydantic cannot see into a validator. Each tuple is a set of fields that is enough.
 _ALTERNATIVES: dict[type[Event], list[tuple[str, ...]]] = {
     GoalSet: [("role",), ("skills",)],

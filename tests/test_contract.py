@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 from streams.admission import Rejected, admit, dead_letter
 from streams.contract import MESSAGE_TYPES, documents
 from trainrec_state.events import EVENT_TYPES
-from trainrec_state.messages import Cause, LearningPath, NextTrainings, Source
+from trainrec_state.messages import LEARNER_TOPICS, Cause, LearningPath, NextTrainings, Source
 
 ROOT = Path(__file__).parents[1]
 AT = "2025-03-01T09:30:00+01:00"
@@ -143,7 +143,7 @@ def test_asyncapi_puts_every_model_on_its_topic():
             assert api["operations"][f"{action}-{model.topic}"]["action"] == action
             payloads = [message["payload"] for message in channel["messages"].values()]
             assert {"$ref": f"#/components/schemas/{model.__name__}"} in payloads
-            assert ({"type": "null"} in payloads) == (model in (NextTrainings, LearningPath))
+            assert ({"type": "null"} in payloads) == (model.topic in LEARNER_TOPICS)
 
 
 def test_the_reference_names_every_event_field_and_cause():

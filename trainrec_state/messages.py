@@ -5,7 +5,9 @@ from typing import ClassVar, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-LISTS, PATHS = "next-trainings", "learning-paths"
+LISTS, PATHS, NUDGES = "next-trainings", "learning-paths", "nudges"
+LEARNER_TOPICS = LISTS, PATHS, NUDGES
+NUDGE_LENGTH = 3
 
 
 class Cause(StrEnum):
@@ -30,6 +32,8 @@ class Cause(StrEnum):
     RETIREMENT = "retirement"
     CATALOG_CHANGE = "catalog_change"
     QUERY = "query"
+    NUDGE = "nudge"
+    FALLING_DUE = "falling_due"
 
 
 class Message(BaseModel):
@@ -77,6 +81,20 @@ class NextTrainings(LearnerMessage):
 
     topic: ClassVar[str] = LISTS
     trainings: list[Recommendation]
+
+
+class EarlierNudge(Message):
+    at: AwareDatetime
+    training_ids: list[str]
+
+
+class Nudge(LearnerMessage):
+    """This person is worth disturbing now. A notifier can forward every one."""
+
+    topic: ClassVar[str] = NUDGES
+    at: AwareDatetime = Field(description="The time that it was made for.")
+    trainings: list[Recommendation] = Field(min_length=1, max_length=NUDGE_LENGTH)
+    earlier: list[EarlierNudge] = Field(description="Up to ten before it, the latest first.")
 
 
 class Goal(Message):

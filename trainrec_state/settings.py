@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from trainrec_state.facts.fact import DAY, SECOND
 from trainrec_state.methods import DEFAULT_METHOD
 from trainrec_state.methods import METHODS as METHODS
 
@@ -21,6 +22,11 @@ class Settings(BaseModel):
     discount: float = Field(0.9, ge=0, lt=1)
     keyphrases: Path | None = None
     backfill_days: float = Field(7, ge=0, le=36_500)
+    nudge_days: float = Field(7, ge=0, le=365, description="Between nudges; 0 turns them off.")
+
+    @property
+    def nudge_period(self) -> int:
+        return max(round(self.nudge_days * DAY), SECOND) if self.nudge_days else 0
 
     @field_validator("method")
     @classmethod

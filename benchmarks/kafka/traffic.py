@@ -74,7 +74,8 @@ def make_events(files: Iterable[Path], seed: int) -> tuple[list[dict], dict[str,
 class Load(threading.Thread):
     """Publishes at a steady rate up to `limit`, and sends again whatever fails, as an LMS would.
 
-    It also moves one learner of each partition at every tick, so that a message is always due.
+    It also moves one learner of each partition at every tick, so that a message is always due,
+    and brings one who has drifted away, so that a nudge is.
     """
 
     def __init__(self, cluster: Cluster, files: Iterable[Path], seed: int, rate: float) -> None:
@@ -85,6 +86,7 @@ class Load(threading.Thread):
         self._finishing = threading.Event()
         self.limit, self.sent = len(self.log), 0
         self.pulses: list[dict] = []
+        self.drifters: list[str] = []
         partitions = self._topics.partition_count
         self._pulsing = [_learners_in(number, partitions) for number in range(partitions)]
 
@@ -123,7 +125,11 @@ class Load(threading.Thread):
         move = {"type": "project.changed", "at": now, "project_id": project}
         self.expected |= dict.fromkeys(moved, project)
         self.pulses += [move | {"learner_id": learner} for learner in moved]
-        return self.pulses[-len(moved) :]
+        self.drifters.append(f"drifter-{tick}")
+        days_ago = (datetime.now(UTC) - timedelta(days=3)).isoformat()
+        visit = {"type": "training.completed", "at": days_ago, "training_id": "closing-0"}
+        self.pulses.append(visit | {"learner_id": self.drifters[-1]})
+        return self.pulses[-len(moved) - 1 :]
 
     async def _send(self, producer, events: list[dict]) -> None:
         records = defaultdict(list)

@@ -61,4 +61,6 @@ def report_run(
         if wrote_files
         else "The state keeps them: see `trainrec dead-letters`."
     )
+    if nudges := summary.messages["nudges"]:
+        sentence += f" Nudges: {nudges:,}."
     report(summary, sentence, as_json, went, more)

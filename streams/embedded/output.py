@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from trainrec_state.engine import Engine
-from trainrec_state.messages import LISTS, PATHS, DeadLetter
+from trainrec_state.messages import LEARNER_TOPICS, DeadLetter
 from trainrec_state.outbox.outbox import Delivery
 from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.store.metadata import UNWRITTEN, Unwritten
@@ -24,7 +24,7 @@ class OutputFiles:
     def __init__(self, engine: Engine, folder: Path | None) -> None:
         engine.check_local()
         self._engine, self._paths = engine, dict[str, Path]()
-        for topic in (LISTS, PATHS, DeadLetter.topic) if folder else ():
+        for topic in (*LEARNER_TOPICS, DeadLetter.topic) if folder else ():
             self._paths[topic] = Path(folder or "", f"{topic}.jsonl").resolve()
             self._paths[topic].parent.mkdir(parents=True, exist_ok=True)
             self._paths[topic].open("ab").close()
@@ -51,7 +51,7 @@ class OutputFiles:
         if not (self._paths and messages):
             return self._engine.outbox.delivered(delivery)
         owed = [(topic, learner_id, value is None) for topic, learner_id, value in messages]
-        unwritten = Unwritten(self._sizes(LISTS, PATHS) | self._letters_from, owed)
+        unwritten = Unwritten(self._sizes(*LEARNER_TOPICS) | self._letters_from, owed)
         self._engine.outbox.delivered(delivery, UNWRITTEN.to(unwritten), sync=True)
         self._write(messages)
         self._engine.set(UNWRITTEN.to(Unwritten(self._letters_from)))

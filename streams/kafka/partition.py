@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from contextlib import AsyncExitStack
 from typing import Any
 
 from streams.config import Config
 from streams.kafka import clients
 from streams.kafka.replica import ALL_ANSWERED, LEARNER_ANSWERED, Replica
-from streams.kafka.topics import MODELS, OUTPUTS, Topics
+from streams.kafka.topics import MODELS, Topics
 from trainrec_state.outbox.outbox import Outbox
 from trainrec_state.outbox.outgoing import Outgoing
 
@@ -69,7 +70,7 @@ class OwnedPartition:
         answered = covered if is_finished else replica.answered.get(self.number)
         marks = replica.mark(ALL_ANSWERED, answered)
         marks += replica.mark(LEARNER_ANSWERED, None if is_finished else covered)
-        records: dict[str, list[clients.Record]] = {name: [] for name in OUTPUTS}
+        records: dict[str, list[clients.Record]] = defaultdict(list)
         for name, learner_id, value in outgoing:
             records[name].append((learner_id.encode(), value, marks))
         seconds = clients.TRANSACTION_SECONDS
@@ -80,7 +81,7 @@ class OwnedPartition:
                     clients.send(
                         producer, self._topics[name], self.number, records[name], None, seconds
                     )
-                    for name in OUTPUTS
+                    for name in self._topics.outputs
                 ]
                 if is_finished:
                     offsets = {self._journal: covered}

@@ -21,7 +21,7 @@ from streams.service.letters import arrival
 from trainrec_state.engine import Engine, Origin
 from trainrec_state.errors import TrainrecError
 from trainrec_state.facts.fact import Fact, wall_time
-from trainrec_state.messages import DeadLetter
+from trainrec_state.messages import LEARNER_TOPICS, NUDGES, DeadLetter
 from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.store import metadata as m
 from trainrec_state.store.sent import read_message
@@ -58,6 +58,7 @@ class Replica:
         # When the earliest event that is folded and not yet answered was published.
         self.published_at: float | None = None
         engine.outbox.partition_count = topics.partition_count
+        engine.outbox.can_nudge = NUDGES in topics.outputs
 
     async def start(self, producer: Any) -> None:
         engine, topics = self._engine, self._topics
@@ -81,7 +82,7 @@ class Replica:
             self.consumer.seek(partition, self.position(partition))
 
     def outputs(self, number: int) -> list[Any]:
-        return [TopicPartition(self._topics[name], number) for name in OUTPUTS]
+        return [TopicPartition(self._topics[name], number) for name in self._topics.outputs]
 
     def position(self, partition: Any) -> int:
         return self._positions.get(name_of(partition), 0)
@@ -189,7 +190,7 @@ class Replica:
         ends = await self.consumer.end_offsets(self.journal) if engine.changes else {}
         erasures = engine.facts(only_erasures=True)
         await write_facts(producer, self._topics[JOURNAL], len(self.journal), erasures)
-        for name in OUTPUTS:  # The topics say what learners were told, not a trial run.
+        for name in LEARNER_TOPICS:  # The topics say what learners were told, not a trial run.
             engine.outbox.disown(name)
         engine.outbox.leave_local()
         engine.set(
@@ -205,7 +206,7 @@ class Replica:
         """Forget what we knew of each topic that has another id now, and read it anew."""
         engine, topics, known = self._engine, self._topics, self._engine.get(m.TOPIC_IDS)
         inputs = engine.get(m.INPUT_POSITIONS)
-        for name in (*INPUTS, *OUTPUTS, MODELS, DEAD_LETTERS):
+        for name in (*INPUTS, *topics.outputs, MODELS, DEAD_LETTERS):
             topic = topics[name]
             if topic not in known or known[topic] == topics.ids.get(topic, known[topic]):
                 continue
@@ -217,6 +218,8 @@ class Replica:
                 self.advance(dict.fromkeys(partitions, 0))
             if name in OUTPUTS:
                 engine.outbox.disown(name, range(len(self.journal)))
+            elif name == NUDGES:
+                outcome = "a worker with a new state will not know who was nudged before"
             elif name == MODELS:
                 engine.set(m.FITTED.to((0, [])))
             elif name == DEAD_LETTERS:

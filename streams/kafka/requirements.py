@@ -9,7 +9,7 @@ from aiokafka import TopicPartition
 from streams.kafka.layout import Layout, TopicSettings, name_partitions
 from trainrec_state.errors import TrainrecError
 from trainrec_state.events import EVENT_TYPES
-from trainrec_state.messages import DeadLetter, LearningPath, NextTrainings
+from trainrec_state.messages import NUDGES, DeadLetter, LearningPath, NextTrainings
 
 INPUTS = (*dict.fromkeys(event.topic for event in EVENT_TYPES), "xapi")
 OUTPUTS = (NextTrainings.topic, LearningPath.topic)
@@ -35,11 +35,12 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     # Compaction keeps an event's last copy. Until that is answered, the first must stay too, or
     # a worker that rebuilds would take the repeat for news.
     JOURNAL: _COMPACTED | {"min.compaction.lag.ms": _DAY_MS},
-    **dict.fromkeys(OUTPUTS, _COMPACTED),
+    **dict.fromkeys([*OUTPUTS, NUDGES], _COMPACTED),
     # Small, so that old models go soon, but above Confluent Cloud's least of 50 MiB.
     MODELS: _COMPACTED | {"segment.bytes": 64 << 20},
 }
-NAMES = tuple(_SETTINGS)
+# A worker cannot do without these. A deployment from before nudges may not let it have theirs.
+NAMES = tuple(name for name in _SETTINGS if name != NUDGES)
 
 
 def topic_settings(name: str, replicas: int) -> dict[str, str]:
@@ -72,7 +73,7 @@ def weaknesses(
 ) -> list[str]:
     """One sentence for each kind of weakness, naming the topics that have it."""
     topics_with: dict[str, list[str]] = defaultdict(list)
-    for name in NAMES:
+    for name in (name for name in _SETTINGS if f"{prefix}.{name}" in settings):
         topic = f"{prefix}.{name}"
         for weakness in (
             *_weak_replication(topic, layout, settings[topic]),

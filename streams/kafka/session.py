@@ -191,6 +191,7 @@ async def open_session(
 ) -> AsyncIterator[Session]:
     topics = await ensure_topics(config, had_journal=bool(engine.get(JOURNAL_ID)))
     activity.report_standing("weak_topic", topics.warnings)
+    activity.report_standing("no_nudges", [topics.no_nudges] if topics.no_nudges else [])
     async with AsyncExitStack() as resources:
         admin = await resources.enter_async_context(clients.admin(config))
         reader = await resources.enter_async_context(clients.consumer(config))

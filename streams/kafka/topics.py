@@ -2,12 +2,17 @@
 
 import asyncio
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
 from aiokafka import TopicPartition
-from aiokafka.errors import LeaderNotAvailableError, TopicAuthorizationFailedError
+from aiokafka.errors import (
+    ClusterAuthorizationFailedError,
+    LeaderNotAvailableError,
+    TopicAuthorizationFailedError,
+)
 
 from streams.config import Config
 from streams.kafka import clients
@@ -28,6 +33,7 @@ from streams.kafka.requirements import (
 from streams.kafka.topic_ids import describe_ids
 from trainrec_state.errors import TrainrecError, check_format
 from trainrec_state.facts.journal_format import JOURNAL_FORMAT
+from trainrec_state.messages import NUDGES
 
 __all__ = [
     "DEAD_LETTERS",
@@ -54,6 +60,8 @@ class Topics:
     warnings: tuple[str, ...] = ()
     denied: frozenset[str] = frozenset()
     ids: dict[str, str] = field(default_factory=dict)
+    # Why nudges are wanted and cannot be sent.
+    no_nudges: str = ""
 
     def __getitem__(self, name: str) -> str:
         return f"{self.prefix}.{name}"
@@ -66,6 +74,10 @@ class Topics:
     def partition_count(self) -> int:
         """The journal's partitions. A learner has the same number in each output topic."""
         return self.counts[JOURNAL]
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return (*OUTPUTS, NUDGES) if self.counts[NUDGES] else OUTPUTS
 
     def partitions(self, *names: str) -> list[Any]:
         if denied := [self[name] for name in names if self[name] in self.denied]:
@@ -102,8 +114,10 @@ async def ensure_topics(
             if not is_recovering:
                 await _refuse_lost_journal(admin, reader, config.prefix, had_journal)
             refused = await _create_missing(admin, config, is_recovering)
-            await _take_over_outputs(admin, reader, config.prefix)
-            layout = await _whole_layout(admin, config.prefix)
+            await _take_over(admin, reader, config.prefix, NAMES, OUTPUTS)
+            no_nudges = await _prepare_nudges(admin, reader, config, refused)
+            names = NAMES if no_nudges else (*NAMES, NUDGES)
+            layout = await _whole_layout(admin, config.prefix, names)
             topics = _topics(config.prefix, layout)
             settings = await describe_settings(admin, layout.topics)
             for name in NAMES:
@@ -114,22 +128,25 @@ async def ensure_topics(
         ids = await describe_ids(admin, layout.topics)
     _check_partitions(config, topics, identity)
     warnings = weaknesses(config.prefix, layout, settings, refused)
-    return replace(topics, journal_id=identity.id, warnings=tuple(warnings), ids=ids)
+    no_nudges = no_nudges if config.nudge_days else ""
+    return replace(
+        topics, journal_id=identity.id, warnings=tuple(warnings), ids=ids, no_nudges=no_nudges
+    )
 
 
-async def _layout(admin: Any, prefix: str) -> Layout:
-    return await describe_layout(admin, [f"{prefix}.{name}" for name in NAMES])
+async def _layout(admin: Any, prefix: str, names: Sequence[str] = NAMES) -> Layout:
+    return await describe_layout(admin, [f"{prefix}.{name}" for name in names])
 
 
-async def _whole_layout(admin: Any, prefix: str) -> Layout:
+async def _whole_layout(admin: Any, prefix: str, names: Sequence[str]) -> Layout:
     """Brokers hear of a new topic a moment after it is created."""
-    while len((layout := await _layout(admin, prefix)).topics) < len(NAMES):
+    while len((layout := await _layout(admin, prefix, names)).topics) < len(names):
         await asyncio.sleep(0.05)
     return layout
 
 
 def _topics(prefix: str, layout: Layout) -> Topics:
-    counts = {name: len(layout.topics.get(f"{prefix}.{name}", ())) for name in NAMES}
+    counts = {name: len(layout.topics.get(f"{prefix}.{name}", ())) for name in (*NAMES, NUDGES)}
     return Topics(prefix, counts, denied=layout.denied)
 
 
@@ -168,15 +185,35 @@ async def _create_missing(admin: Any, config: Config, is_recovering: bool) -> di
     return await create_topics(admin, config, missing, partitions)
 
 
-async def _take_over_outputs(admin: Any, reader: Any, prefix: str) -> None:
-    """Set up those that the broker made by itself, because a consumer started before us."""
-    layout = await _whole_layout(admin, prefix)
+async def _take_over(
+    admin: Any, reader: Any, prefix: str, names: Sequence[str], outputs: Sequence[str]
+) -> None:
+    """Set up outputs that the broker made by itself, because a consumer started before us."""
+    layout = await _whole_layout(admin, prefix, names)
     topics = _topics(prefix, layout)
-    settings = await describe_settings(admin, [topics[name] for name in OUTPUTS])
-    for name in OUTPUTS:
+    settings = await describe_settings(admin, [topics[name] for name in outputs])
+    for name in outputs:
         untouched = not settings[topics[name]].set_on_the_topic
         if untouched and not any((await reader.end_offsets(topics.partitions(name))).values()):
             await take_over(admin, layout, name, topics[name], topics.partition_count)
+
+
+async def _prepare_nudges(
+    admin: Any, reader: Any, config: Config, refused: dict[str, set[str]]
+) -> str:
+    """Returns why their topic cannot be used, if so. Lists and paths must go on without it."""
+    prefix, names = config.prefix, (JOURNAL, NUDGES)
+    try:
+        topics = _topics(prefix, await _layout(admin, prefix, names))
+        if not topics.partitions(NUDGES):
+            refused |= await create_topics(admin, config, [NUDGES], topics.partition_count)
+        await _take_over(admin, reader, prefix, names, [NUDGES])
+        topic = topics[NUDGES]
+        refuse_loss(NUDGES, topic, (await describe_settings(admin, [topic]))[topic].values)
+        _check_output_partitions(_topics(prefix, await _whole_layout(admin, prefix, names)), NUDGES)
+    except (TrainrecError, TopicAuthorizationFailedError, ClusterAuthorizationFailedError) as error:
+        return f"No nudges are sent: {error.args[0]}. Then restart the workers."
+    return ""
 
 
 def _check_partitions(config: Config, topics: Topics, identity: Identity) -> None:
@@ -193,11 +230,15 @@ def _check_partitions(config: Config, topics: Topics, identity: Identity) -> Non
             "remove that setting, or move with `trainrec replay --to-prefix NEW --with-journal`"
         )
     for name in OUTPUTS:
-        if topics.counts[name] < topics.partition_count:
-            raise TrainrecError(
-                f"{topics[name]} needs as many partitions as the journal; run `kafka-topics.sh "
-                f"--alter --topic {topics[name]} --partitions {topics.partition_count}`"
-            )
+        _check_output_partitions(topics, name)
+
+
+def _check_output_partitions(topics: Topics, name: str) -> None:
+    if topics.counts[name] < topics.partition_count:
+        raise TrainrecError(
+            f"{topics[name]} needs as many partitions as the journal; run `kafka-topics.sh "
+            f"--alter --topic {topics[name]} --partitions {topics.partition_count}`"
+        )
 
 
 async def _identify(config: Config, reader: Any, topics: Topics) -> Identity:

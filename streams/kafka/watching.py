@@ -9,7 +9,7 @@ from aiokafka.errors import KafkaError
 from streams.kafka.layout import TopicSettings, describe_layout, describe_settings, name_partitions
 from streams.kafka.requirements import NAMES, refuse_loss, unwritable, weaknesses
 from streams.kafka.topic_ids import describe_ids
-from streams.kafka.topics import JOURNAL, OUTPUTS, Topics
+from streams.kafka.topics import JOURNAL, Topics
 from streams.service.activity import Activity
 
 _SETTINGS_SECONDS = 6
@@ -22,7 +22,7 @@ class TopicChanged(ConnectionError):
 class Watch:
     def __init__(self, admin: Any, topics: Topics, activity: Activity) -> None:
         self._admin, self._topics, self._activity = admin, topics, activity
-        self._names = {topics[name]: name for name in NAMES}
+        self._names = {topics[name]: name for name in (*NAMES, *topics.outputs)}
         self._settings: dict[str, TopicSettings] = {}
         self._settings_at = -math.inf
         self._last_seen = set(topics.warnings)
@@ -53,7 +53,7 @@ class Watch:
             self._settings_at = time.monotonic()
             for topic, name in self._names.items():
                 refuse_loss(name, topic, self._settings[topic].values)
-        stuck = unwritable(topics.partitions(JOURNAL, *OUTPUTS), layout, self._settings)
+        stuck = unwritable(topics.partitions(JOURNAL, *topics.outputs), layout, self._settings)
         self.problem = f"{name_partitions(stuck)} cannot be written" if stuck else None
         # What one look alone shows may be an election, and no incident.
         seen = set(weaknesses(topics.prefix, layout, self._settings, {}))

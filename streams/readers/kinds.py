@@ -118,6 +118,7 @@ PEOPLE = TableKind(
         "project_id": _PROJECTS,
         "department": "department name, dept, department id, department code, org unit, "
         "supervisory organization, team, branch name, département, abteilung",
+        "nudges": "",
         "role": "job title, job role, position, position title, job profile, business title, job",
         "started_at": "last hire date, most recent hire date, hire date, hired at, hired on, "
         "hired, date of hire, date hired, employment start date, joining date, date of joining, "

@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 
 from trainrec_state.engine import Engine
 from trainrec_state.errors import describe
-from trainrec_state.messages import LISTS, PATHS, DeadLetter
+from trainrec_state.messages import LEARNER_TOPICS, DeadLetter
 from trainrec_state.outbox.outbox import Delivery
 from trainrec_state.store.metadata import FITTED_AT, INCIDENTS
 
@@ -73,9 +73,9 @@ class Activity(Collector):
 
     def sent(self, delivery: Delivery) -> None:
         answers = delivery.answers
-        lists = sum(message.topic == LISTS for message in answers.messages)
-        self.messages.labels(LISTS).inc(lists)
-        self.messages.labels(PATHS).inc(len(answers.messages) - lists)
+        topics = [message.topic for message in answers.messages]
+        for topic in LEARNER_TOPICS:
+            self.messages.labels(topic).inc(topics.count(topic))
         self._lists_computed += answers.lists_computed
         self.completions_after_list += answers.completions_after_list
         self.hits += answers.hits

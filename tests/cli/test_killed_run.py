@@ -38,7 +38,7 @@ def test_a_killed_run_ends_as_an_unbroken_one_when_run_again(trainrec, save, dig
     # One dies while folding, and its rerun while sending. The others die once their last messages
     # are written, and one of those is then torn, as if it had died in the middle of a line.
     plans = {"twice": [random.randint(8, 10), writes - random.randint(9, 12)], "last": [writes]}
-    plans["torn"] = [writes - 1]
+    plans["torn"] = [writes - 2]
     for folder, fatal_writes in plans.items():
         for fatal_write in fatal_writes:
             assert run_until(fatal_write, folder).returncode == -signal.SIGKILL

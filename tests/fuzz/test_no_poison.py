@@ -37,7 +37,7 @@ fuzzed = settings(
 )
 SCHEMAS = {
     topic: Draft202012Validator(published(topic))
-    for topic in ("next-trainings", "learning-paths", "dead-letters")
+    for topic in ("next-trainings", "learning-paths", "nudges", "dead-letters")
 }
 # Enough for the odd events to meet lists, rules, the ability model and its planner.
 COMPANY = [

@@ -4,6 +4,7 @@ import struct
 import subprocess
 import sys
 import threading
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from aiokafka import TopicPartition
@@ -28,16 +29,20 @@ def test_a_transaction_marker_that_compaction_emptied_is_passed_over():
 
 
 def test_the_example_notifier_reads_on_past_an_emptied_marker(cluster, monkeypatch):
-    def message(learner, cause):
+    def message(learner, age):
         trainings = [{"title": "Java", "reason": "It is next"}]
-        value = {"learner_id": learner, "cause": cause, "trainings": trainings}
+        value = {
+            "learner_id": learner,
+            "at": str(datetime.now(UTC) - timedelta(age)),
+            "trainings": trainings,
+        }
         return learner.encode(), json.dumps(value).encode()
 
     async def take_over_mid_transaction(topic):
         """That leaves a marker with no data of its own epoch, which Kafka keeps and empties."""
         async with clients.producer(cluster.config, topic) as producer:
             await producer.begin_transaction()
-            await clients.send(producer, topic, 0, [message("old", "backfill")])
+            await clients.send(producer, topic, 0, [message("old", 2)])
         async with clients.producer(cluster.config, topic):
             pass
 
@@ -47,16 +52,16 @@ def test_the_example_notifier_reads_on_past_an_emptied_marker(cluster, monkeypat
 
     def marker_is_empty():
         # Each record replaces the last, and closes a segment for the cleaner.
-        cluster.send("next-trainings", [message("old", "backfill")])
-        cluster.records("next-trainings")
+        cluster.send("nudges", [message("old", 2)])
+        cluster.records("nudges")
         return any(emptied)
 
     emptied = []
     monkeypatch.setattr(PartitionRecords, "_contains_abort_marker", note_if_empty)
     cluster.compact_eagerly(seconds=0.1)
-    asyncio.run(take_over_mid_transaction(cluster.topics["next-trainings"]))
+    asyncio.run(take_over_mid_transaction(cluster.topics["nudges"]))
     wait_until(marker_is_empty, "compaction to empty the marker", 60)
-    cluster.send("next-trainings", [message("new", "completion")])
+    cluster.send("nudges", [message("new", 0)])
 
     command = [sys.executable, NOTIFIER, cluster.config.broker, cluster.prefix]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as notifier:

@@ -16,7 +16,7 @@ def test_faults_lose_nothing_and_notify_nobody_twice(kafka_jars, tmp_path):
         quick = {"journal_lag_seconds": 45, "session_timeout_seconds": 6}
         result = faults.run(brokers, tmp_path, PLAN, learners=300, rate=100, **quick)
 
-    assert result["notifications"] > 2 * 300
+    assert result["notifications"] > 2 * 300 and result["nudges"] > 100
     assert result["journal_records_compacted"] > 0
     assert result["broken"] == dict.fromkeys(result["broken"], 0)
 

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import threading
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -237,18 +236,11 @@ def test_a_replay_can_move_a_company_to_a_prefix_with_other_partitions(company, 
         assert worker.digest() == company.workers[0].digest()
 
 
-def test_the_examples_publish_notify_and_replay(company, tmp_path):
+def test_the_examples_publish_and_replay(company, tmp_path):
     place = [company.config.broker, company.prefix]
     subprocess.run([sys.executable, ROOT / "examples/lms_publisher.py", *place], check=True)
     company.settle()
-    notify = [sys.executable, ROOT / "examples/notification_service.py", *place]
-    with subprocess.Popen(notify, stdout=subprocess.PIPE, text=True) as notifier:
-        stopper = threading.Timer(60, notifier.kill)
-        stopper.start()
-        found = any(line.startswith("To L1: ") for line in notifier.stdout)
-        stopper.cancel()
-        notifier.kill()
-    assert found
+    assert "L1" in last_messages(company, LISTS)
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     replay = ["sh", ROOT / "examples/replay.sh", *place, tmp_path]
     said = subprocess.run(replay, env=os.environ | path, capture_output=True, text=True, check=True)

@@ -80,6 +80,11 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         return tuple([held.project for held in self.allocations])
 
     @property
+    def seen_at(self) -> int:
+        """Since when they have been silent. A new hire's silence starts with their first day."""
+        return max(self.active_at, self.first_at)
+
+    @property
     def last_step_at(self) -> int:
         return _STEP.unpack_from(self.steps, -_STEP.size)[0] if self.steps else 0
 

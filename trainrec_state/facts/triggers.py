@@ -28,6 +28,8 @@ _PRECEDENCE = (
 BITS = {cause: 1 << place for place, cause in enumerate(_PRECEDENCE)}
 # No cause: the fact came in a first import, whatever its date.
 IMPORTED = 1 << len(_PRECEDENCE)
+# No cause either: an erasure took a nudge out of the state, so its topic is owed a tombstone.
+WAS_NUDGED = IMPORTED << 1
 _BITS_OF_KIND = {kind: BITS[kind.declared.cause] for kind in Kind}
 _COMPLETED = Kind.COMPLETED
 # More than any path holds, so whoever is past this many has left theirs.

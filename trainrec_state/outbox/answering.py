@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from trainrec_state.facts.fact import NEVER, exact_key, to_datetime
-from trainrec_state.facts.triggers import BITS, IMPORTED, Trigger
-from trainrec_state.messages import LISTS, PATHS, Cause
+from trainrec_state.facts.triggers import BITS, IMPORTED, WAS_NUDGED, Trigger
+from trainrec_state.lists.display import ShownEntry
+from trainrec_state.messages import LISTS, NUDGES, PATHS, Cause
 from trainrec_state.outbox.freshness import next_revisit
 from trainrec_state.outbox.isolating import isolated
 from trainrec_state.outbox.outgoing import (
@@ -18,6 +19,7 @@ from trainrec_state.outbox.outgoing import (
 )
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.store.pending import Appointment, Purpose
+from trainrec_state.store.sent import sent_values
 from trainrec_state.store.state import State
 
 # However old a change of rules, a learner must hear that what they were told no longer holds.
@@ -51,24 +53,32 @@ class Answers:
     completions_after_list: int = 0
     hits: int = 0
 
-    def add(self, other: "Answers") -> None:
-        for name, value in vars(other).items():
+    def add(self, other: "Answers | Exception") -> None:
+        part = Answers(failures=[other]) if isinstance(other, Exception) else other
+        for name, value in vars(part).items():
             setattr(self, name, getattr(self, name) + value)
 
 
 def answer(
-    state: State, recommender: Recommender, triggers: Sequence[Trigger], moment: Moment
+    state: State,
+    recommender: Recommender,
+    triggers: Sequence[Trigger],
+    moment: Moment,
+    listed: dict[str, list[ShownEntry]] | None = None,
 ) -> Answers:
-    """One trigger for each learner."""
+    """One trigger for each learner. `listed` is given each list, whether it is sent or not."""
     answers = Answers()
-    parts = isolated(lambda some: _answer(state, recommender, some, moment), triggers)
-    for part in parts:
-        answers.add(Answers(failures=[part]) if isinstance(part, Exception) else part)
+    for part in isolated(lambda some: _answer(state, recommender, some, moment, listed), triggers):
+        answers.add(part)
     return answers
 
 
 def _answer(
-    state: State, recommender: Recommender, all_triggers: Sequence[Trigger], moment: Moment
+    state: State,
+    recommender: Recommender,
+    all_triggers: Sequence[Trigger],
+    moment: Moment,
+    listed: dict[str, list[ShownEntry]] | None,
 ) -> Answers:
     answers, due = Answers(), []
     all_keys = [exact_key(trigger.learner_id) for trigger in all_triggers]
@@ -80,6 +90,10 @@ def _answer(
             answers.messages += [
                 Outgoing(name, trigger.learner_id, None) for name in (LISTS, PATHS)
             ]
+        if trigger.erased and (
+            trigger.causes & WAS_NUDGED or any(sent_values(state.database, NUDGES, [key]))
+        ):
+            answers.messages.append(Outgoing(NUDGES, trigger.learner_id, None))
     if not due:
         return answers
     keys, learners, triggers = zip(*due, strict=True)
@@ -99,6 +113,8 @@ def _answer(
                 answers.hits += course(trigger.completed[0]) in [
                     course(one.id) for one in last.trainings
                 ]
+            if listed is not None and message.trainings:
+                listed[trigger.learner_id] = message.trainings
             # A message that outlived an erasure may quote the erased history, so it is replaced
             # even by an equal or an empty one. Where none outlived it, a tombstone goes first.
             if trigger.erased and last is None:

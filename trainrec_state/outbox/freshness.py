@@ -8,7 +8,7 @@ from trainrec_state.outbox.sweep import WEEK
 # A list changes most early in an absence. After these, the sweep is enough.
 _ABSENCES = VISIT_GAP, 2 * DAY
 _MINUTE = 60 * SECOND
-_LONG_SILENCE, _LONG_SILENT_EVERY = 365 * DAY, 4 * WEEK
+LONG_SILENCE, _LONG_SILENT_EVERY = 365 * DAY, 4 * WEEK
 
 
 def revisits(learner: Learner) -> list[int]:
@@ -22,5 +22,5 @@ def next_revisit(learner: Learner, now: int) -> int | None:
 
 
 def is_stale(learner: Learner, turn: int, lap: int, now: int) -> bool:
-    is_long_silent = now - max(learner.active_at, learner.first_at) > _LONG_SILENCE
+    is_long_silent = now - learner.seen_at > LONG_SILENCE
     return turn % max(1, round((_LONG_SILENT_EVERY if is_long_silent else WEEK) / lap)) == 0

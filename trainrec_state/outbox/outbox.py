@@ -9,19 +9,18 @@ from msgspec.structs import replace
 
 from trainrec_state.facts.fact import DAY, NEVER, exact_key, partition_of
 from trainrec_state.facts.learner import Learner
-from trainrec_state.facts.triggers import BITS, Trigger, merge_into
-from trainrec_state.messages import Cause
+from trainrec_state.facts.triggers import Trigger, merge_into
 from trainrec_state.outbox.answering import Answers, Moment, answer
-from trainrec_state.outbox.freshness import next_revisit
 from trainrec_state.outbox.isolating import isolated
 from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.outbox.review import find_outdated, unanswered_erasures
-from trainrec_state.outbox.schedule import Schedule, Turns
+from trainrec_state.outbox.schedule import Schedule
+from trainrec_state.outbox.turns import Turns, take_turns
 from trainrec_state.store import pending
 from trainrec_state.store.database import Batch
 from trainrec_state.store.metadata import ANSWERED_UNTIL, LAST_NOW, REVIEW, Review, Update
-from trainrec_state.store.pending import LOCAL, Appointment, Purpose
+from trainrec_state.store.pending import LOCAL
 from trainrec_state.store.sent import emptied, read_message, record_sent, scan_sent, sent_values
 from trainrec_state.store.state import State
 
@@ -68,8 +67,10 @@ class Outbox:
         self._fitted_arms = recommender.model.arm_methods
         self._next_timer = 0
         self._forgotten: dict[int, int] = {}
-        self._schedule = Schedule(state)
+        self._schedule = Schedule(state, recommender.settings.nudge_period)
         self.partition_count = 0
+        # A worker may lack the topic.
+        self.can_nudge = True
 
     @property
     def waiting(self) -> int:
@@ -163,8 +164,7 @@ class Outbox:
                     delivery.finished.add(number)
         checked = self._to_check(delivery, min(limit, _CHECKED_AT_ONCE))
         if checked is None and not delivery.taken:
-            turns = delivery.turns = self._schedule.due(moment, limit)
-            return self._take_turns(delivery, turns, moment) if turns else None
+            return self._take_turns(delivery, moment, limit)
         for found in isolated(partial(self._check, delivery, moment), checked or ()):
             if isinstance(found, Exception):
                 delivery.answers.failures.append(found)
@@ -268,15 +268,13 @@ class Outbox:
         self._review = replace(under_way, changed_at=changed_at, again=bool(under_way.cursor))
         self._up_to_date.clear()
 
-    def _take_turns(self, delivery: Delivery, turns: Turns, moment: Moment) -> Delivery:
-        now, stale = moment.now, self._served(turns.stale, moment.now)
-        triggers = [Trigger(one.id, now, BITS[Cause.BACKFILL]) for one in stale if one.first_at]
-        delivery.answers = answer(self._state, self._recommender, triggers, moment)
-        delivery.answers.appointments += [
-            Appointment(at, Purpose.LIST, exact_key(one.id))
-            for one in stale
-            if one.id in turns.revisited and (at := next_revisit(one, now))
-        ]
+    def _take_turns(self, delivery: Delivery, moment: Moment, limit: int) -> Delivery | None:
+        if (turns := self._schedule.due(moment, limit)) is None:
+            return None
+        turns.stale = [one for one in self._served(turns.stale, moment.now) if one.first_at]
+        turns.to_nudge = self._served(turns.to_nudge if self.can_nudge else (), moment.now)
+        delivery.turns = turns
+        delivery.answers = take_turns(self._state, self._recommender, turns, moment)
         return delivery
 
     def _check(

@@ -7,13 +7,16 @@ from typing import NamedTuple
 import msgspec
 
 from trainrec_state.lists.display import ShownEntry, ShownStep
-from trainrec_state.messages import LISTS, LearningPath, NextTrainings
+from trainrec_state.messages import LearningPath, NextTrainings, Nudge
 from trainrec_state.rules.eligibility import PASSING
-from trainrec_state.store.sent import Aim, Assignment, LastMessage
+from trainrec_state.store.sent import Aim, Assignment, EarlierNudge, LastMessage
 
 # Below the 1 MB that Kafka takes by default.
 MAX_MESSAGE_BYTES = 850_000
 _SHORTENED_CHARACTERS = 120
+_MODELS: dict[str, type[NextTrainings | LearningPath | Nudge]] = {
+    model.topic: model for model in (NextTrainings, LearningPath, Nudge)
+}
 _encode = msgspec.json.Encoder().encode
 
 
@@ -25,15 +28,12 @@ class Outgoing(NamedTuple):
     value: bytes | None
 
     @property
-    def message(self) -> NextTrainings | LearningPath | None:
-        if self.value is None:
-            return None
-        model = NextTrainings if self.topic == LISTS else LearningPath
-        return model.model_validate_json(self.value)
+    def message(self) -> NextTrainings | LearningPath | Nudge | None:
+        return None if self.value is None else _MODELS[self.topic].model_validate_json(self.value)
 
 
 class Message(msgspec.Struct, omit_defaults=True, gc=False):
-    """A list has `trainings`, and a path `goal` and `steps`."""
+    """A list has `trainings`, a nudge `earlier` too, and a path `goal` and `steps`."""
 
     id: str
     learner_id: str
@@ -45,6 +45,7 @@ class Message(msgspec.Struct, omit_defaults=True, gc=False):
     goal: Aim | None = None
     steps: list[ShownStep] | None = None
     arm: Assignment | None = None
+    earlier: list[EarlierNudge] | None = None
 
 
 def content_of(message: Message | LastMessage) -> list[object]:

@@ -4,7 +4,7 @@ from collections.abc import Container
 
 from trainrec_state.facts.fact import learner_key, to_micros
 from trainrec_state.facts.triggers import BITS, Trigger
-from trainrec_state.messages import LISTS, PATHS, Cause
+from trainrec_state.messages import LISTS, NUDGES, PATHS, Cause
 from trainrec_state.outbox.answering import Moment
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.rules.eligibility import Eligibility
@@ -75,7 +75,8 @@ def find_outdated(
 def unanswered_erasures(state: State) -> list[Trigger]:
     """Erased learners whose messages were never withdrawn, and messages under an old spelling."""
     keys, times = list(state.erased_until), state.erased_until.values()
-    sent = last_sent(state.database, LISTS, keys)
+    lists, nudges = (last_sent(state.database, topic, keys) for topic in (LISTS, NUDGES))
+    sent = [listed or nudge for listed, nudge in zip(lists, nudges, strict=True)]
     return [
         Trigger(last.learner_id, at, BITS[Cause.RETRACTION], erased=True)
         for at, learner, last in zip(times, state.learners.get_many(keys), sent, strict=True)

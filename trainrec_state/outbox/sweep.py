@@ -3,6 +3,8 @@
 A learner's key is a hash, so it gives them a moment in each lap, the same on every worker.
 """
 
+import math
+
 from msgspec.structs import replace
 
 from trainrec_state.facts.fact import DAY
@@ -16,19 +18,25 @@ _CATCH_UP = 1.4
 _KEY_BITS = 64
 
 
+def lap_for(nudge_period: int) -> int:
+    """At most a week, and so that a nudge's period is a whole number of laps."""
+    return -(nudge_period // -math.ceil(nudge_period / WEEK)) if nudge_period else WEEK
+
+
 def advanced(sweep: Sweep, now: int, lap: int, longest_pause: int) -> Sweep:
     """Let the sweep go as far as `now`, or after an outage a little faster than the clock."""
     elapsed = now - sweep.now
     if not sweep.now or elapsed < -DAY:
-        return Sweep(now, now, now)
+        return Sweep(now, now, now, started_at=now)
     if elapsed <= 0:
         return sweep
     # The same pause twice is a schedule, such as a weekly run, and no outage.
-    is_regular = abs(elapsed - sweep.pause) < sweep.pause // 4
+    is_regular = abs(elapsed - sweep.pause) < sweep.pause // 4 < WEEK // 2
     step = elapsed if is_regular else min(elapsed, longest_pause)
     goal = min(now, sweep.goal + int(_CATCH_UP * step))
     missed = (now - goal) // lap * lap
-    return Sweep(max(sweep.reached, goal - lap) + missed, goal + missed, now, elapsed)
+    reached = max(sweep.reached, goal - lap)
+    return Sweep(reached + missed, goal + missed, now, elapsed, sweep.started_at)
 
 
 def next_learners(

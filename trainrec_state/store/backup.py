@@ -20,7 +20,7 @@ from trainrec_state.store.database import (
     holds_state,
 )
 from trainrec_state.store.erasures import apply_erasures, read_erasures
-from trainrec_state.store.metadata import BACKED_UP_FROM, FORMAT, JOURNAL_ID, PREFIX
+from trainrec_state.store.metadata import BACKED_UP_FROM, FORMAT, JOURNAL_ID, PREFIX, SWEEP
 from trainrec_state.store.migrations import open_current
 
 BACKUP_FORMAT = 1
@@ -106,6 +106,8 @@ def _erase_again(database: Database, sources: Sequence[Path] | None) -> Restored
     origin = database.get(BACKED_UP_FROM)
     with database.batch(sync=True) as batch:
         batch.delete(PREFIX + BACKED_UP_FROM.name)
+        # The turns since the backup were taken, and making them up would nudge people twice.
+        batch.delete(PREFIX + SWEEP.name)
     if database.get(JOURNAL_ID):
         if sources:
             raise TrainrecError(

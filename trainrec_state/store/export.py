@@ -5,7 +5,7 @@ import msgspec
 from trainrec_state.errors import UnknownLearner
 from trainrec_state.facts.effect import UNDOING, effective, respelled, without_resends
 from trainrec_state.facts.fact import Fact, Kind, learner_key, to_datetime, to_event
-from trainrec_state.messages import LISTS, PATHS
+from trainrec_state.messages import LEARNER_TOPICS, NUDGES
 from trainrec_state.store.sent import sent_values
 from trainrec_state.store.shown_reasons import noted_reasons
 from trainrec_state.store.state import State
@@ -45,8 +45,9 @@ def export_learner(state: State, learner_id: str) -> dict[str, object]:
         "events": [_fields(fact) | {"status": status(respelled(fact))} for fact in facts],
         "last_sent": {
             topic: value and msgspec.json.decode(value)
-            for topic in (LISTS, PATHS)
+            for topic in LEARNER_TOPICS
             for value in sent_values(state.database, topic, [key])
+            if value or topic != NUDGES
         },
         "erased_until": erased_until and to_datetime(erased_until),
     } | {name: held for name, held in seldom.items() if held}

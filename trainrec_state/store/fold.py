@@ -31,8 +31,8 @@ from trainrec_state.facts.named_skills import Naming, namings
 from trainrec_state.facts.showings import resting
 from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.tagging import Tagger
-from trainrec_state.facts.triggers import BITS, IMPORTED, Trigger, trigger_of
-from trainrec_state.messages import Cause
+from trainrec_state.facts.triggers import BITS, IMPORTED, WAS_NUDGED, Trigger, trigger_of
+from trainrec_state.messages import NUDGES, Cause
 from trainrec_state.store.database import RETRACTED, Batch
 from trainrec_state.store.letters import SETTLES
 from trainrec_state.store.metadata import CHANGES, CLOCK, KEYPHRASES
@@ -305,7 +305,9 @@ class Fold:
         in_order = bool(self._origin.partition_count)
         kept, erased, erased_keys = sift(state, self._batch, key, held, arrivals, in_order=in_order)
 
-        def report(place: int, learner_id: str, facts: Collection[Fact], keys: list[str]) -> None:
+        def report(
+            place: int, learner_id: str, facts: Collection[Fact], keys: list[str]
+        ) -> Trigger:
             markers = [
                 event_key(fact).hex() for fact in facts if fact.event_id and fact.at <= until
             ]
@@ -314,6 +316,7 @@ class Fold:
             trigger.erased_facts = (*keys, *sorted(map(journal_key, facts)))
             trigger.erased_events = tuple(sorted(markers))
             self._trigger(key, place, trigger)
+            return trigger
 
         if key in self._erasures:
             profiles = (one.read(ProfileUpsert) for one in erased if one.kind is Kind.PROFILE)
@@ -321,9 +324,10 @@ class Fold:
             state.letters.erase(self._batch, {key, *addresses})
         if not held <= kept or erased_keys:
             place = self._erasures.get(key, max(arrivals.values(), default=0))
-            report(place, "" if held <= kept else old.id, held & erased, erased_keys)
+            trigger = report(place, "" if held <= kept else old.id, held & erased, erased_keys)
             forget_reasons(self._batch, key, (one for one in held - kept if one.kind is _SHOWN))
-            forget_sent(state.database, self._batch, key, until)
+            if NUDGES in forget_sent(state.database, self._batch, key, until):
+                trigger.causes |= WAS_NUDGED
             self._batch.deletes_personal_data = True
         for fact in arrivals.keys() & erased:
             report(arrivals[fact], "", [fact], [])

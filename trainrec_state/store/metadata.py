@@ -44,6 +44,7 @@ class Sweep(msgspec.Struct, frozen=True):
     # When `goal` was set, and how long after the time before.
     now: int = 0
     pause: int = 0
+    started_at: int = 0
 
 
 class Unwritten(msgspec.Struct, frozen=True):

@@ -19,7 +19,7 @@ from trainrec_state.facts.journal_format import Record, from_record
 from trainrec_state.facts.learner import STEP, Learner
 from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.triggers import Trigger
-from trainrec_state.messages import LISTS, PATHS
+from trainrec_state.messages import LEARNER_TOPICS
 from trainrec_state.store import metadata as m
 from trainrec_state.store.database import (
     CATALOG,
@@ -90,7 +90,7 @@ def _rebuild(old: Database, folder: Path) -> None:
 def _copy_sent(old: Database, new: Database) -> None:
     """Files can go on under a learner's new spelling. A topic must have the old key withdrawn."""
     follows_kafka = old.get(m.JOURNAL_ID) is not None
-    for topic in (LISTS, PATHS):
+    for topic in LEARNER_TOPICS:
         respelled: dict[str, tuple[int, bytes]] = {}
         for records in chunked(scan_sent(old, topic), _RECORDS_AT_ONCE):
             with new.batch() as batch:

@@ -18,6 +18,7 @@ _decode = msgspec.msgpack.Decoder(list[Trigger]).decode
 
 class Purpose(IntEnum):
     LIST = 0
+    NUDGE = 1
 
 
 class Appointment(NamedTuple):

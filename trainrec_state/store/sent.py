@@ -8,10 +8,10 @@ import msgspec
 
 from trainrec_state.facts.fact import exact_key, to_micros
 from trainrec_state.facts.spelling import canonical_learner
-from trainrec_state.messages import LISTS, PATHS
+from trainrec_state.messages import LISTS, NUDGES, PATHS
 from trainrec_state.store.database import MISSPELLED, SENT, Batch, Database
 
-_PREFIXES = {LISTS: SENT + b"n", PATHS: SENT + b"p"}
+_PREFIXES = {LISTS: SENT + b"n", PATHS: SENT + b"p", NUDGES: SENT + b"u"}
 
 
 class Basis(msgspec.Struct, frozen=True, gc=False):
@@ -51,8 +51,13 @@ class Listed(msgspec.Struct, gc=False):
     basis: Basis | None = None
 
 
+class EarlierNudge(msgspec.Struct, gc=False):
+    at: datetime
+    training_ids: list[str]
+
+
 class LastMessage(msgspec.Struct, gc=False):
-    """What the next message is compared with. A list has `trainings`, and a path the rest."""
+    """What the next message is compared with. Each topic fills its own fields."""
 
     id: str
     learner_id: str
@@ -63,6 +68,7 @@ class LastMessage(msgspec.Struct, gc=False):
     goal: Aim | None = None
     steps: list[Step] = []
     arm: Assignment | None = None
+    earlier: list[EarlierNudge] = []
 
 
 read_message = msgspec.json.Decoder(LastMessage).decode
@@ -104,9 +110,15 @@ def misspelled(database: Database) -> list[str]:
     return [learner_id.decode() for _, learner_id in database.scan(MISSPELLED)]
 
 
-def forget_sent(database: Database, batch: Batch, key: bytes, until: int) -> None:
-    """Drop what an erasure covers, without waiting for a tombstone that may have expired."""
+def forget_sent(database: Database, batch: Batch, key: bytes, until: int) -> list[str]:
+    """Drop what an erasure covers, without waiting for a tombstone that may have expired.
+
+    Returns the topics that it was on.
+    """
+    topics = []
     for topic in _PREFIXES:
         (last,) = last_sent(database, topic, [key])
         if last and to_micros(last.at) <= until:
             record_sent(batch, topic, last.learner_id, None)
+            topics.append(topic)
+    return topics

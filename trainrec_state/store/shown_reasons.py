@@ -6,7 +6,7 @@ import msgspec
 
 from trainrec_state.facts.details import Shown
 from trainrec_state.facts.fact import Fact, to_micros
-from trainrec_state.messages import LISTS, PATHS
+from trainrec_state.messages import LEARNER_TOPICS
 from trainrec_state.store.database import SHOWN_REASONS, Batch, Database
 from trainrec_state.store.sent import last_sent
 
@@ -16,7 +16,7 @@ _decode = msgspec.msgpack.Decoder(dict[str, str]).decode
 def note_reasons(database: Database, batch: Batch, key: bytes, fact: Fact) -> None:
     """Take them from the last message that the showing names, or that holds all of it."""
     shown = fact.read(Shown)
-    for topic in () if shown.reasons else (LISTS, PATHS):
+    for topic in () if shown.reasons else LEARNER_TOPICS:
         (last,) = last_sent(database, topic, [key])
         if last is None:
             continue

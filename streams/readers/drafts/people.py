@@ -20,7 +20,7 @@ def people(table: OpenTable) -> Drafter:
         columns.add("name")
     project_field = "project_id" if "project_id" in columns else "department"
     # A role belongs to an allocation, so without one only an attribute can hold it.
-    as_attributes = [field for field in ("department",) if field in columns]
+    as_attributes: list[str] = [field for field in ("department", "nudges") if field in columns]
     as_attributes += ["role"] if "role" in columns and project_field not in columns else []
     fields = [field for field in _PROFILE if field in columns]
     fields += [f"attributes.{key}" for key in dict.fromkeys([*as_attributes, *layout.attributes])]
