@@ -274,6 +274,11 @@ class Engine:
                 )
         return found
 
+    def note_zone(self, zone: str) -> None:
+        """Events keep only instants, and the console must show an import's dates as they were."""
+        if zone != "UTC":
+            self.set(m.IMPORT_ZONE.to(zone))
+
     def check_local(self) -> None:
         """What is applied to a worker's state without Kafka would never reach its topics."""
         if self.get(m.JOURNAL_ID):

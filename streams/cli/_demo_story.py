@@ -69,7 +69,7 @@ def scenes(engine: Engine, learner_id: str) -> Iterator[Scene]:
 
 def _projects(engine: Engine) -> Iterator[ProjectReport]:
     """The largest first."""
-    for found in finish(engine.reports.search(limit=_ALL)).projects:
+    for found in finish(engine.reports.find_projects()).projects:
         yield finish(engine.reports.project(found.project_id))
 
 

@@ -42,6 +42,7 @@ def command(
     config = load_config(config_file, method=method)
     with Engine(state, config) as engine, progress_bars() as progress:
         reading = KnownTrainings(engine.reports.catalog.versions).added_to(config.reading(reading))
+        engine.note_zone(str(reading.timezone))
         inputs = read_files(files, reading, progress)
         merges = engine.merges(reading.aliases.learners)
         facts = chain(merges, as_facts(inputs))

@@ -17,7 +17,7 @@ from streams.service.letters import keep_letters
 from streams.service.logs import start_logging
 from streams.service.refreshing import Refresher
 from streams.service.running import Pace, purge_erased, start_up
-from streams.web import address_of, check_exposure, start_web
+from streams.web import address_of, check_exposure, console_prepared, start_web
 from trainrec_state.engine import Engine
 from trainrec_state.errors import TrainrecError, describe
 from trainrec_state.events import Event
@@ -62,6 +62,7 @@ class EmbeddedService:
                 self.engine.ingest(merges, now=wall_time())
             start_up(self.engine, self._stop.set)
             self._is_warm = True
+            await console_prepared(runner)
             click.echo(f"The console is at {address_of(runner)} (Ctrl-C stops it)")
             jobs = self._review, self._refresh, lambda: purge_erased(self.engine)
             tasks = [asyncio.create_task(self._repeat(job)) for job in jobs]

@@ -46,6 +46,7 @@ def sync_folder(
             return plan.report, Summary()
         progress.update(task, description="Applying")
         engine.set(LIVE.to(True))
+        engine.note_zone(str(reading.timezone))
         summary = run(
             engine,
             chain(plan.letters, plan.facts()),

@@ -3,13 +3,16 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
+import msgspec
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, WithJsonSchema
 
 from streams.web.replies import Refusal
+from trainrec_state.audience import Audience, parse_audience
+from trainrec_state.errors import TrainrecError
 
 MAX_BODY_BYTES = 4 * 1024**2
 MAX_ITEMS = 50_000
@@ -24,6 +27,19 @@ class Input(BaseModel):
     )
 
 
+def _read_audience(text: str) -> object:
+    try:
+        return msgspec.json.decode(text) if text.startswith("{") else parse_audience(text)
+    except (TrainrecError, RecursionError) as error:
+        raise ValueError(str(error)) from None
+
+
+_AUDIENCE = "As in `country=FR|BE; role=Driver`, or as JSON where a value holds `=`, `|` or `;`."
+AudienceText = Annotated[
+    Audience,
+    BeforeValidator(_read_audience),
+    WithJsonSchema({"type": "string", "description": _AUDIENCE}),
+]
 Given = TypeVar("Given", bound=Input)
 Piece = TypeVar("Piece")
 
@@ -85,7 +101,9 @@ def _too_large() -> Refusal:
 
 def invalid_input(error: ValidationError) -> Refusal:
     problems = [
-        ": ".join([*(str(part)[:80] for part in problem["loc"]), problem["msg"]])
+        ": ".join([*(str(part)[:80] for part in problem["loc"]), problem["msg"]]).replace(
+            "Value error, ", ""
+        )
         for problem in error.errors(include_url=False, include_input=False)[:5]
     ]
     return Refusal(400, "; ".join(problems))

@@ -8,21 +8,28 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 _SLICE_SECONDS = 0.001
+_LONGEST_SLICE_SECONDS = 0.02
 # A request needs several turns of the loop on its way in and out.
 _TURNS = 5
 _UNNOTICED_SECONDS = 0.05
 # A costly view is made again only after this many times as long as it took.
-_REST = 20
+REST = 20
+# Rather than wait for a new view, a request takes one that has been due for this long at most.
+_PATIENCE_SECONDS = 60
 
 
-async def paced(items: Iterable[T]) -> AsyncIterator[T]:
-    """The items, with a turn for other tasks whenever a slice of time is used up."""
+async def paced(items: Iterable[T], *, is_fair: bool = False) -> AsyncIterator[T]:
+    """The items, with a turn for other tasks whenever a slice of time is used up.
+
+    A fair slice is as long as the others' last turn, so that a busy stream only halves its pace.
+    """
     deadline = time.perf_counter() + _SLICE_SECONDS
     for item in items:
         yield item
-        if time.perf_counter() > deadline:
+        if (paused := time.perf_counter()) > deadline:
             await _give_way()
-            deadline = time.perf_counter() + _SLICE_SECONDS
+            away = min(time.perf_counter() - paused, _LONGEST_SLICE_SECONDS) if is_fair else 0
+            deadline = time.perf_counter() + max(away, _SLICE_SECONDS)
 
 
 async def _give_way() -> None:
@@ -43,12 +50,10 @@ class Kept(Generic[T]):
         self._seconds = 0.0
         self._fresh_until = 0.0
 
-    async def get(self, make: Callable[[], Awaitable[T]], changes: int, patience: float) -> T:
-        """Waits for a new view if the old one has been due for more than `patience` seconds."""
+    async def get(self, make: Callable[[], Awaitable[T]], changes: int) -> T:
         is_behind = self._made is None or self._changes != changes
-        waits = (
-            self._seconds < _UNNOTICED_SECONDS or time.monotonic() > self._fresh_until + patience
-        )
+        is_too_old = time.monotonic() > self._fresh_until + _PATIENCE_SECONDS
+        waits = self._seconds < _UNNOTICED_SECONDS or is_too_old
         if is_behind and self._making is None and (waits or time.monotonic() > self._fresh_until):
             self._making = asyncio.create_task(self._remake(make, changes))
         if self._making is not None and waits:
@@ -66,7 +71,7 @@ class Kept(Generic[T]):
             view = await make()
             self._made, self._changes = self._making, changes
             self._seconds = time.thread_time() - started
-            self._fresh_until = time.monotonic() + min(_REST * self._seconds, 60)
+            self._fresh_until = time.monotonic() + min(REST * self._seconds, 60)
             return view
         finally:
             self._making = None

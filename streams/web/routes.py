@@ -14,6 +14,7 @@ from streams.web.api import (
     health,
     impact,
     learners,
+    listings,
     organisation,
     overview,
     statements,
@@ -25,13 +26,17 @@ from streams.web.uploads import FORM
 from streams.web.views import Views
 from trainrec_state.events import Event
 from trainrec_state.messages import LearningPath, NextTrainings
+from trainrec_state.reports.audiences import FoundTraits, Reach
 from trainrec_state.reports.impact import Impact
 from trainrec_state.reports.impact.experiments import ExperimentResults
 from trainrec_state.reports.impact.responses import Responses
 from trainrec_state.reports.learners import History, LearnerReport, WhatIf
-from trainrec_state.reports.organisation import Overview
+from trainrec_state.reports.obligations import ComplianceTotals, Unmet
+from trainrec_state.reports.organisation import FoundFlows, Overview
+from trainrec_state.reports.people import FoundLearners
 from trainrec_state.reports.projects import ProjectReport, TeamSkills
-from trainrec_state.reports.searching import Found
+from trainrec_state.reports.rules import RuleReports
+from trainrec_state.reports.searching import Found, FoundProjects, FoundTrainings
 from trainrec_state.reports.skills import Skills
 from trainrec_state.reports.trainings import TrainingReport
 
@@ -94,17 +99,26 @@ OPERATIONS = (
     Operation("GET", _PROJECT, organisation.get_project, ProjectReport),
     Operation("GET", f"{_PROJECT}/skills", organisation.get_team_skills, TeamSkills),
     Operation("GET", "/api/trainings/{training_id}", organisation.get_training, TrainingReport),
+    Operation("GET", "/api/learners", listings.list_learners, FoundLearners, listings.PeopleQuery),
+    Operation("GET", "/api/trainings", listings.list_trainings, FoundTrainings, listings.FindQuery),
+    Operation("GET", "/api/projects", listings.list_projects, FoundProjects, listings.FindQuery),
+    Operation("GET", "/api/compliance", listings.get_compliance, Unmet, listings.UnmetQuery),
     Operation(
         "GET",
-        "/api/compliance",
-        organisation.get_compliance,
-        organisation.Compliance,
-        organisation.ComplianceQuery,
+        "/api/compliance/totals",
+        listings.get_compliance_totals,
+        ComplianceTotals,
+        listings.TotalsQuery,
     ),
     Operation("GET", "/api/impact", impact.get_impact, Impact),
     Operation("GET", "/api/impact/experiments", impact.get_experiments, ExperimentResults),
     Operation("GET", "/api/impact/responses", impact.get_responses, Responses),
-    Operation("GET", "/api/search", organisation.search, Found, organisation.SearchQuery),
+    Operation("GET", "/api/rules", listings.list_rules, RuleReports, listings.TrainingQuery),
+    Operation("GET", "/api/reach", listings.get_reach, Reach, listings.ReachQuery),
+    Operation("GET", "/api/traits", listings.list_traits, FoundTraits, listings.FindQuery),
+    Operation("GET", "/api/flows", listings.list_flows, FoundFlows, listings.PageQuery),
+    Operation("GET", "/api/search", listings.search, Found, listings.SearchQuery),
+    Operation("GET", "/api/status", health.get_status, health.Status),
     Operation("GET", "/api/overview", organisation.get_overview, Overview),
     Operation("GET", "/api/access", access.get_access, access.Access),
     Operation("GET", "/api/attention", attention.get_attention, attention.Attention),

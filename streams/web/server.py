@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from functools import partial
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from pathlib import PurePath
 
 import msgspec
@@ -32,12 +33,16 @@ DEFAULT_PORT = 8080
 _MAX_URL_BYTES = 40_000
 # Past aiohttp's 128, part of a burst of connections stays half open for up to a minute.
 _BACKLOG = 1024
+# Of how many people the figures are old, in a reply that was not to wait for them.
+_BEHIND = "X-Trainrec-Behind"
 _MEDIA_TYPES = {
     ".css": "text/css",
     ".html": "text/html",
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
+
+_VIEWS = web.AppKey("views", Views)
 
 # aiohttp logs a malformed request with its text, which may hold an id. The sender gets a 400.
 _protocol_log = logging.getLogger(f"{__name__}.protocol")
@@ -79,6 +84,11 @@ async def start_web(service: Service) -> web.AppRunner:
     return runner
 
 
+async def console_prepared(runner: web.AppRunner) -> None:
+    """Until then the console's pages show their figures growing. Events are taken meanwhile."""
+    await runner.app[_VIEWS].prepared.wait()
+
+
 def address_of(runner: web.AppRunner) -> str:
     """Where a browser on this machine finds the console."""
     host, port = runner.addresses[0][:2]
@@ -100,17 +110,24 @@ def _application(views: Views) -> web.Application:
         return response
 
     app = web.Application(middlewares=[guarded])
+    app[_VIEWS] = views
     for operation in OPERATIONS:
         # By default aiohttp matches no braces, which an id may hold.
         path = SPELLINGS.get(operation.path) or operation.path.replace("}", ":[^/]+}")
         app.router.add_route(operation.method, path, partial(_operate, views, operation))
     app.router.add_get("/openapi.json", partial(_send, JSON, msgspec.json.encode(description())))
-    for file in (files("streams.web") / "static").iterdir():
+    for path, file in _files_under(files("streams.web") / "static", "/static"):
         if media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix):
-            path = "/" if file.name == "index.html" else f"/static/{file.name}"
+            path = "/" if file.name == "index.html" else path
             app.router.add_get(path, partial(_send, media_type, file.read_bytes()))
     app.cleanup_ctx.append(partial(_tending, views))
     return app
+
+
+def _files_under(folder: Traversable, path: str) -> Iterator[tuple[str, Traversable]]:
+    for one in folder.iterdir():
+        own = f"{path}/{one.name}"
+        yield from _files_under(one, own) if one.is_dir() else [(own, one)]
 
 
 async def _operate(views: Views, operation: Operation, request: web.Request) -> web.Response:
@@ -119,7 +136,11 @@ async def _operate(views: Views, operation: Operation, request: web.Request) -> 
         guards.check_token(request, views.service.config)
         guards.require(request, operation.right)
     views.forget_erased()
-    return await operation.handler(views, request)
+    if request.headers.get("Prefer") != "wait=0":
+        return await operation.handler(views, request)
+    response = await operation.handler(views.hurried(), request)
+    response.headers[_BEHIND] = str(views.reports.roster.behind)
+    return response
 
 
 async def _send(media_type: str, body: bytes, request: web.Request) -> web.Response:
@@ -141,18 +162,15 @@ def _explain(error: Exception, request: web.Request) -> web.Response:
 
 
 async def _tending(views: Views, app: web.Application) -> AsyncIterator[None]:
-    """Have search ready for its first user, and forget the erased even if nobody asks."""
+    """Have each page ready for its first reader, and forget the erased even if nobody asks."""
 
-    async def tend() -> None:
-        while views.service.not_ready():
-            views.forget_erased()
-            await asyncio.sleep(0.1)
-        await views.finish(views.reports.search())
+    async def forget() -> None:
         while True:
             await asyncio.sleep(1)
             views.forget_erased()
 
-    task = asyncio.create_task(tend())
+    tasks = asyncio.create_task(views.keep_up()), asyncio.create_task(forget())
     yield
-    task.cancel()
+    for task in tasks:
+        task.cancel()
     views.close()

@@ -44,6 +44,7 @@ class PlanHeading(BaseModel):
     report: SyncReport
     goes_ahead: bool
     is_first_import: bool
+    timezone: str
 
 
 def main() -> None:
@@ -58,16 +59,19 @@ def main() -> None:
     reading = replace(reading, aliases=reading.aliases or Aliases.load(job.aliases))
     with Engine(job.state, read_only=True) as engine:
         plan = SyncPlan(engine, job.files, reading, job.request)
-    sys.stdout.buffer.writelines(line + b"\n" for line in _lines(plan))
+    sys.stdout.buffer.writelines(line + b"\n" for line in _lines(plan, given.timezone))
     sys.stdout.buffer.flush()
     if plan.goes_ahead and applied.wait():
         with Engine(job.state, read_only=True) as engine:
             plan.remember(engine)
 
 
-def _lines(plan: SyncPlan) -> Iterator[bytes]:
+def _lines(plan: SyncPlan, timezone: str) -> Iterator[bytes]:
     heading = PlanHeading(
-        report=plan.report, goes_ahead=plan.goes_ahead, is_first_import=plan.is_first_import
+        report=plan.report,
+        goes_ahead=plan.goes_ahead,
+        is_first_import=plan.is_first_import,
+        timezone=timezone,
     )
     yield heading.model_dump_json().encode()
     if not plan.goes_ahead:

@@ -4,7 +4,6 @@ import json
 import pytest
 
 from tests.sample_events import completed, crowd, day, deactivated, joined, project, training
-from trainrec_state.reports.projects import MOST_NAMED
 from trainrec_state.reports.slices import finish
 
 EVENTS = [
@@ -63,8 +62,8 @@ def test_the_csv_is_safe_in_a_spreadsheet(engine, trainrec):
 
 
 def test_compliance_has_no_cap_and_agrees_with_the_project(engine):
-    engine.apply(crowd("L", MOST_NAMED, [], "shop"))
+    engine.apply(crowd("L", 647, [], "shop"))
     unmet, shop = finish(engine.reports.compliance()), finish(engine.reports.project("shop"))
-    assert len(unmet) == MOST_NAMED + 2 == shop.people - shop.compliant
+    assert len(unmet) == 649 == shop.people - shop.compliant
     named = [one.learner_id for one in shop.mandatory[0].learners]
-    assert named == [one.learner_id for one in unmet[:MOST_NAMED]]
+    assert sorted(named) == [one.learner_id for one in unmet]

@@ -37,8 +37,9 @@ def page(browser):
 
 def visit(page, server, *parts):
     page.goto("about:blank")
-    page.goto(f"{server.address}/#/{'/'.join(quote(part, safe='') for part in parts)}")
-    expect(page.locator("h2").first).to_be_visible()
+    path = [*parts[:1], *(quote(one, safe="") for one in parts[1:])]
+    page.goto(f"{server.address}/#/{'/'.join(path)}")
+    expect(page.locator("h1")).to_be_visible()
     expect(page.locator("[aria-busy]")).to_have_count(0)
 
 
@@ -52,7 +53,7 @@ def test_search_leads_to_a_learner_and_a_preview_of_their_move(page, company):
     page.keyboard.press("Enter")
     expect(page.locator("h1")).to_have_text("mover")
     expect(card(page, "History")).to_contain_text("Moved from bank to shop")
-    expect(card(page, "Timeline").get_by_role("link")).to_have_text(["bank", "shop"])
+    expect(card(page, "Timeline").locator(".spell")).to_have_text(["bank", "shop"])
     first = card(page, "Next trainings").locator("li").first
     expect(first).to_have_text("SafetyMandatoryYour project requires it")
 
@@ -74,7 +75,7 @@ def test_skills_are_drawn_with_their_uncertainty(page, company):
 def test_a_small_team_is_shown_in_counts_and_a_crowd_in_percent(page, company):
     visit(page, company, "projects", "shop")
     expect(page.locator(".stat", has_text="Up to date")).to_contain_text("0 of 5")
-    expect(card(page, "Mandatory training")).to_contain_text("shop0 · ran out")
+    expect(card(page, "Mandatory training")).to_contain_text("shop0Ran out")
     page.get_by_role("link", name="Requêtes SQL").click()
     expect(card(page, "Taken after").locator("li").first).to_have_text(
         "データベース設計Data86% · 25"
@@ -88,7 +89,7 @@ def test_markup_stays_text_and_every_page_fits_a_phone(page, company):
         ("learners", ODD_LEARNER),
         ("trainings", ODD_TRAINING),
         ("projects", MARKUP),
-        ("learners",),
+        ("learners?q=zoe",),
         ("trainings",),
         ("projects",),
         ("learners", MARKUP),
@@ -113,9 +114,9 @@ def test_the_console_asks_for_the_token_once(page, guarded):
 def test_an_empty_console_says_what_to_do_and_fills_by_itself(page, tmp_path):
     with Server(tmp_path) as server:
         visit(page, server)
-        expect(card(page, "No learners yet")).to_contain_text("trainrec run")
+        expect(card(page, "No learners yet")).to_contain_text("trainrec sync")
         server.ask("POST", "/api/events", [*crowd("L", 3, ["a"]), {"type": MARKUP}])
-        expect(page.locator(".stat", has_text="Learners")).to_have_text("Learners3")
+        expect(page.locator(".stat", has_text="People")).to_have_text("People3")
         expect(card(page, "Dead letters")).to_contain_text("POST /api/events:4")
         expect(card(page, "Live activity")).to_contain_text("3 events applied")
 

@@ -3,15 +3,18 @@
 from collections.abc import Mapping
 
 from trainrec_state.facts.catalog import Catalog
-from trainrec_state.reports import impact as effects
 from trainrec_state.reports import (
+    audiences,
     learners,
     obligations,
     organisation,
+    people,
     projects,
+    rules,
     searching,
     trainings,
 )
+from trainrec_state.reports import impact as effects
 from trainrec_state.reports.slices import finish
 from trainrec_state.reports.sources import Sources
 
@@ -26,12 +29,21 @@ class Reports(Sources):
     project = projects.project_report
     team_skills = projects.team_skills
     compliance = obligations.compliance
-    problems = obligations.problems
     impact = effects.impact
     experiments = effects.experiment_results
     responses = effects.response_counts
+    unmet = obligations.unmet
+    compliance_totals = obligations.totals
+    problems = rules.problems
+    rules = rules.all_rules
     overview = organisation.overview
+    flows = organisation.flows
     search = searching.search
+    find_learners = people.find_learners
+    find_trainings = searching.find_trainings
+    find_projects = searching.find_projects
+    reach = audiences.reach
+    find_traits = audiences.find_traits
 
     @property
     def catalog(self) -> Catalog:

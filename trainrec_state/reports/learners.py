@@ -8,12 +8,22 @@ from pydantic import Field
 
 from trainrec_state.errors import NotFound
 from trainrec_state.events import Event, ProjectChanged
-from trainrec_state.facts.fact import to_datetime, to_event, to_fact
-from trainrec_state.facts.spelling import canonical_id
+from trainrec_state.facts.fact import learner_key, to_datetime, to_event, to_fact
 from trainrec_state.messages import Cause, Goal, LearningPath, Message, NextTrainings
+from trainrec_state.reports.duties import owed_by
+from trainrec_state.reports.obligations import Obligation, as_obligation
+from trainrec_state.reports.people import Named, manager_of
+from trainrec_state.reports.roster import as_person
 from trainrec_state.reports.slices import Sliced
 from trainrec_state.reports.sources import Sources
 from trainrec_state.settings import Settings
+
+
+class Started(Message):
+    training_id: str
+    title: str
+    at: datetime = Field(description="When they last worked on it.")
+    is_stale: bool = Field(description="So long ago that it is no longer offered to carry on with.")
 
 
 class LearnerReport(Message):
@@ -22,6 +32,7 @@ class LearnerReport(Message):
     email: str | None
     language: str | None
     manager_id: str | None
+    manager: Named | None = Field(description="None if no events are held for the manager.")
     attributes: dict[str, str]
     project_ids: list[str] = Field(description="Every open allocation, the current one last.")
     active: bool = Field(description="False for a leaver, who is sent no messages.")
@@ -31,6 +42,8 @@ class LearnerReport(Message):
     completions: int = Field(description="Distinct trainings.")
     answers: int
     latest_at: datetime | None
+    due: list[Obligation] = Field(description="What they lack or will soon lose, by due date.")
+    started: list[Started] = Field(description="Begun and not finished, the latest first.")
 
 
 class History(Message):
@@ -45,8 +58,11 @@ class WhatIf(Message):
 
 
 def profile(sources: Sources, learner_id: str, now: datetime | None = None) -> LearnerReport:
-    learner = sources.stored_learner(learner_id, sources.time(now))
-    own = learner.profile
+    time, catalog = sources.time(now), sources.state.catalog
+    learner = sources.stored_learner(learner_id, time)
+    own, eligibility = learner.profile, sources.recommender.eligibility([learner], time)
+    (owed,), under_way = owed_by(eligibility, catalog), eligibility.obligations[0].under_way
+    person = as_person(learner_key(learner.id), learner)
     goal = sources.recommender.planner.goal(learner)
     return LearnerReport(
         learner_id=learner.id,
@@ -54,6 +70,7 @@ def profile(sources: Sources, learner_id: str, now: datetime | None = None) -> L
         email=own.email or None,
         language=own.language or None,
         manager_id=own.manager_id or None,
+        manager=manager_of(sources, person),
         attributes=own.attributes,
         project_ids=[sources.state.vocabulary.projects.ids[one] for one in learner.projects],
         active=learner.active,
@@ -63,6 +80,18 @@ def profile(sources: Sources, learner_id: str, now: datetime | None = None) -> L
         completions=len(learner.trainings()),
         answers=learner.answers,
         latest_at=to_datetime(learner.latest.at) if learner.latest else None,
+        due=[as_obligation(sources, person, one) for one in owed if learner.active],
+        started=[
+            Started(
+                training_id=name,
+                title=catalog.title(name),
+                at=to_datetime(at),
+                is_stale=course not in under_way,
+            )
+            for at, name, course in sorted(
+                ((*one, course) for course, one in learner.started.items()), reverse=True
+            )
+        ],
     )
 
 
@@ -92,13 +121,14 @@ def what_if(
         deepcopy(sources.stored_learner(learner_id, sources.time(now))),
         sources.state.vocabulary,
     )
-    sources.project_number(project_id)  # Advancing would add an unknown name to the vocabulary.
+    # Advancing would add an unknown name to the vocabulary.
+    project = sources.project_number(project_id)
     if role and role not in vocabulary.roles.numbers:
         raise NotFound(f"nobody has had the role {role!r}")
     move = ProjectChanged.model_construct(  # An event's limits on time do not bind a question.
         at=to_datetime(sources.time(now)),
         learner_id=moved.id,
-        project_id=canonical_id(project_id),
+        project_id=vocabulary.projects.ids[project],
         role=role or vocabulary.roles.ids[moved.role] or None,
         ended_project_id=vocabulary.projects.ids[moved.project] or None,
     )

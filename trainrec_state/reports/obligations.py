@@ -1,26 +1,25 @@
 """Who lacks, or is about to lose, a training that is required of them."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
 from datetime import datetime
+from functools import partial
 from typing import Literal
 
 import numpy as np
-from more_itertools import chunked
 from pydantic import Field
 
 from trainrec_state.audience import Audience
-from trainrec_state.facts.fact import NEVER, to_datetime
-from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.fact import to_datetime
 from trainrec_state.messages import Message
-from trainrec_state.reports.slices import Sliced
+from trainrec_state.reports.duties import Owed, Status
+from trainrec_state.reports.people import EVERYONE, Who, chosen
+from trainrec_state.reports.roster import Person
+from trainrec_state.reports.slices import WHOLE, Sliced, each, in_slices
 from trainrec_state.reports.sources import Sources
-from trainrec_state.rules.audiences import allowed_by, member_since
-from trainrec_state.rules.entries import RuleBasis, make_entries
-from trainrec_state.rules.problems import catalog_problems
+from trainrec_state.reports.trainings import is_unknown
 
-_LEARNERS_AT_ONCE = 200
-Status = Literal["missing", "expired", "due_soon"]
-_STATUSES: dict[int, Status] = {RuleBasis.RENEWAL: "expired", RuleBasis.RENEW_BY: "due_soon"}
+Order = Literal["name", "due_at"]
+Wanted = Literal[Status, "overdue"]
 
 
 class Obligation(Message):
@@ -34,57 +33,139 @@ class Obligation(Message):
     title: str
 
 
-def unmet_obligations(
-    sources: Sources, learners: Iterable[Learner], now: int
-) -> Iterator[list[Obligation]]:
-    """Each learner's in turn, the most pressing first."""
-    catalog = sources.state.catalog
-    for batch in chunked(learners, _LEARNERS_AT_ONCE):
-        eligibility = sources.recommender.eligibility(batch, now)
-        owed = [
-            (line, one.course)
-            for line, own in enumerate(eligibility.obligations)
-            for one in own.duties
-        ]
-        owners, courses = np.array(owed, np.int64).reshape(-1, 2).T
-        offered = iter(eligibility.choose_versions(owners, make_entries(courses, 0, 0, 1)))
-        for learner, own in zip(batch, eligibility.obligations, strict=True):
-            profile = learner.mentioned | learner.stated
-            yield [
-                Obligation(
-                    learner_id=learner.id,
-                    training_id=(name := catalog.some_training(next(offered))),
-                    status=_STATUSES.get(duty.basis, "missing"),
-                    due_at=None if duty.due_at == NEVER else to_datetime(duty.due_at),
-                    name=profile.get("name"),
-                    email=profile.get("email"),
-                    manager_id=profile.get("manager_id"),
-                    title=catalog.title(name),
-                )
-                for duty in own.duties
-            ]
+class Unmet(Message):
+    total: int
+    unmet: list[Obligation]
+
+
+class CourseCompliance(Message):
+    """`held`, `due_soon`, `missing` and `expired` add up to `required`."""
+
+    training_id: str
+    title: str
+    unknown: bool = Field(description="Not in the catalogue and taken by nobody: likely mistyped.")
+    required: int
+    held: int
+    due_soon: int
+    missing: int
+    expired: int
+    overdue: int = Field(description="Expired, or missing past the due date.")
+
+
+class ComplianceTotals(Message):
+    """Each of `people` is in one of the next four, by the worst of their courses."""
+
+    people: int
+    nothing_required: int
+    up_to_date: int = Field(description="They hold all that is required, even if not for long.")
+    lacking: int = Field(description="They lack something, which is not overdue.")
+    overdue: int
+    trainings: list[CourseCompliance] = Field(description="The most lacked first.")
 
 
 def compliance(
     sources: Sources, now: datetime | None = None, audience: Audience | None = None
 ) -> Sliced[list[Obligation]]:
-    time, allowed, found = sources.time(now), allowed_by(audience or {}), []
-    for batch in chunked(sources.state.active_learners(time), _LEARNERS_AT_ONCE):
-        # An id with nothing but retractions is nobody: it has no first event.
-        chosen = [one for one in batch if one.first_at and member_since(allowed, one) is not None]
-        for unmet in unmet_obligations(sources, chosen, time):
-            found += unmet
-        yield None
-    return sorted(found, key=lambda one: (one.learner_id, one.training_id))
+    found = yield from unmet(sources, Who(audience=audience), now=now)
+    return sorted(found.unmet, key=lambda one: (one.learner_id, one.training_id))
 
 
-def problems(sources: Sources) -> Sliced[list[str]]:
-    rules = sources.recommender.rules
-    ongoing = [not one.ends_at or one.ends_at > sources.state.clock for one in rules.terms.rules]
-    unmatched = sum(is_ongoing << place for place, is_ongoing in enumerate(ongoing))
-    for learner in sources.state.active_learners(sources.state.clock):
-        if not unmatched:
-            break
-        unmatched &= ~rules.terms.audiences.of(learner)
+def unmet(
+    sources: Sources,
+    who: Who = EVERYONE,
+    training_id: str | None = None,
+    status: Wanted | None = None,
+    order: Order = "name",
+    page: slice = WHOLE,
+    now: datetime | None = None,
+) -> Sliced[Unmet]:
+    time, course = sources.time(now), training_id and sources.training_number(training_id)
+    people, owed, due_at = list[Person](), list[Owed](), list[int]()
+    for some in in_slices((yield from chosen(sources, who, to_datetime(time)))):
+        for person in some:
+            for one in person.owed:
+                if (not course or one.course == course) and (
+                    one.due_at <= time if status == "overdue" else status in (None, one.status)
+                ):
+                    people.append(person)
+                    owed.append(one)
+                    due_at.append(one.due_at)
         yield None
-    return catalog_problems(sources.state, rules, unmatched)
+    places = np.argsort(due_at, kind="stable") if order == "due_at" else np.arange(len(owed))
+    rows = yield from each(
+        lambda at: as_obligation(sources, people[at], owed[at]), places[page].tolist()
+    )
+    return Unmet(total=len(owed), unmet=rows)
+
+
+def totals(
+    sources: Sources,
+    who: Who = EVERYONE,
+    training_id: str | None = None,
+    now: datetime | None = None,
+) -> Sliced[ComplianceTotals]:
+    """With a training, as if nothing else were required."""
+    time, course = sources.time(now), training_id and sources.training_number(training_id)
+    people = yield from chosen(sources, who, to_datetime(time))
+    demands: Counter[tuple[int, ...]] = Counter()
+    counts: Counter[tuple[int, str]] = Counter()
+    worst = [0, 0, 0]
+    for some in in_slices(people):
+        demands.update([one.required for one in some])
+        for person in some:
+            level = 0
+            for one in person.owed:
+                if not course or one.course == course:
+                    counts[one.course, one.status] += 1
+                    if one.due_at <= time:
+                        counts[one.course, "overdue"] += 1
+                        level = 2
+                    elif not level and one.status != "due_soon":
+                        level = 1
+            worst[level] += 1
+        yield None
+    required: Counter[int] = Counter()
+    exempt = 0
+    for courses, count in demands.items():
+        asked = [one for one in courses if not course or one == course]
+        required.update(dict.fromkeys(asked, count))
+        exempt += 0 if asked else count
+        yield None
+    rows = yield from each(partial(_of_course, sources, required, counts), list(required))
+    return ComplianceTotals(
+        people=len(people),
+        nothing_required=exempt,
+        up_to_date=worst[0] - exempt,
+        lacking=worst[1],
+        overdue=worst[2],
+        trainings=sorted(rows, key=lambda one: (-one.missing - one.expired, one.training_id)),
+    )
+
+
+def as_obligation(sources: Sources, person: Person, owed: Owed) -> Obligation:
+    return Obligation(
+        learner_id=person.id,
+        training_id=owed.training_id,
+        status=owed.status,
+        due_at=owed.due,
+        name=person.name,
+        email=person.email,
+        manager_id=person.manager_id,
+        title=sources.state.catalog.title(owed.training_id),
+    )
+
+
+def _of_course(
+    sources: Sources, required: Counter[int], counts: Counter[tuple[int, str]], course: int
+) -> CourseCompliance:
+    state, key = sources.state, sources.state.vocabulary.trainings.ids[course]
+    unmet = {status: counts[course, status] for status in ("due_soon", "missing", "expired")}
+    return CourseCompliance(
+        training_id=state.catalog.some_training(key),
+        title=state.catalog.title(key),
+        unknown=is_unknown(state, key),
+        required=required[course],
+        held=required[course] - sum(unmet.values()),
+        overdue=counts[course, "overdue"],
+        **unmet,
+    )

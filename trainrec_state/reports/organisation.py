@@ -1,21 +1,22 @@
 """The organisation as a whole."""
 
 from collections import Counter
+from datetime import datetime
 
 import numpy as np
 from pydantic import Field
 
 from trainrec_state.counts.definitions import BIGRAM, PAIRS, POPULARITY, WEEKLY
 from trainrec_state.messages import Message
-from trainrec_state.reports.obligations import problems
-from trainrec_state.reports.slices import Reusable, Sliced, reusable
+from trainrec_state.reports.rules import problems
+from trainrec_state.reports.slices import WHOLE, Reusable, Sliced, each, reusable
 from trainrec_state.reports.sources import Sources
 from trainrec_state.reports.trainings import (
     CountedTraining,
     Week,
+    all_weeks,
     as_weeks,
     most_counted,
-    recent_weeks,
 )
 from trainrec_state.store.state import State
 
@@ -32,7 +33,12 @@ class Flow(Message):
 class Flows(Message):
     within_groups: int
     between_groups: int
-    largest: list[Flow]
+    largest: list[Flow] = Field(description=f"The first {_FLOWS_SHOWN} of `/api/flows`.")
+
+
+class FoundFlows(Message):
+    total: int
+    flows: list[Flow] = Field(description="The largest first.")
 
 
 class Overview(Message):
@@ -40,41 +46,51 @@ class Overview(Message):
     trainings: int = Field(description="Listed or completed, and not retired.")
     projects: int = Field(description="Those that have people.")
     completions: int = Field(description="First completions.")
-    popular: list[CountedTraining]
+    popular: list[CountedTraining] = Field(description=f"The {_POPULAR_SHOWN} most completed.")
     weeks: list[Week]
     flows: Flows
     catalog_problems: list[str]
 
 
-def overview(sources: Sources) -> Sliced[Overview]:
-    state, roster = sources.state, sources.roster
+def overview(sources: Sources, now: datetime | None = None) -> Sliced[Overview]:
+    state = sources.state
     weeks = yield from reusable(_weeks, state)
-    flows = yield from reusable(_flows, state)
-    yield from roster.update(state)
-    headcounts, columns = roster.headcounts(state), state.columns
+    within, between = yield from reusable(_flows, state)
+    headcounts = (yield from sources.updated_roster(now)).headcounts
+    columns = state.columns
     trainings = np.arange(len(columns.group))
     people = state.counts[POPULARITY].get(trainings)[:, 0]
     return Overview(
-        learners=int(headcounts[0]),
+        learners=headcounts[0],
         trainings=int(np.count_nonzero(columns.available & (columns.listed | (people > 0)))),
-        projects=int(np.count_nonzero(headcounts[1:])),
+        projects=sum(bool(project and count) for project, count in headcounts.items()),
         completions=int(people.sum()),
         popular=most_counted(state, trainings, people, _POPULAR_SHOWN),
         weeks=weeks,
-        flows=flows,
-        catalog_problems=(yield Reusable(problems, problems(sources), 60)),
+        flows=Flows(
+            within_groups=within,
+            between_groups=sum(one.moves for one in between),
+            largest=between[:_FLOWS_SHOWN],
+        ),
+        catalog_problems=(yield Reusable(problems, problems(sources))),
     )
 
 
+def flows(sources: Sources, page: slice = WHOLE) -> Sliced[FoundFlows]:
+    _, between = yield from reusable(_flows, sources.state)
+    return FoundFlows(total=len(between), flows=between[page])
+
+
 def _weeks(state: State) -> Sliced[list[Week]]:
-    weeks, completions = recent_weeks(state), []
+    weeks, completions = all_weeks(state), []
     for week in weeks:
         completions.append(int(state.counts[WEEKLY].row(week)[:, 3].sum()))
         yield None
     return as_weeks(weeks, completions)
 
 
-def _flows(state: State) -> Sliced[Flows]:
+def _flows(state: State) -> Sliced[tuple[int, list[Flow]]]:
+    """The moves within a group, and the flows between groups."""
     columns = state.columns
     moves: Counter[tuple[int, int]] = Counter()
     for training in np.flatnonzero(columns.group).tolist():
@@ -87,9 +103,5 @@ def _flows(state: State) -> Sliced[Flows]:
         yield None
     names = columns.groups.ids
     between = sorted((-count, names[a], names[b]) for (a, b), count in moves.items() if a != b)
-    changes = -sum(count for count, _, _ in between)
-    return Flows(
-        within_groups=moves.total() - changes,
-        between_groups=changes,
-        largest=[Flow(source=a, target=b, moves=-count) for count, a, b in between[:_FLOWS_SHOWN]],
-    )
+    found = yield from each(lambda one: Flow(source=one[1], target=one[2], moves=-one[0]), between)
+    return sum(count for (a, b), count in moves.items() if a == b), found

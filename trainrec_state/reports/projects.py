@@ -7,41 +7,38 @@ from statistics import fmean
 import numpy as np
 from pydantic import Field
 
-from trainrec_state.counts.definitions import TEAM_SIZE
-from trainrec_state.facts.fact import learner_key
-from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.fact import to_datetime
 from trainrec_state.lists.reasons import MIN_CROWD
 from trainrec_state.messages import Message
-from trainrec_state.reports.obligations import Obligation, unmet_obligations
+from trainrec_state.reports.people import Named
+from trainrec_state.reports.roster import Person
 from trainrec_state.reports.skills import skills_now
-from trainrec_state.reports.slices import AT_ONCE, CURRENT, Sliced
+from trainrec_state.reports.slices import Sliced
 from trainrec_state.reports.sources import Sources
-from trainrec_state.reports.trainings import CountedTraining, most_counted
+from trainrec_state.reports.trainings import CountedTraining, is_unknown, most_counted
 from trainrec_state.store.state import State
 
-MOST_NAMED = 500
-_TAKEN_SHOWN = 10
 _MOST_EXAMINED = 300
 
 
-class Member(Message):
-    learner_id: str
+class Member(Named):
     role: str | None
     completions: int
 
 
-class Debtor(Message):
-    learner_id: str
+class Debtor(Named):
     lapsed: bool = Field(description="They completed it, but that has run out.")
+    due_at: datetime | None
 
 
 class Requirement(Message):
     training_id: str
     title: str
     retired: bool
+    unknown: bool = Field(description="Not in the catalogue and taken by nobody: likely mistyped.")
     people: int = Field(description="Of how many of the team it is required.")
     lacking: int
-    learners: list[Debtor] = Field(description=f"The first {MOST_NAMED} who lack it, by id.")
+    learners: list[Debtor] = Field(description="All who lack it, by name.")
 
 
 class GroupCover(Message):
@@ -53,7 +50,7 @@ class ProjectReport(Message):
     project_id: str
     people: int = Field(description="Learners with an open allocation to it.")
     compliant: int = Field(description="How many hold every mandatory training not retired.")
-    members: list[Member] = Field(description=f"The first {MOST_NAMED}, by id.")
+    members: list[Member] = Field(description="All of them, by name.")
     taken: list[CountedTraining]
     groups: list[GroupCover] = Field(description="The project's own groups, least covered first.")
     mandatory: list[Requirement] = Field(description="Its own, and what rules ask of its people.")
@@ -77,51 +74,38 @@ def project_report(
     sources: Sources, project_id: str, now: datetime | None = None
 ) -> Sliced[ProjectReport]:
     state, time, project = sources.state, sources.time(now), sources.project_number(project_id)
-    team = yield from _team(sources, project_id, time)
-    owed, terms = unmet_obligations(sources, team, time), sources.recommender.rules.terms
-    record = state.catalog.project(state.vocabulary.projects.ids[project])
-    names, courses, in_force = (
-        state.columns.groups.ids,
-        state.vocabulary.trainings.ids,
-        terms.in_force(time),
-    )
-    asked = Counter(dict.fromkeys(record.mandatory, 0))
+    team = yield from _team(sources, project, time)
+    terms, vocabulary = sources.recommender.rules.terms, state.vocabulary
+    record, in_force = state.catalog.project(vocabulary.projects.ids[project]), terms.in_force(time)
+    asked = Counter(dict.fromkeys(vocabulary.trainings.find(record.mandatory).tolist(), 0))
     lacking = defaultdict(list)
     taken: Counter[int] = Counter()
     covered: Counter[str] = Counter()
-    compliant, members, mandatory = 0, [], []
-    for learner, unmet in zip(team, owed, strict=True):
-        trainings = learner.trainings()
-        taken.update(trainings)
-        covered.update({names[group] for group in state.columns.group[trainings].tolist()})
-        rules = in_force & terms.audiences.of(learner)
-        required = [courses[one.course] for one in terms.required(rules, (project,))]
-        asked.update(required)
-        owing = [
-            (course, one)
-            for one in unmet
-            if one.status != "due_soon"
-            and (course := state.catalog.course_of(one.training_id)) in required
-        ]
+    compliant, members, names = 0, [], state.columns.groups.ids
+    for person in team:
+        taken.update(courses := person.courses.tolist())
+        covered.update({names[group] for group in state.columns.group[courses].tolist()})
+        rules = in_force & terms.audiences.of(person)
+        asked.update(required := [one.course for one in terms.required(rules, (project,))])
+        owing = [one for one in person.owed if one.status != "due_soon" and one.course in required]
         compliant += not owing
-        for course, obligation in owing:
-            lacking[course].append(obligation)
-        role = state.vocabulary.roles.ids[learner.role] or None
-        members.append(Member(learner_id=learner.id, role=role, completions=len(trainings)))
-        yield None
-    for course, count in asked.items():
-        mandatory.append(_requirement(state, course, count, lacking[course]))
+        who = {"learner_id": person.id, "name": person.name, "email": person.email}
+        for one in owing:
+            lacking[one.course].append(
+                Debtor(**who, lapsed=one.status == "expired", due_at=one.due)
+            )
+        role = vocabulary.roles.ids[person.role] or None
+        members.append(Member(**who, role=role, completions=len(courses)))
         yield None
     groups = sorted((covered[group], group) for group in set(record.groups))
-    people = np.array(list(taken.values()))
     return ProjectReport(
-        project_id=project_id,
+        project_id=vocabulary.projects.ids[project],
         people=len(team),
         compliant=compliant,
-        members=members[:MOST_NAMED],
-        taken=most_counted(state, np.array(list(taken), int), people, _TAKEN_SHOWN),
+        members=members,
+        taken=most_counted(state, np.array(list(taken), int), np.array(list(taken.values()))),
         groups=[GroupCover(group=group, people=count) for count, group in groups],
-        mandatory=mandatory,
+        mandatory=[_requirement(state, *one, lacking[one[0]]) for one in asked.items()],
     )
 
 
@@ -129,12 +113,8 @@ def team_skills(
     sources: Sources, project_id: str, now: datetime | None = None
 ) -> Sliced[TeamSkills]:
     time = sources.time(now)
-    team = yield from _team(sources, project_id, time)
-    tested, chances = [], defaultdict(list)
-    for member in team:
-        if member.answers:
-            tested.append((learner_key(member.id), member.id))
-        yield None
+    team = yield from _team(sources, sources.project_number(project_id), time)
+    tested, chances = [(one.key, one.id) for one in team if one.is_tested], defaultdict(list)
     examined = sorted(tested)[:_MOST_EXAMINED]
     for _, learner_id in examined:
         # Read again: the learner may have changed or been erased while others had their turn.
@@ -157,35 +137,22 @@ def team_skills(
     )
 
 
-def _team(sources: Sources, project_id: str, now: int) -> Sliced[list[Learner]]:
-    """The roster says whom to read, and the store whether they are still there."""
-    state, roster, project = sources.state, sources.roster, sources.project_number(project_id)
-    for patience in (AT_ONCE, CURRENT):
-        yield from roster.update(state, patience)
-        members, counted = [], 0
-        for learner_id in sorted(roster.members(project)):
-            if stored := state.learner(learner_id):
-                counted += project in stored.projects
-                if project in (learner := state.as_of(stored, now)).projects:
-                    members.append(learner)
-            yield None
-        # The count is never behind, so it tells whether the roster lacks a newcomer.
-        if counted >= state.counts[TEAM_SIZE].get(np.array([project]))[0, 0]:
-            break
-    return members
+def _team(sources: Sources, project: int, now: int) -> Sliced[list[Person]]:
+    roster = yield from sources.updated_roster(to_datetime(now))
+    name = sources.state.vocabulary.projects.ids[project]
+    # An audience ignores letter case, and a project's id does not.
+    alike = yield from roster.select(audience={"project": [name]})
+    return [one for one in alike if project in one.projects]
 
 
-def _requirement(
-    state: State, training_id: str, people: int, lacking: list[Obligation]
-) -> Requirement:
+def _requirement(state: State, course: int, people: int, lacking: list[Debtor]) -> Requirement:
+    catalog, key = state.catalog, state.vocabulary.trainings.ids[course]
     return Requirement(
-        training_id=state.catalog.some_training(training_id),
-        title=state.catalog.title(training_id),
-        retired=state.catalog.training(training_id).retired,
+        training_id=catalog.some_training(key),
+        title=catalog.title(key),
+        retired=catalog.training(key).retired,
+        unknown=is_unknown(state, key),
         people=people,
         lacking=len(lacking),
-        learners=[
-            Debtor(learner_id=one.learner_id, lapsed=one.status == "expired")
-            for one in lacking[:MOST_NAMED]
-        ],
+        learners=lacking,
     )

@@ -1,113 +1,218 @@
-"""Every learner's id, name and projects in memory, since the store can only look up whole ids."""
+"""Everyone's name, traits and duties in memory, since the store can only look up whole ids."""
 
-import heapq
-import unicodedata
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from itertools import accumulate, islice, takewhile
+from collections import Counter, OrderedDict
+from collections.abc import Iterable
+from itertools import islice
+from sys import intern
 
+import msgspec
 import numpy as np
+from sortedcontainers import SortedList
 
-from trainrec_state.facts.learner import Learner
-from trainrec_state.numeric.arrays import Ints
-from trainrec_state.reports.slices import Sliced, reusable
+from trainrec_state.audience import Audience
+from trainrec_state.facts.fact import NEVER
+from trainrec_state.facts.learner import STEP, Learner
+from trainrec_state.outbox.recommender import Recommender
+from trainrec_state.reports.duties import Owed, owed_by
+from trainrec_state.reports.matching import folded, words_of
+from trainrec_state.reports.slices import Sliced, in_slices
+from trainrec_state.rules.audiences import allowed_by
 from trainrec_state.store.state import State
 
-MOST_FOUND = 100
-_BUCKETS = 256
+_LEARNERS_AT_ONCE = 64
+# Reading more than these again takes longer than a page may.
+_MOST_IN_A_HURRY = 3000
 
 
-def folded(text: str) -> str:
-    """Text as search compares it: without case, accents or differences of width."""
-    if text.isascii():
-        return text.lower()
-    decomposed = unicodedata.normalize("NFKD", text).casefold()
-    return "".join(char for char in decomposed if not "\u0300" <= char <= "\u036f")
+class Person(msgspec.Struct, order=True, gc=False):
+    """`text` is what search looks in. It starts with the name, so people sort by that."""
 
+    text: str
+    key: bytes
+    id: str
+    name: str | None
+    email: str | None
+    manager_id: str | None
+    active: bool
+    traits: tuple[str, ...]
+    projects: tuple[int, ...]
+    role: int
+    # The numbers of the completed courses, as 32-bit integers.
+    completed: bytes
+    is_tested: bool
+    latest_at: int
+    required: tuple[int, ...] = ()
+    owed: tuple[Owed, ...] = ()
+    next_change: int = NEVER
 
-def _names_of(learner: Learner) -> Iterable[str]:
-    return filter(
-        None, (learner.stated.get("name") or learner.mentioned.get("name"), learner.email)
-    )
-
-
-class _Bucket:
-    """The learners whose keys start with one byte, in order of id."""
-
-    def __init__(self, state: State, byte: int) -> None:
-        scanned = state.learners.scan(bytes([byte]))
-        rows = sorted(
-            (folded(one.id), one.id, one, state.as_of(one, 0))
-            for _, one in takewhile(lambda item: item[0][0] == byte, scanned)
-        )
-        self.ids = [row[1] for row in rows]
-        # A line for each allocation, now or planned: the learner's place, and the project.
-        held = [
-            (at, one) for at, row in enumerate(rows) for one in {*row[2].projects, *row[3].projects}
-        ]
-        self.allocations = np.array(held, np.int32).reshape(-1, 2)
-        active = [one for *_, one in rows if one.active]
-        self.active = len(active)
-        self.active_projects = np.array([at for one in active for at in one.projects], np.int32)
-        self.latest = sorted((-one.latest.at, one.id) for one in active if one.latest)[:MOST_FOUND]
-        texts = [
-            row[0] + "".join(f"\n{folded(text)}" for text in _names_of(row[3])) for row in rows
-        ]
-        self._text = "".join(f"\n{text}" for text in texts)
-        self._starts = np.array([0, *accumulate(len(text) + 1 for text in texts)], np.int32).data
-
-    def matches(self, needle: str) -> Iterator[tuple[str, str]]:
-        end = 0
-        while (found := self._text.find(needle, end)) >= 0:
-            place = bisect_right(self._starts, found) - 1
-            end = self._starts[place + 1]
-            yield self._text[self._starts[place] : end], self.ids[place]
+    @property
+    def courses(self) -> memoryview:
+        return memoryview(self.completed).cast("i")
 
 
 class Roster:
-    """Call `update` before reading. A large server's may be some seconds behind the stream."""
+    """Call `update` before reading. It reads again only those whom events or time have changed."""
 
     def __init__(self) -> None:
-        self._buckets: dict[int, _Bucket] = {}
+        self.people: dict[bytes, Person] = {}
+        # The keys of the active people who have each trait.
+        self.holders: dict[str, set[bytes]] = {}
+        # The active people on each project, by its number; at 0, all of them.
+        self.headcounts: Counter[int] = Counter()
+        self._by_name: SortedList[Person] = SortedList()
+        self._written: set[bytes] | None = None
+        self._unlisted = list(range(256))
+        # In order of waiting, so that changes of rules in a row starve nobody.
+        self._outdated: OrderedDict[bytes, None] = OrderedDict()
+        self._now, self._next_change, self._rules_mark = 0, NEVER, (0, 0)
+        self._requirements: dict[tuple[int, ...], tuple[int, ...]] = {}
 
-    def update(self, state: State, patience: float = 60) -> Sliced[None]:
-        yield from reusable(self.scan, state, patience)
-        while missing := set(range(_BUCKETS)) - self._buckets.keys():
-            yield from self.scan(state, missing)
+    @property
+    def is_started(self) -> bool:
+        return self._written is not None
+
+    @property
+    def behind(self) -> int:
+        """How many people must be read again, if that is too many for a hurry."""
+        return len(self._outdated) if len(self._outdated) > _MOST_IN_A_HURRY else 0
+
+    def update(
+        self, state: State, recommender: Recommender, now: int | None, *, is_hurried: bool = False
+    ) -> Sliced[None]:
+        """Updates that run side by side share the work. One in a hurry leaves much work undone."""
+        if self._written is None:
+            self._written = state.learners.watch()
+        self._follow_time(recommender, max(self._now, state.clock) if now is None else now)
+        self._outdated |= dict.fromkeys(self._written)
+        self._written.clear()
+        while self._unlisted:
+            self._outdated |= dict.fromkeys(state.learners.keys(bytes([self._unlisted.pop()])))
+            yield None
+        while self._outdated and not (is_hurried and self.behind):
+            keys = list(islice(self._outdated, _LEARNERS_AT_ONCE))
+            self._read(state, recommender, keys)
+            for key in keys:
+                del self._outdated[key]
+            yield None
 
     def forget(self, key: bytes) -> None:
-        self._buckets.pop(key[0], None)
+        """At once, however far behind the rest is."""
+        self._replace(key, None)
+        if self._written is not None:
+            self._written.add(key)
 
-    def find(self, text: str, limit: int) -> list[str]:
-        """Ids, names or addresses that start with the text, then those that hold it."""
-        found: dict[str, None] = {}
-        for needle in (f"\n{folded(text)}", folded(text)):
-            if len(found) < limit:
-                merged = heapq.merge(*(bucket.matches(needle) for bucket in self._buckets.values()))
-                found |= {learner_id: None for _, learner_id in islice(merged, limit)}
-        return list(found)[:limit]
+    def in_audience(self, audience: Audience) -> set[bytes]:
+        """Of an audience that has a key."""
+        return set.intersection(
+            *(
+                set().union(*(self.holders.get(trait, ()) for trait in allowed))
+                for allowed in allowed_by(audience)
+            )
+        )
 
-    def latest(self, limit: int) -> list[str]:
-        """The learners with the latest events."""
-        merged = heapq.merge(*(bucket.latest for bucket in self._buckets.values()))
-        return [learner_id for _, learner_id in islice(merged, limit)]
+    def reach(self, audience: Audience) -> int:
+        return len(self.in_audience(audience)) if audience else self.headcounts[0]
 
-    def members(self, project: int) -> list[str]:
-        """Those whose move to it, or from it, lies ahead are included."""
-        return [
-            bucket.ids[place]
-            for bucket in self._buckets.values()
-            for place in bucket.allocations[bucket.allocations[:, 1] == project, 0].tolist()
-        ]
-
-    def headcounts(self, state: State) -> Ints:
-        """The active learners on each project, by its number; at 0, all of them."""
-        projects = np.concatenate([bucket.active_projects for bucket in self._buckets.values()])
-        counts = np.bincount(projects, minlength=len(state.vocabulary.projects))
-        counts[0] = sum(bucket.active for bucket in self._buckets.values())
-        return counts
-
-    def scan(self, state: State, first_bytes: Iterable[int] = range(_BUCKETS)) -> Sliced[None]:
-        for byte in first_bytes:
-            self._buckets[byte] = _Bucket(state, byte)
+    def select(
+        self, text: str = "", audience: Audience | None = None, *, leavers: bool = False
+    ) -> Sliced[list[Person]]:
+        """In order of name. A leaver is in no audience."""
+        keys, words, found = self.in_audience(audience) if audience else None, words_of(text), []
+        is_few = keys is not None and len(keys) < len(self.people) // 20
+        among = sorted(self.people[key] for key in keys or ()) if is_few else list(self._by_name)
+        for some in in_slices(among):
+            if keys is not None:
+                some = [one for one in some if one.key in keys]
+            for word in words:
+                some = [one for one in some if word in one.text]
+            found += some if leavers else [one for one in some if one.active]
             yield None
+        return found
+
+    def _follow_time(self, recommender: Recommender, now: int) -> None:
+        mark = recommender.rules.revision, recommender.rules.last_turn(now)
+        if mark != self._rules_mark or now < self._now:
+            self._outdated |= dict.fromkeys(self.people)
+            self._requirements.clear()
+        elif now >= self._next_change:
+            timed = [one for one in self.people.values() if one.next_change != NEVER]
+            self._outdated |= {one.key: None for one in timed if one.next_change <= now}
+            ahead = (one.next_change for one in timed if one.next_change > now)
+            self._next_change = min(ahead, default=NEVER)
+        self._now, self._rules_mark = now, mark
+
+    def _read(self, state: State, recommender: Recommender, keys: list[bytes]) -> None:
+        present = {}
+        for key, stored in zip(keys, state.learners.get_many(keys), strict=True):
+            # An id with nothing but retractions is nobody: it has no first event.
+            if stored and stored.first_at:
+                present[key] = state.as_of(stored, self._now)
+            else:
+                self._replace(key, None)
+        eligibility = recommender.eligibility(list(present.values()), self._now)
+        terms, in_force = eligibility.rules.terms, eligibility.offers.in_force
+        for (key, learner), obligations, owed in zip(
+            present.items(),
+            eligibility.obligations,
+            owed_by(eligibility, state.catalog),
+            strict=True,
+        ):
+            person = as_person(key, learner)
+            person.next_change = obligations.next_change
+            self._next_change = min(self._next_change, person.next_change)
+            if learner.active:
+                asked = terms.required(in_force & terms.audiences.of(learner), person.projects)
+                required = tuple([one.course for one in asked])
+                person.required = self._requirements.setdefault(required, required)
+                person.owed = owed
+            self._replace(key, person)
+
+    def _replace(self, key: bytes, new: Person | None) -> None:
+        old = self.people.get(key)
+        if old and new and _place(old) == _place(new):
+            for name in Person.__struct_fields__:
+                setattr(old, name, getattr(new, name))
+            return
+        if old:
+            self._by_name.remove(self.people.pop(key))
+            for trait in old.traits:
+                self.holders[trait].remove(key)
+                if not self.holders[trait]:
+                    del self.holders[trait]
+            self.headcounts.subtract(_counted_under(old))
+        if new:
+            self.people[key] = new
+            self._by_name.add(new)
+            for trait in new.traits:
+                self.holders.setdefault(trait, set()).add(key)
+            for project in _counted_under(new):
+                self.headcounts[project] += 1
+
+
+def as_person(key: bytes, learner: Learner) -> Person:
+    profile = learner.mentioned | learner.stated
+    name, email, manager_id = profile.get("name"), profile.get("email"), profile.get("manager_id")
+    return Person(
+        folded("\n".join(filter(None, (name, learner.id, email)))),
+        key,
+        learner.id,
+        name,
+        email,
+        manager_id,
+        learner.active,
+        tuple(map(intern, learner.traits)) if learner.active else (),
+        learner.projects,
+        learner.role,
+        np.frombuffer(learner.steps, STEP)["training"].tobytes(),
+        learner.answers > 0,
+        learner.latest.at if learner.latest else 0,
+    )
+
+
+def _place(person: Person) -> tuple[object, ...]:
+    """All that the roster's order and indexes depend on."""
+    return person.text, person.active, person.traits, person.projects
+
+
+def _counted_under(person: Person) -> Iterable[int]:
+    return (0, *person.projects) if person.active else ()

@@ -1,22 +1,22 @@
 """A training: its record, what people take around it, and what can replace it."""
 
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, datetime
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
 
 from trainrec_state.counts.definitions import BIGRAM, INVERSE, PAIRS, POPULARITY, WEEK, WEEKLY
-from trainrec_state.facts.fact import to_datetime
-from trainrec_state.facts.spelling import canonical_id
+from trainrec_state.facts.fact import DAY, to_datetime, wall_time
+from trainrec_state.facts.spelling import canonical_id, languages_of
 from trainrec_state.messages import Message
-from trainrec_state.methods.replaceable import Replacements
+from trainrec_state.methods.replaceable import MIN_COMPLETIONS, Replacements
 from trainrec_state.numeric.arrays import Ints
 from trainrec_state.reports.sources import Sources
 from trainrec_state.store.state import State
 
-_NEIGHBOURS = 8
-_WEEKS = 156
+NoReplacement = Literal["few_completions", "no_model", "all_retired", "none_alike"]
 
 
 class CountedTraining(Message):
@@ -31,9 +31,21 @@ class Week(Message):
     completions: int = Field(description="First completions in the seven days from `start`.")
 
 
+class Version(Message):
+    """A version, a translation or a dated session."""
+
+    training_id: str
+    title: str
+    languages: list[str]
+    retired: bool
+    available_from: datetime | None
+    available_until: datetime | None
+
+
 class TrainingReport(Message):
     training_id: str
     title: str
+    description: str | None
     url: str | None
     group: str | None
     level: str | None
@@ -41,9 +53,10 @@ class TrainingReport(Message):
     duration_minutes: float | None
     valid_for_days: float | None
     retired: bool
+    unknown: bool = Field(description="Not in the catalogue and taken by nobody: likely mistyped.")
     language: str | None
     course_id: str | None
-    versions: list[str] = Field(description="The trainings of its course, whose counts are pooled.")
+    versions: list[Version] = Field(description="Its course's trainings, whose counts are pooled.")
     skills: list[str]
     people: int = Field(description="How many have completed it.")
     mandatory_on: list[str] = Field(description="The projects that require it.")
@@ -51,7 +64,9 @@ class TrainingReport(Message):
     before: list[CountedTraining] = Field(description="What people took just before it.")
     after: list[CountedTraining] = Field(description="What people took just after it.")
     replacements: list[CountedTraining] = Field(description="The most alike first.")
-    weeks: list[Week]
+    no_replacement: NoReplacement | None = Field(description="Why there is none, if there is none.")
+    least_completions: int = Field(description="How many a training needs to be compared.")
+    weeks: list[Week] = Field(description="From the first completion to the last.")
 
 
 def training_report(sources: Sources, training_id: str) -> TrainingReport:
@@ -60,11 +75,13 @@ def training_report(sources: Sources, training_id: str) -> TrainingReport:
     record, course = catalog.version(canonical_id(training_id)), catalog.training(key)
     pairs = state.counts[PAIRS].row(number)
     replacements = Replacements(sources.recommender.model).of(key)
-    weeks = recent_weeks(state)
+    current = [one for one in replacements if not catalog.training(one).retired]
+    people, weeks = by_completions(state, [key])[0].people, all_weeks(state)
     weekly = state.counts[WEEKLY].get(np.full(len(weeks), number), weeks)[:, 0]
     return TrainingReport(
         training_id=training_id,
         title=catalog.title(training_id),
+        description=record.description or None,
         url=record.url,
         group=record.group or None,
         level=record.level or None,
@@ -72,22 +89,52 @@ def training_report(sources: Sources, training_id: str) -> TrainingReport:
         duration_minutes=record.duration_minutes or None,
         valid_for_days=course.valid_for_days or None,
         retired=record.retired,
+        unknown=is_unknown(state, key),
         language=record.language or None,
         course_id=record.course_id or None,
-        versions=sorted(catalog.members.get(key, ())),
+        versions=[_version(state, one) for one in sorted(catalog.members.get(key, ()))],
         skills=list(record.skills),
-        people=by_completions(state, [key])[0].people,
+        people=people,
         mandatory_on=sorted(
             name for name, project in catalog.projects.items() if key in project.mandatory
         ),
         prerequisites=by_completions(state, course.prerequisites),
-        before=most_counted(state, pairs[:, 2], pairs[:, 3 + INVERSE], _NEIGHBOURS),
-        after=most_counted(state, pairs[:, 2], pairs[:, 3 + BIGRAM], _NEIGHBOURS),
-        replacements=by_completions(
-            state, [one for one in replacements if not catalog.training(one).retired]
-        ),
+        before=most_counted(state, pairs[:, 2], pairs[:, 3 + INVERSE]),
+        after=most_counted(state, pairs[:, 2], pairs[:, 3 + BIGRAM]),
+        replacements=by_completions(state, current),
+        no_replacement=None if current else _why_none(sources, people, bool(replacements)),
+        least_completions=MIN_COMPLETIONS,
         weeks=as_weeks(weeks, weekly.tolist()),
     )
+
+
+def _version(state: State, training_id: str) -> Version:
+    record = state.catalog.versions[training_id]
+    return Version(
+        training_id=training_id,
+        title=state.catalog.title(training_id),
+        languages=list(languages_of(record.language)),
+        retired=record.retired,
+        available_from=given_time(record.available_from),
+        available_until=given_time(record.available_until),
+    )
+
+
+def _why_none(sources: Sources, people: int, has_retired_ones: bool) -> NoReplacement:
+    if has_retired_ones:
+        return "all_retired"
+    if people < MIN_COMPLETIONS:
+        return "few_completions"
+    return "none_alike" if "replaceable" in sources.recommender.model.parts else "no_model"
+
+
+def given_time(micros: int) -> datetime | None:
+    """In a catalogue's record, 0 is no time."""
+    return to_datetime(micros) if micros else None
+
+
+def is_unknown(state: State, key: str) -> bool:
+    return key not in state.catalog.trainings and not by_completions(state, [key])[0].people
 
 
 def _counted(state: State, training_id: str, people: int) -> CountedTraining:
@@ -107,22 +154,23 @@ def by_completions(state: State, training_ids: Iterable[str]) -> list[CountedTra
     return [_counted(state, *one) for one in zip(ids, people.tolist(), strict=True)]
 
 
-def most_counted(state: State, trainings: Ints, people: Ints, limit: int) -> list[CountedTraining]:
+def most_counted(
+    state: State, trainings: Ints, people: Ints, limit: int | None = None
+) -> list[CountedTraining]:
     ids = state.vocabulary.trainings.ids
     order = np.lexsort((state.columns.id_rank[trainings], -people))[:limit]
     return [_counted(state, ids[trainings[at]], int(people[at])) for at in order if people[at]]
 
 
-def recent_weeks(state: State) -> Ints:
-    """The three years up to the latest event, as the contexts of `WEEKLY`."""
-    last = state.clock // WEEK
-    return np.arange(max(last - _WEEKS + 1, 1), last + 1)
+def all_weeks(state: State) -> Ints:
+    """The contexts of `WEEKLY`. An undated completion is as late as its import."""
+    return np.arange(1, (max(state.clock, wall_time()) + DAY) // WEEK + 1)
 
 
 def as_weeks(weeks: Ints, completions: list[int]) -> list[Week]:
-    """From the first week that has a completion."""
-    first = next((place for place, count in enumerate(completions) if count), len(completions))
+    """From the first week that has a completion to the last."""
+    filled = np.flatnonzero(completions).tolist()
     return [
-        Week(start=to_datetime(week * WEEK).date(), completions=count)
-        for week, count in zip(weeks.tolist()[first:], completions[first:], strict=True)
+        Week(start=to_datetime(int(weeks[at]) * WEEK).date(), completions=completions[at])
+        for at in (range(filled[0], filled[-1] + 1) if filled else ())
     ]

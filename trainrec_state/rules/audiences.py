@@ -1,15 +1,21 @@
 """Which of many audiences a learner is in, as the bits of one number."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from operator import and_
+from typing import Protocol
 
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.profile import traits
 
 # For each of an audience's keys, the traits that it allows.
 Allowed = list[frozenset[str]]
+
+
+class HasTraits(Protocol):
+    @property
+    def traits(self) -> Iterable[str]: ...
 
 
 def allowed_by(audience: Mapping[str, Sequence[str]]) -> Allowed:
@@ -50,7 +56,7 @@ class Audiences:
                     allowing[trait] |= 1 << place
         self._allowing = {one: (one.partition("=")[0], mask) for one, mask in allowing.items()}
 
-    def of(self, learner: Learner) -> int:
+    def of(self, learner: HasTraits) -> int:
         met = dict(self._indifferent)
         for key, mask in filter(None, map(self._allowing.get, learner.traits)):
             met[key] |= mask

@@ -63,6 +63,8 @@ TABLES = Key[tuple[str, ...]](b"tables", tuple[str, ...], ())
 # The writer's settings, for readers, and the keyphrases that tagged the catalogue.
 SETTINGS = Key[dict[str, Any]](b"settings", dict, {})
 KEYPHRASES = Key(b"keyphrases", Keyphrases, Keyphrases())
+# The last zone that an import was told its dates are in, which the console then shows them in.
+IMPORT_ZONE = Key[str | None](b"import_zone", str | None, None)
 # The time of the latest learner event, and how many facts have been applied.
 CLOCK = Key(b"clock", int, 0)
 CHANGES = Key(b"changes", int, 0)

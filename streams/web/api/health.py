@@ -1,5 +1,6 @@
-"""What an orchestrator and Prometheus ask."""
+"""What an orchestrator, Prometheus and an open console ask."""
 
+from datetime import datetime
 from typing import Literal
 
 from aiohttp import web
@@ -8,6 +9,7 @@ from pydantic import Field
 
 from streams.web.replies import Refusal, Reply, reply
 from streams.web.views import Views
+from trainrec_state.store.metadata import IMPORT_ZONE
 
 
 class Health(Reply):
@@ -16,6 +18,18 @@ class Health(Reply):
 
 class Readiness(Health):
     incidents: list[str] = Field(description="The kinds that are open. The console has the rest.")
+
+
+class Status(Reply):
+    now: datetime = Field(description="By the service's clock.")
+    not_ready: str | None = Field(description="Why answers may be out of date.")
+    timezone: str | None = Field(description="The last that an import was given.")
+
+
+async def get_status(views: Views, request: web.Request) -> web.Response:
+    """What the console shows on every page."""
+    not_ready, zone = views.service.not_ready(), views.engine.get(IMPORT_ZONE)
+    return reply(Status(now=views.today(), not_ready=not_ready, timezone=zone))
 
 
 async def get_liveness(views: Views, request: web.Request) -> web.Response:

@@ -9,7 +9,6 @@ from streams.web.inputs import Input, read_query
 from streams.web.replies import Reply, reply
 from streams.web.views import Views
 from trainrec_state.events import Id
-from trainrec_state.facts.fact import to_datetime
 from trainrec_state.messages import LearningPath
 from trainrec_state.outbox.outgoing import Message
 from trainrec_state.reports.skills import SkillHistory
@@ -44,7 +43,7 @@ class SkillsOverTime(Reply):
 
 async def get_learner(views: Views, request: web.Request) -> web.Response:
     """A learner's profile, projects, role and goal."""
-    return reply(views.reports.learner(views.learner_id(request), to_datetime(views.now())))
+    return reply(views.reports.learner(views.learner_id(request), views.today()))
 
 
 async def get_next_trainings(views: Views, request: web.Request) -> web.Response:
@@ -64,7 +63,7 @@ async def get_next_trainings(views: Views, request: web.Request) -> web.Response
 async def get_path(views: Views, request: web.Request) -> web.Response:
     """A learner's path. `cause` says why it last changed."""
     query = read_query(request, ShowingQuery)
-    found = views.engine.path(views.learner_id(request), to_datetime(views.now()))
+    found = views.engine.path(views.learner_id(request), views.today())
     if query.shown:
         steps = [one for one in found.steps if one.kind == "training"]
         kinds = [(one.id, one.basis.kind if one.basis else "unexplained") for one in steps]
@@ -80,13 +79,13 @@ async def get_history(views: Views, request: web.Request) -> web.Response:
 
 async def get_what_if(views: Views, request: web.Request) -> web.Response:
     """The list and path that a learner would have after moving to a project. Changes nothing."""
-    query, now = read_query(request, MoveQuery), to_datetime(views.now())
+    query, now = read_query(request, MoveQuery), views.today()
     return reply(views.reports.what_if(views.learner_id(request), **query.model_dump(), now=now))
 
 
 async def get_skills(views: Views, request: web.Request) -> web.Response:
     """A learner's skills now, with their uncertainty and the gap to the goal."""
-    return reply(views.engine.skills(views.learner_id(request), to_datetime(views.now())))
+    return reply(views.engine.skills(views.learner_id(request), views.today()))
 
 
 async def get_skill_history(views: Views, request: web.Request) -> web.Response:

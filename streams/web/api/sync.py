@@ -66,6 +66,7 @@ async def put_sync(views: Views, request: web.Request) -> web.Response:
         async with _comparing(job, folder) as process:
             heading = PlanHeading.model_validate_json(await _line_from(process))
             if heading.goes_ahead:
+                service.engine.note_zone(heading.timezone)
                 await _apply(service, process, is_import=heading.is_first_import)
                 heading.report.catalog_problems = await views.finish(views.reports.problems())
     return reply(heading.report, 409 if heading.report.stopped else 200)

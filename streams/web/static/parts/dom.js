@@ -24,3 +24,24 @@ export function h(selector, ...children) {
 
 export const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/** The way from `root` down to an element, by which its like is found after a redraw. */
+export const placeOf = (element, root) =>
+  element === root ? [] : [...placeOf(element.parentElement, root), [...element.parentElement.children].indexOf(element)];
+
+export const elementAt = (place, root) => place?.reduce((element, at) => element?.children[at], root);
+
+/** Replaces what is in a box, and leaves the keyboard where it was. */
+export function redraw(box, ...content) {
+  const active = document.activeElement;
+  const place = box.contains(active) ? placeOf(active, box) : null;
+  box.replaceChildren(...present(content));
+  if (!place) return;
+  const like = elementAt(place, box);
+  like?.focus({ preventScroll: true });
+  if (document.activeElement !== like) box.closest("main")?.focus({ preventScroll: true });
+  else if (active.selectionStart != null) like.setSelectionRange?.(active.selectionStart, active.selectionEnd);
+}
+
+/** Tells a screen reader of a change that it would not notice. */
+export const announce = (words) => document.querySelector("#announcement").replaceChildren(words);

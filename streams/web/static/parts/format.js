@@ -1,17 +1,10 @@
 // Among fewer people than this, one person moves a percentage too far for it to mean much.
 export const LEAST_FOR_PERCENT = 20;
 
-const dates = (options) => {
-  const format = new Intl.DateTimeFormat("en-GB", { timeZone: "UTC", ...options });
-  return (time) => format.format(new Date(time));
-};
-
 export const number = (value) => value.toLocaleString("en-GB");
-export const day = dates({ day: "numeric", month: "short", year: "numeric" });
-export const month = dates({ month: "short", year: "numeric" });
-export const clock = (time) => new Date(time).toLocaleTimeString("en-GB");
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 export const people = (value) => count(value, "person", "people");
+export const sum = (rows, field) => rows.reduce((total, row) => total + row[field], 0);
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** Never rounds "a few" to 0%, nor "nearly all" to 100%. */

@@ -1,7 +1,21 @@
 // Charts stretch with their box. Their labels are HTML, so they stay readable on a phone.
+import { card, disclosure, empty, text, trainingLink } from "./basics.js";
 import { h, svg } from "./dom.js";
-import { chance, count, day, likely, month, number } from "./format.js";
-import { text } from "./parts.js";
+import { chance, count, likely, number, sum } from "./format.js";
+import { dateColumn, list, numberColumn } from "./list.js";
+import { day, month, now } from "./time.js";
+
+/** Each row has a `label`, a `fraction` of the full width and a `value`; perhaps a `note`, `tone` and `mark`. */
+export const bars = (rows) =>
+  h("ul.bars", rows.map((row) =>
+    h("li",
+      h(".line", h("span.name", row.label, row.note && h("span.aside", row.note)), h("span.figure", row.value)),
+      h(".track",
+        h(`.fill.${row.tone ?? "accent"}`, { style: { width: `${100 * row.fraction}%` } }),
+        row.mark && h(".mark", { style: { left: `${100 * row.mark}%` } })))));
+
+export const trainingBar = (one, whole, value = number(one.people)) =>
+  ({ label: trainingLink(one), note: one.group && text(one.group), fraction: one.people / whole, value });
 
 const canvas = (label, ...shapes) =>
   svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": label }, shapes);
@@ -30,24 +44,29 @@ export function columns(values, labels, describe, name) {
   return frame("columns", [top, top / 2, 0].map(number), labels, canvas(name, shapes));
 }
 
-/** Over a long span a column is four weeks, counted back from the latest. */
-export function weekColumns(weeks) {
-  const size = weeks.length > 60 ? 4 : 1;
-  const spans = [];
-  for (let end = weeks.length; end >= size; end -= size) spans.unshift(weeks.slice(end - size, end));
-  const totals = spans.map((span) => span.reduce((sum, week) => sum + week.completions, 0));
-  const marks = spans.length < 12 ? [] : [spans[0], spans[spans.length >> 1], spans.at(-1)];
-  const labels = marks.length ? marks.map((span) => month(span[0].start)) : ["", `From ${day(weeks[0].start)}`, ""];
-  const describe = (value, at) => `${count(value, "completion")} from ${day(spans[at][0].start)}`;
-  return {
-    note: size > 1 ? "First completions in each four weeks" : "First completions in each week",
-    chart: columns(totals, labels, describe, "Completions over time"),
-  };
+const SPANS = [[1, "week"], [4, "four weeks"], [13, "13 weeks"], [52, "52 weeks"]];
+
+/** A column is as many weeks as it takes to fit them all. The last may be fewer. */
+export function weekCard(weeks) {
+  if (!weeks.length) return card("Completions", null, empty("No completions yet"));
+  const [size, span] = SPANS.find(([length]) => weeks.length <= 60 * length) ?? SPANS.at(-1);
+  const spans = [...Map.groupBy(weeks, (_, at) => Math.floor(at / size)).values()]
+    .map((some) => ({ start: some[0].start, completions: sum(some, "completions") }));
+  const labels = spans.length < 12
+    ? ["", `From ${day(weeks[0].start)}`, ""]
+    : [spans[0], spans[spans.length >> 1], spans.at(-1)].map((one) => month(one.start));
+  const describe = (value, at) => `${count(value, "completion")} from ${day(spans[at].start)}`;
+  return card("Completions", `${count(sum(weeks, "completions"), "first completion")}, in each ${span} (UTC)`,
+    columns(spans.map((one) => one.completions), labels, describe, "Completions over time"),
+    disclosure("weeks", "Show as a table", list({
+      name: "Completions over time", rows: spans, size: 10,
+      columns: [dateColumn("From", (one) => one.start), numberColumn("Completions", (one) => one.completions)],
+    })));
 }
 
 /** An estimate holds until the next one, so the line steps. The band is the likely range. */
 export function skillChart(skill, history) {
-  const [from, until] = [+new Date(history[0].at), Math.max(Date.now(), +new Date(history.at(-1).at))];
+  const [from, until] = [+new Date(history[0].at), Math.max(now(), +new Date(history.at(-1).at))];
   const x = (point) => (100 * (new Date(point.at) - from)) / Math.max(until - from, 1);
   // Of estimates too close together to be told apart, the last one stands.
   const points = [...history, { ...skill, at: until }]
@@ -66,14 +85,13 @@ export function skillChart(skill, history) {
 const GROUPS_SHOWN = 8;
 const GAP = 2.5;
 
-/** Ribbons between the groups that have the largest flows. A ribbon's thickness is its count. */
+/** Ribbons between the groups that have the largest flows, and the `flows` that they stand for. */
 export function flowChart(largest) {
   const groups = [...new Set(largest.flatMap((flow) => [flow.source, flow.target]))].slice(0, GROUPS_SHOWN);
   const rank = (group) => groups.indexOf(group);
   const flows = largest.filter((flow) => rank(flow.source) >= 0 && rank(flow.target) >= 0);
-  const total = (some) => some.reduce((sum, flow) => sum + flow.moves, 0);
   // Each group gets some room beside its share, so that the labels of small ones do not collide.
-  const scale = (100 - 2 * GAP * groups.length) / total(flows);
+  const scale = (100 - 2 * GAP * groups.length) / sum(flows, "moves");
 
   function side(own, other) {
     const tops = new Map();
@@ -103,8 +121,9 @@ export function flowChart(largest) {
   });
   const ends = [left, right].flatMap(({ nodes }, at) => nodes.map(({ group, top, height }) =>
     svg("rect", { x: 98 * at, width: 2, y: top, height, class: `hue${rank(group)}` })));
-  return h(".flows",
+  const chart = h(".flows",
     h(".names.from", left.labels),
     canvas("Flows between technology groups", ribbons.reverse(), ends),
     h(".names.to", right.labels));
+  return { chart, flows };
 }

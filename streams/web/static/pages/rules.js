@@ -1,0 +1,56 @@
+// The department's rules: listing and ending them.
+import { address, badge, card, empty, failed, heading, namedTraining, quietButton, text } from "../parts/basics.js";
+import { h, redraw } from "../parts/dom.js";
+import { audienceWords, pairsOf } from "../parts/fields.js";
+import { count, number, people } from "../parts/format.js";
+import { column, fileColumn, list } from "../parts/list.js";
+import { day } from "../parts/time.js";
+import { get, sendEvent } from "../shell/api.js";
+import { pageFeed, refresh } from "../shell/live.js";
+import { EFFECTS, peopleIn, ruleForm } from "./rule-form.js";
+
+const STATUSES = { in_force: ["In force", "accent"], planned: ["Planned", "plain"], over: ["Over", "plain"] };
+
+const terms = (rule) => [
+  rule.starts_at && `From ${day(rule.starts_at)}`,
+  rule.ends_at && `Until ${day(rule.ends_at)}`,
+  rule.due_at && `Due on ${day(rule.due_at)}`,
+  rule.due_days !== null && `Due in ${count(rule.due_days, "day")}`,
+  rule.renew_days !== null && `Renewal opens ${count(rule.renew_days, "day")} ahead`,
+].filter(Boolean);
+
+export const RULE = [
+  column("Rule", (rule) => rule.rule_id, (rule) => [text(rule.rule_id), badge(...STATUSES[rule.status])]),
+  fileColumn("Status", (rule) => STATUSES[rule.status][0]),
+  column("Effect", (rule) => EFFECTS[rule.effect].label),
+  column("Trainings", (rule) => rule.trainings.map((one) => one.title).join("; "), (rule) => rule.trainings.map((one) => h("span.block", namedTraining(one)))),
+  column("Audience", (rule) => audienceWords(rule.audience)),
+  column("Dates", (rule) => terms(rule).join("; "), (rule) => terms(rule).map((one) => h("span.block", one))),
+  {
+    title: "People", isNumeric: true, value: (rule) => rule.people,
+    show: (rule) => (rule.people ? h("a", { href: peopleIn(pairsOf(rule.audience)) }, number(rule.people)) : badge("Nobody", "warn")),
+  },
+];
+
+export async function page() {
+  const rules = await pageFeed(() => get(["rules"]));
+  const outcome = h("div", { role: "status" });
+
+  async function end(rule) {
+    const warning = rule.source ? ` It came from the export “${rule.source}”, so take it out there too.` : "";
+    if (!confirm(`End the rule “${rule.rule_id}” for ${people(rule.people)}?${warning}`)) return;
+    try {
+      await sendEvent({ type: "rule.upserted", rule_id: rule.rule_id, effect: rule.effect, training_ids: [] }, rule.changed_at);
+      await refresh();
+      redraw(outcome, h("p.notice.good", "The rule “", text(rule.rule_id), "” has ended."));
+    } catch (error) {
+      redraw(outcome, failed(error));
+    }
+  }
+  const action = { title: "Action", only: "page", show: (rule) => quietButton("End", () => end(rule), { "aria-label": `End ${rule.rule_id}` }) };
+  return h("div", heading("Who must, may and should take what", "Rules"),
+    h(".stack",
+      card("Rules", ["A project's own mandatory training is under ", h("a", { href: address("projects") }, "Projects"), "."], outcome,
+        rules.show((found) => list({ name: "All rules", rows: found.rules, size: 10, columns: [...RULE, action], none: empty("No rules yet", "Add the first one below.") }))),
+      ruleForm()));
+}
