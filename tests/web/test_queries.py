@@ -17,7 +17,7 @@ def test_the_description_has_every_operation_and_each_is_routed(company):
     paths = company.description["paths"]
     described = {(method.upper(), path) for path in paths for method in paths[path]}
     assert described == {(operation.method, operation.path) for operation in OPERATIONS}
-    ids = {"learner_id": "shop0", "project_id": "shop", "training_id": "java1"}
+    ids = {"learner_id": "shop0", "project_id": "shop", "training_id": "java1", "letter_id": "0"}
     for path, methods in paths.items():
         allowed = company.ask("OPTIONS", path.format(**ids)).headers["Allow"]
         assert set(allowed.lower().split(",")) == set(methods)
