@@ -38,8 +38,8 @@ def checked_encoding(name: str | None) -> str | None:
     return name
 
 
-class TableOptions(BaseModel):
-    """What files cannot say about themselves. Each is the command line's option of that name."""
+class ColumnOptions(BaseModel):
+    """Which column holds what. Each is the command line's option of that name."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
@@ -47,6 +47,14 @@ class TableOptions(BaseModel):
     ignored_columns: tuple[str, ...] = ()
     attributes: tuple[str, ...] = ()
     training_id: str | None = None
+
+    _check_columns = field_validator("columns")(checked_columns)
+
+
+class TableOptions(ColumnOptions):
+    """What files cannot say about themselves. Each is the command line's option of that name."""
+
+    files: dict[str, ColumnOptions] = Field({}, description="By a file's name, in place of those.")
     max_score: float | None = Field(None, gt=0)
     completed_statuses: tuple[str, ...] = ()
     day_first: bool | None = None
@@ -55,7 +63,6 @@ class TableOptions(BaseModel):
     learner_aliases: dict[str, Id] = Field({}, description="An alias, and the id it stands for.")
     training_aliases: dict[str, Id] = {}
 
-    _check_columns = field_validator("columns")(checked_columns)
     _check_encoding = field_validator("encoding")(checked_encoding)
 
     @field_validator("timezone")
@@ -68,9 +75,12 @@ class TableOptions(BaseModel):
         shared = {name: value for name, value in vars(options).items() if name in cls.model_fields}
         aliases = options.aliases
         spelled = {"learner_aliases": aliases.learners, "training_aliases": aliases.trainings}
-        return cls.model_validate(shared | spelled | {"timezone": str(options.timezone)})
+        return cls.model_validate(
+            shared | spelled | {"timezone": str(options.timezone), "files": options.by_file}
+        )
 
     def reading(self) -> ReadOptions:
         given: dict[str, Any] = vars(self) | {"timezone": zone_named(self.timezone)}
         aliases = Aliases(given.pop("learner_aliases"), given.pop("training_aliases"))
-        return ReadOptions(**given, aliases=aliases)
+        by_file = {name: vars(own) for name, own in given.pop("files").items()}
+        return ReadOptions(**given, aliases=aliases, by_file=by_file)

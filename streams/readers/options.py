@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
+from typing import Any
 
 from streams.readers.aliases import Aliases
 from streams.readers.outcomes import TableColumns
@@ -47,6 +48,8 @@ class ReadOptions:
     """The headers of columns that must not be recognised."""
     max_score: float | None = None
     """What a table's scores are out of. With None, the column must show it."""
+    by_file: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """For a sync: options that differ in the file with a given name."""
     on_columns: Callable[[TableColumns], None] = _unheard
     """Told how each table was understood, before its first row."""
     on_notice: Callable[[str], None] = _unheard

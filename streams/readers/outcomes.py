@@ -1,9 +1,10 @@
 """What reading one row, line or statement can give, and what reading a table says of itself."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeGuard
 
+from trainrec_state.errors import TrainrecError
 from trainrec_state.events import Event
 from trainrec_state.messages import DeadLetter
 
@@ -53,3 +54,12 @@ class TableColumns:
                 + (f" To use one, give --column {field}=HEADER." if can_have_one else "")
             )
         return "\n".join(lines)
+
+
+class ColumnsError(TrainrecError):
+    """A table that could be read if someone said which column holds what."""
+
+    def __init__(self, problem: object, place: str, kind: str, header: Iterable[str]) -> None:
+        super().__init__(str(problem))
+        cells = tuple(filter(None, map(str.strip, header)))
+        self.columns = TableColumns(place, kind, {}, cells, ())

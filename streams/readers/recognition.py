@@ -17,6 +17,7 @@ from streams.readers.kinds import (
     TableKind,
 )
 from streams.readers.options import ReadOptions
+from streams.readers.outcomes import ColumnsError
 from trainrec_state.errors import TrainrecError
 
 _ABOUT_LEARNING = re.compile(
@@ -146,13 +147,17 @@ def unknown_columns(
         kind = COMPLETIONS
     missing = header.missing(kind) or ["question_id"]
     if absent := [field for field in missing if field in options.columns]:
-        return absent_column(f"{name}:{line}", absent[0], header.cells, options)
+        problem = absent_column(f"{name}:{line}", absent[0], header.cells, options)
+        return ColumnsError(problem, name, kind.name, header.cells)
     advice = " ".join(f"--column {field}=HEADER" for field in missing)
     if kind is COMPLETIONS and "training_id" in missing:
         advice += ". If all of it is about one training, name that with --training ID instead"
-    return TrainrecError(
+    return ColumnsError(
         f"{name}:{line}: no column is recognised as {' or '.join(missing)}. The columns are "
-        f"{quoted(header.cells)}. For a table of {kind.name}, give {advice}."
+        f"{quoted(header.cells)}. For a table of {kind.name}, give {advice}.",
+        name,
+        kind.name,
+        header.cells,
     )
 
 

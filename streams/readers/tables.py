@@ -16,7 +16,7 @@ from streams.readers.kinds import COMPLETIONS, PEOPLE, TIME_FIELDS, TableKind
 from streams.readers.layout import Layout, choose_layout, is_not_data
 from streams.readers.opening import unzipped
 from streams.readers.options import ReadOptions
-from streams.readers.outcomes import Skipped, TableColumns
+from streams.readers.outcomes import ColumnsError, Skipped, TableColumns
 from streams.readers.recognition import Header, unknown_columns
 from streams.readers.rows import TableRow, read_rows
 from trainrec_state.errors import TrainrecError
@@ -158,7 +158,10 @@ def _found(
 ) -> FoundTable:
     ahead = list(islice(rows, _ROWS_LOOKED_AHEAD))
     sample = (cells for _, cells in ahead if isinstance(cells, list))
-    layout = choose_layout(header, kind, sample, options, f"{name}:{line}")
+    try:
+        layout = choose_layout(header, kind, sample, options, f"{name}:{line}")
+    except TrainrecError as error:
+        raise ColumnsError(error, name, kind.name, header.cells) from None
     return FoundTable(name, layout, chain(ahead, rows), reread)
 
 

@@ -77,6 +77,15 @@ OPERATIONS = (
     Operation("GET", _LEARNER, learners.get_learner, LearnerReport),
     # No form on another site can send a PUT.
     Operation("PUT", "/api/sync", sync.put_sync, SyncReport, sync.SyncQuery, {FORM: sync.SyncForm}),
+    Operation(
+        "PUT",
+        "/api/sync/changes",
+        sync.put_changes,
+        SyncReport,
+        sync.SourceQuery,
+        {FORM: sync.SyncForm},
+    ),
+    Operation("GET", "/api/sync", sync.get_sync, sync.SyncState),
     Operation("DELETE", _LEARNER, events.erase_learner),
     Operation(
         "GET",

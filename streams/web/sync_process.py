@@ -11,6 +11,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 
 from more_itertools import chunked, constrained_batches
@@ -20,7 +21,7 @@ from streams.admission import encode_event
 from streams.readers.aliases import Aliases
 from streams.readers.option_texts import TableOptions
 from streams.readers.sync.plan import SyncPlan
-from streams.readers.sync.report import SyncReport, SyncRequest
+from streams.readers.sync.report import EXAMPLES_OF_EACH, SyncReport, SyncRequest
 from streams.web.inputs import invalid_input
 from trainrec_state.engine import Engine
 from trainrec_state.errors import describe
@@ -38,6 +39,8 @@ class SyncJob(BaseModel):
     options: Path | None
     aliases: Path | None
     request: SyncRequest
+    # Where to write the report instead, with every change.
+    whole_report: Path | None = None
 
 
 class PlanHeading(BaseModel):
@@ -58,7 +61,11 @@ def main() -> None:
     reading = given.reading()
     reading = replace(reading, aliases=reading.aliases or Aliases.load(job.aliases))
     with Engine(job.state, read_only=True) as engine:
-        plan = SyncPlan(engine, job.files, reading, job.request)
+        most = inf if job.whole_report else EXAMPLES_OF_EACH
+        plan = SyncPlan(engine, job.files, reading, job.request, most)
+    if job.whole_report:
+        job.whole_report.write_text(plan.report.model_dump_json(), "utf-8")
+        return print(flush=True)
     sys.stdout.buffer.writelines(line + b"\n" for line in _lines(plan, given.timezone))
     sys.stdout.buffer.flush()
     if plan.goes_ahead and applied.wait():

@@ -15,6 +15,7 @@ from aiohttp import web
 
 from streams.service import Service
 from streams.web.pacing import REST, Kept, paced
+from streams.web.sync_progress import SyncProgress
 from trainrec_state.facts.fact import to_datetime, wall_time
 from trainrec_state.reports import Reports
 from trainrec_state.reports.slices import Sliced
@@ -26,6 +27,7 @@ class Views:
     def __init__(self, service: Service) -> None:
         self.service = service
         self.engine = service.engine
+        self.sync_progress = SyncProgress()
         self.reading = service.config.reading()
         # Set once the first page would find all that it needs.
         self.prepared = asyncio.Event()

@@ -41,6 +41,10 @@ class Holdings:
         standing = unretracted(stored, self.retracted_ids)
         return HeldFacts(stored, standing, self.erased_until.get(key, 0))
 
+    def name(self, learner_id: str) -> str:
+        learner = self._state.learner(learner_id)
+        return learner.profile.name if learner else ""
+
     def upserts(self, kind: Kind) -> dict[str, Sequence[Fact]]:
         """For each training, project, rule or question, those that still count, latest first."""
         catalog = self._state.catalog

@@ -16,7 +16,7 @@ from streams.readers.drafts.table import OpenTable
 from streams.readers.files import unread_tables
 from streams.readers.opening import naming_failures
 from streams.readers.options import ReadOptions
-from streams.readers.outcomes import Skipped, TableColumns, is_event
+from streams.readers.outcomes import ColumnsError, Skipped, TableColumns, is_event
 from streams.readers.rows import TableRow, read_rows
 from streams.readers.statuses import Progress
 from streams.readers.sync import additions
@@ -42,6 +42,7 @@ class Exports:
         self.notices: list[str] = []
         self.errors: list[str] = []
         self.columns: list[TableColumns] = []
+        self.unread: list[TableColumns] = []
         self.letters: list[DeadLetter] = []
         self.skipped: Counter[str] = Counter()
         # The kinds of table that gave an event, and why the rows of each kind did not.
@@ -71,12 +72,14 @@ class Exports:
         tables: list[UnreadTable] = []
         json_files = []
         for path in dict.fromkeys(files):
+            options = replace(self._options, **self._options.by_file.get(path.name, {}))
             try:
-                found = resources.enter_context(unread_tables(path, self._options))
+                found = resources.enter_context(unread_tables(path, options))
                 if not found:
                     raise TrainrecError(f"{path}: the file is empty. Check the export.")
             except TrainrecError as error:
                 self.errors.append(str(error))
+                self.unread += [error.columns] if isinstance(error, ColumnsError) else []
                 continue
             if isinstance(found, Path):
                 json_files.append(found)

@@ -1,6 +1,6 @@
 """One sync: the events that would make a state agree with some files, and the report of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from itertools import chain
@@ -14,6 +14,7 @@ from streams.readers.sync.comparison import LearnerComparison
 from streams.readers.sync.exports import Exports
 from streams.readers.sync.records import RECORD_KINDS, RecordComparison, new_titles
 from streams.readers.sync.report import (
+    EXAMPLES_OF_EACH,
     MAX_REJECTS_LISTED,
     RejectedRow,
     RowChange,
@@ -24,6 +25,7 @@ from streams.readers.sync.report import (
 )
 from trainrec_state.engine import Engine
 from trainrec_state.events import Event
+from trainrec_state.facts.details import ProfileUpsert
 from trainrec_state.facts.fact import Fact, Kind, to_event, to_fact, to_micros
 from trainrec_state.reports.holdings import Holdings
 
@@ -35,13 +37,18 @@ class SyncPlan:
     """Making it changes nothing. If it `goes_ahead`, apply its events and then `remember`."""
 
     def __init__(
-        self, engine: Engine, files: Sequence[Path], options: ReadOptions, request: SyncRequest
+        self,
+        engine: Engine,
+        files: Sequence[Path],
+        options: ReadOptions,
+        request: SyncRequest,
+        most_examples: float = EXAMPLES_OF_EACH,
     ) -> None:
         holdings, now = Holdings(engine.reports), options.imported_at or datetime.now(UTC)
         self._exports = exports = Exports(
             options, KnownTrainings(engine.reports.catalog.versions), now
         )
-        tally, source, at = Tally(), request.source, to_micros(now)
+        tally, source, at = Tally(most_examples), request.source, to_micros(now)
         with ExitStack() as resources:
             exports.open(files, resources)
             self._learners = LearnerComparison(exports, engine.folder, source, at)
@@ -56,6 +63,7 @@ class SyncPlan:
         self.general_events += new_titles(exports.titles, holdings.upserts(Kind.TRAINING))
         self.letters = sorted(exports.letters, key=lambda one: (one.source.file, one.source.line))
         self.report = self._report(request, tally)
+        self._name_examples(holdings, engine.reports.catalog.title)
         self.goes_ahead = not (request.dry_run or self.report.stopped)
         is_new = not any(tally.held[table] for table in exports.scopes)
         self.is_first_import = is_new and bool(exports.scopes) and not tally.total("adopted")
@@ -87,6 +95,7 @@ class SyncPlan:
             events=len(self.general_events) + sum(map(len, self._learner_facts)),
             changes=changes,
             tables=exports.columns,
+            unread=exports.unread,
             erased=self._learners.erased,
             rejected=len(self.letters),
             rejected_rows=[
@@ -97,6 +106,23 @@ class SyncPlan:
             notices=list(dict.fromkeys([*exports.notices, *self._notices()])),
             errors=list(filter(None, errors)),
         )
+
+    def _name_examples(self, holdings: Holdings, title_of: Callable[[str], str]) -> None:
+        """As the files have them, or else the state."""
+        examples = [one for changes in self.report.changes for one in changes.examples]
+        names = {one.learner_id: "" for one in examples if one.learner_id}
+        for facts in self._learner_facts:
+            for fact in facts if facts and facts[0].learner_id in names else ():
+                if fact.kind is Kind.PROFILE and (name := fact.read(ProfileUpsert).name):
+                    names[fact.learner_id] = name
+        names |= {one: holdings.name(one) for one, name in names.items() if not name}
+        upserts = (one for one in self.general_events if one.type == "training.upserted")
+        titles = {one.training_id: one.title for one in upserts}
+        for changes in self.report.changes:
+            for one in changes.examples:
+                one.name = names.get(one.learner_id or "") or None
+                if one.subject_id and changes.table in ("completions", "trainings"):
+                    one.title = titles.get(one.subject_id) or title_of(one.subject_id)
 
     def _why_nothing(self, changes: TableChanges) -> str | None:
         """A kind of table that has never given anything was probably not understood."""

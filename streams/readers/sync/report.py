@@ -33,7 +33,9 @@ class RowChange(NamedTuple):
 class ChangeExample(Message):
     action: Action
     learner_id: str | None
+    name: str | None = None
     subject_id: str | None = Field(description="The training, question, project or rule.")
+    title: str | None = None
 
 
 class TableChanges(Message):
@@ -64,6 +66,7 @@ class SyncReport(Message):
     events: int = Field(description="How many events the differences come to.")
     changes: list[TableChanges]
     tables: list[TableColumns] = Field(description="How each table's columns were understood.")
+    unread: list[TableColumns] = Field([], description="Those whose columns must be named.")
     erased: int = Field(description="People in the files who stay erased.")
     rejected: int
     rejected_rows: list[RejectedRow] = Field(description=f"The first {MAX_REJECTS_LISTED:,}.")
@@ -76,7 +79,8 @@ class SyncReport(Message):
 class Tally:
     """Counts every change, and keeps the first few."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_examples: float = EXAMPLES_OF_EACH) -> None:
+        self._most_examples = most_examples
         self.held: Counter[str] = Counter()
         self._counts: Counter[tuple[str, Action]] = Counter()
         self._examples: list[RowChange] = []
@@ -85,7 +89,7 @@ class Tally:
         for change in changes:
             key = change.table, change.action
             self._counts[key] += 1
-            if self._counts[key] <= EXAMPLES_OF_EACH and change.action != "adopted":
+            if self._counts[key] <= self._most_examples and change.action != "adopted":
                 self._examples.append(change)
 
     def total(self, action: Action) -> int:

@@ -13,13 +13,15 @@ from aiohttp import web
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field
 
+from streams.readers.kinds import KINDS
 from streams.readers.option_texts import TableOptions
 from streams.readers.sync.report import DEFAULT_SOURCE, SourceName, SyncRequest
 from streams.service import Service
-from streams.web.inputs import Input, read_query
+from streams.web.inputs import JSON, Input, read_query
 from streams.web.pacing import paced
-from streams.web.replies import Refusal, reply
+from streams.web.replies import Refusal, Reply, reply
 from streams.web.sync_process import BAD_OPTIONS, LETTER, PlanHeading, SyncJob
+from streams.web.sync_progress import SyncProgress
 from streams.web.uploads import save_uploads
 from streams.web.views import Views
 from trainrec_state.errors import TrainrecError
@@ -35,8 +37,11 @@ _PATIENCE_SECONDS = 60
 _QUIET_SECONDS, _RESTLESS_SECONDS = 0.4, 3
 
 
-class SyncQuery(Input):
+class SourceQuery(Input):
     source: SourceName = Field(DEFAULT_SOURCE, description="Whose whole truth the files are.")
+
+
+class SyncQuery(SourceQuery):
     dry_run: bool = Field(False, description="Only report.")
     force: bool = Field(False, description="Go ahead however many rows would be removed.")
 
@@ -46,35 +51,76 @@ class SyncForm(BaseModel):
     options: TableOptions = Field(default_factory=TableOptions)
 
 
+class TableFields(Reply):
+    required: list[str]
+    all: list[str]
+
+
+class SyncState(Reply):
+    progress: SyncProgress
+    fields: dict[str, TableFields]
+
+
 async def put_sync(views: Views, request: web.Request) -> web.Response:
     """Make the state agree with a source's exports.
 
     The reply comes once the differences are durable. Sending the same files again changes nothing.
     """
     asked, service = SyncRequest(**vars(read_query(request, SyncQuery))), views.service
-    state, aliases = service.engine.folder.resolve(), service.config.aliases
-    with _upload_folder(state) as folder:
-        files, options = await save_uploads(request, folder)
-        await _caught_up(service)
-        job = SyncJob(
-            state=state,
-            files=files,
-            options=options,
-            aliases=aliases and aliases.resolve(),
-            request=asked,
-        )
-        async with _comparing(job, folder) as process:
-            heading = PlanHeading.model_validate_json(await _line_from(process))
-            if heading.goes_ahead:
-                service.engine.note_zone(heading.timezone)
-                await _apply(service, process, is_import=heading.is_first_import)
-                heading.report.catalog_problems = await views.finish(views.reports.problems())
+    progress = views.sync_progress
+    async with (
+        _uploaded(views, request, asked) as (job, folder),
+        _comparing(job, folder) as process,
+    ):
+        heading = PlanHeading.model_validate_json(await _line_from(process))
+        if heading.goes_ahead:
+            service.engine.note_zone(heading.timezone)
+            await _apply(service, process, heading, progress)
+            heading.report.catalog_problems = await views.finish(views.reports.problems())
     return reply(heading.report, 409 if heading.report.stopped else 200)
+
+
+async def put_changes(views: Views, request: web.Request) -> web.Response:
+    """A dry run whose `examples` hold every change."""
+    asked = SyncRequest(read_query(request, SourceQuery).source, dry_run=True)
+    async with _uploaded(views, request, asked) as (job, folder):
+        job.whole_report = folder / ".report"
+        async with _comparing(job, folder) as process:
+            await _line_from(process)
+        body = await asyncio.to_thread(job.whole_report.read_bytes)
+    return web.Response(body=body, content_type=JSON)
+
+
+async def get_sync(views: Views, request: web.Request) -> web.Response:
+    """How far this process's sync has come, and what each kind of table can hold."""
+    kinds = {kind.name: TableFields(required=kind.required, all=[*kind.headers]) for kind in KINDS}
+    return reply(SyncState(progress=views.sync_progress, fields=kinds))
 
 
 def remove_uploads(state: Path) -> None:
     """A service that is killed leaves them, and no erasure would reach them."""
     shutil.rmtree(state / _UPLOADS, ignore_errors=True)
+
+
+@asynccontextmanager
+async def _uploaded(
+    views: Views, request: web.Request, asked: SyncRequest
+) -> AsyncIterator[tuple[SyncJob, Path]]:
+    state, aliases = views.engine.folder.resolve(), views.service.config.aliases
+    progress = views.sync_progress
+    with _upload_folder(state) as folder:
+        try:
+            progress.stage = "uploading"
+            files, options = await save_uploads(request, folder)
+            progress.stage = "comparing"
+            await _caught_up(views.service)
+            aliases = aliases and aliases.resolve()
+            yield (
+                SyncJob(state=state, files=files, options=options, aliases=aliases, request=asked),
+                folder,
+            )
+        finally:
+            progress.stage, progress.done, progress.total = "idle", 0, 0
 
 
 @contextmanager
@@ -129,10 +175,18 @@ async def _comparing(job: SyncJob, folder: Path) -> AsyncIterator[asyncio.subpro
         await process.communicate(b"")
 
 
-async def _apply(service: Service, process: asyncio.subprocess.Process, *, is_import: bool) -> None:
-    async with service.importing() if is_import else nullcontext():
+async def _apply(
+    service: Service,
+    process: asyncio.subprocess.Process,
+    heading: PlanHeading,
+    progress: SyncProgress,
+) -> None:
+    progress.stage, progress.total = "applying", heading.report.events
+    async with service.importing() if heading.is_first_import else nullcontext():
         while any(batch := await _batch_from(process)):
             await service.accept(*batch)
+            progress.done += len(batch[0])
+        progress.stage = "recommending"
     assert process.stdin
     process.stdin.write(b"\n")
 

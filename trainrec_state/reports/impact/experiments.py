@@ -4,6 +4,7 @@ from datetime import datetime
 
 from pydantic import Field
 
+from trainrec_state.events import ARM_METHODS
 from trainrec_state.facts.fact import DAY, NEVER, to_datetime
 from trainrec_state.messages import Message
 from trainrec_state.reports.impact.cohort import People, cohort_of, everyone
@@ -26,6 +27,7 @@ _LEAST_COMPLETIONS = 10
 
 class ExperimentResults(Message):
     experiments: list[ExperimentResult] = Field(description="The latest start first.")
+    methods: list[str] = Field(description="What an arm can have, the one in service first.")
 
 
 def experiment_results(sources: Sources, now: datetime | None = None) -> Sliced[ExperimentResults]:
@@ -34,7 +36,8 @@ def experiment_results(sources: Sources, now: datetime | None = None) -> Sliced[
         people = yield from reusable(everyone, sources.state)
         for run in reversed(runs):
             results.append((yield from result_of(run, people, sources.time(now))))
-    return ExperimentResults(experiments=results)
+    methods = dict.fromkeys((sources.recommender.settings.method, *ARM_METHODS))
+    return ExperimentResults(experiments=results, methods=list(methods))
 
 
 def result_of(run: Run, people: People, now: int) -> Sliced[ExperimentResult]:
