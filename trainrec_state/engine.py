@@ -32,6 +32,7 @@ from trainrec_state.facts.tagging import Tagger
 from trainrec_state.messages import LearningPath, NextTrainings
 from trainrec_state.models.model import Model
 from trainrec_state.outbox.answering import Moment
+from trainrec_state.outbox.judging import Judge
 from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Outbox
 from trainrec_state.outbox.outgoing import Message, Outgoing
 from trainrec_state.outbox.recommender import Recommender
@@ -123,7 +124,8 @@ class Engine:
                     f"event {place} is dated {to_datetime(fact.at).isoformat()}, too long after "
                     "`now`; nothing was applied"
                 )
-        self.ingest(facts, now=None if now is None else to_micros(now))
+        live_after = self.moment(now).history_until
+        self.ingest(facts, now=None if now is None else to_micros(now), live_after=live_after)
         if self.model_is_stale(growth=0.5) and (error := self.try_refresh()):
             log.error("the refresh failed, so the model in service stays: %s", error)
         messages, moment = [], self.moment(now)
@@ -162,6 +164,10 @@ class Engine:
     def impact(self, now: datetime | None = None) -> Impact:
         """Each experiment's result, and what people did with what they were shown."""
         return finish(self.reports.impact(now))
+
+    def hit_rate(self) -> m.HitRate:
+        """Of the live completions, how many were on the list that their learner last got."""
+        return self.get(m.HIT_RATE)
 
     def refresh(self) -> None:
         """Fit a model from the state and put it in service. That alone sends nothing."""
@@ -229,22 +235,29 @@ class Engine:
         origin: Origin | None = None,
         *also: m.Update,
         now: int | None = None,
+        live_after: int = NEVER,
         sync: bool = False,
     ) -> int:
         """Fold facts, leave their messages to the outbox, and return how many were new.
 
-        Without `now`, even a move dated far ahead counts as the present.
+        Without `now`, even a move dated far ahead counts as the present. Without `origin`, the
+        completions after `live_after` count in the hit rate.
         """
         if origin is None:
             self.check_local()
             position = self.state.folded[LOCAL]
-            origin = Origin([(LOCAL, position)] * len(facts), {LOCAL: position + 1})
+            places, verdicts = (
+                [(LOCAL, position)] * len(facts),
+                self.judge.verdicts(facts, live_after),
+            )
+            origin = Origin(places, {LOCAL: position + 1}, verdicts=verdicts)
             also += (m.NEXT_POSITION.to(position + 1),)
         try:
             with self.database.batch(sync=sync) as batch:
                 folded = Fold(self.state, batch).apply(facts, origin, now)
                 if folded.erasures:
                     self.recommender.planner.forget_learners()
+                    self.judge.forget_erased()
                 self.outbox.take(batch, folded.triggers, origin.ends, folded.rules_changed_at)
                 batch.set(*also)
         except BaseException:
@@ -352,6 +365,7 @@ class Engine:
             self.state, Model.from_bytes(model) if model else Model(), self.settings
         )
         self.outbox = Outbox(self.state, self.recommender)
+        self.judge = Judge(self.state)
         self.reports = Reports(self.state, self.recommender)
         if not (self.database.read_only or self.get(m.JOURNAL_ID)):
             self.outbox.claim(LOCAL, 0, self.state.folded[LOCAL])

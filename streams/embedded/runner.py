@@ -33,11 +33,13 @@ def run(
     aliases: Aliases | None = None,
 ) -> Summary:
     summary, output = Summary(), OutputFiles(engine, out)
+    is_import = is_replay or not (as_of or engine.get(ANSWERED_UNTIL))
+    live_after = engine.moment(as_of, is_import=is_import).history_until
     for batch in chunked(inputs, BATCH_EVENTS):
         facts, letters = summary.sort(batch)
         output.reject(letters, is_read_again=True)
         keep_letters(engine, letters, aliases or Aliases())
-        applied = engine.ingest(facts, now=wall_time())
+        applied = engine.ingest(facts, now=wall_time(), live_after=live_after)
         summary.applied += applied
         summary.repeated += len(facts) - applied
 
@@ -51,7 +53,6 @@ def run(
             engine.set(FITTED_AT.to(time.time()))
         progress.update(task, total=1, completed=1)
 
-    is_import = is_replay or not (as_of or engine.get(ANSWERED_UNTIL))
     moment, total = engine.moment(as_of, is_import=is_import), engine.outbox.waiting
     task = progress.add_task("Recommending", total=total)
     while delivery := engine.outbox.due(moment):

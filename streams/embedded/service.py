@@ -119,6 +119,8 @@ class EmbeddedService:
         # The catalogue goes in one piece, since each regrouping reads every history.
         pieces = [[one for one in events if one.topic == "catalog"]]
         pieces += chunked((one for one in events if one.topic != "catalog"), _FACTS_A_PIECE)
+        moment = self.engine.moment(datetime.now(UTC), is_import=self._is_importing)
+        live_after = moment.history_until
         self._posts_folding += 1
         try:
             for piece in filter(None, pieces):
@@ -126,7 +128,10 @@ class EmbeddedService:
                     raise self._failure
                 # Syncing the log once covers the earlier pieces too.
                 applied = self.engine.ingest(
-                    list(map(to_fact, piece)), now=wall_time(), sync=piece is pieces[-1]
+                    list(map(to_fact, piece)),
+                    now=wall_time(),
+                    live_after=live_after,
+                    sync=piece is pieces[-1],
                 )
                 self.activity.folded(applied, len(piece))
                 if piece is not pieces[-1]:

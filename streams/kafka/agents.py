@@ -98,7 +98,7 @@ def make_app(worker: Worker) -> Any:
             if session := worker.session:
                 async with session.step():
                     if await session.replica.is_current():
-                        await session.intake.merge_aliased(worker.engine)
+                        await session.intake.merge_aliased()
                         is_due = False
 
     @app.timer(1.0, max_drift_correction=0)

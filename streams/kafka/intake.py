@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 
@@ -55,7 +56,7 @@ class Intake:
         activity: Activity,
     ) -> None:
         self._consumer, self._producer, self._topics = consumer, producer, topics
-        self._reading, self._activity = reading, activity
+        self._reading, self._engine, self._activity = reading, engine, activity
         self._offsets = InputOffsets(consumer, topics.ids, engine, activity)
         self._committed_at = 0.0
         # Records that have yet to reach the journal; None while that is unknown.
@@ -112,9 +113,9 @@ class Intake:
             await clients.send(self._producer, self._topics[LearnerErased.topic], 0, erasures)
         return await self._write(list(map(to_fact, events)), letters, is_import=is_import)
 
-    async def merge_aliased(self, engine: Engine) -> None:
+    async def merge_aliased(self) -> None:
         """Move what is stored under an alias. Every worker may: they write the same facts."""
-        merges = engine.merges(self._reading.aliases.learners)
+        merges = self._engine.merges(self._reading.aliases.learners)
         # The copies must be safe before the originals go.
         await self._write([fact for fact in merges if fact.learner_id], ())
         await self._write([fact for fact in merges if not fact.learner_id], ())
@@ -136,6 +137,7 @@ class Intake:
     ) -> dict[int, int]:
         topics, ends = self._topics, {}
         if facts:
+            moment = self._engine.moment(datetime.now(UTC), is_import=is_import)
             write = asyncio.create_task(
                 write_facts(
                     self._producer,
@@ -144,6 +146,7 @@ class Intake:
                     facts,
                     timestamp,
                     is_import=is_import,
+                    verdicts=self._engine.judge.verdicts(facts, moment.history_until),
                 )
             )
             self.writes.add(write)

@@ -1,7 +1,7 @@
 """The journal's format: a fact per record, keyed by its hash and partitioned by learner."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -20,6 +20,9 @@ from trainrec_state.facts.journal_format import (
 IDENTITY_KEY = b"identity/"
 # A fact of a first import carries this, so that whichever worker answers it sends `backfill`.
 IMPORT_HEADER = "trainrec-import", b"1"
+# A live completion carries one of these, by whether the learner's list held it.
+_VERDICT_HEADERS = {True: ("trainrec-listed", b"1"), False: ("trainrec-listed", b"0")}
+_VERDICTS = {header: verdict for verdict, header in _VERDICT_HEADERS.items()}
 _decode = msgspec.json.Decoder(Record).decode
 
 
@@ -37,11 +40,13 @@ async def write_facts(
     timestamp: int | None = None,
     *,
     is_import: bool = False,
+    verdicts: Mapping[int, bool] | None = None,
 ) -> dict[int, int]:
     """Returns the offset that each partition written to has reached."""
     records: list[list[clients.Record]] = [[] for _ in range(partitions)]
-    headers = [IMPORT_HEADER] * is_import
-    for fact in facts:
+    plain = [IMPORT_HEADER] * is_import
+    for place, fact in enumerate(facts):
+        headers = [_VERDICT_HEADERS[verdicts[place]]] if verdicts and place in verdicts else plain
         value = encode_fact(fact)
         record = record_key(value), value, headers
         if fact.learner_id:
@@ -59,6 +64,16 @@ async def write_facts(
         *(clients.send(producer, topic, number, records[number], timestamp) for number in used)
     )
     return {number: end for number, end in zip(used, ends, strict=True) if end}
+
+
+def read_verdicts(records: list[Any]) -> dict[int, bool]:
+    """By offset."""
+    return {
+        record.offset: _VERDICTS[header]
+        for record in records
+        for header in record.headers
+        if header in _VERDICTS
+    }
 
 
 def read_facts(records: list[Any]) -> tuple[list[Fact], list[int]]:

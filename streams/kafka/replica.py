@@ -11,7 +11,7 @@ from aiokafka import TopicPartition
 from pydantic import ValidationError
 
 from streams.kafka import clients
-from streams.kafka.journal import IMPORT_HEADER, read_facts, write_facts
+from streams.kafka.journal import IMPORT_HEADER, read_facts, read_verdicts, write_facts
 from streams.kafka.models import ModelAssembler
 from streams.kafka.offsets import Fetched, name_of
 from streams.kafka.topics import DEAD_LETTERS, INPUTS, JOURNAL, MODELS, OUTPUTS, Topics
@@ -100,12 +100,15 @@ class Replica:
 
     def take(self, fetched: Fetched) -> None:
         facts, places, ends = list[Fact](), list[tuple[int, int]](), {}
-        imported = set[tuple[int, int]]()
+        imported, verdicts = set[tuple[int, int]](), dict[int, bool]()
         for partition, records in fetched.items():
             if partition.topic == self._topics[JOURNAL]:
                 marked = (one.offset for one in records if IMPORT_HEADER in one.headers)
                 imported.update((partition.partition, offset) for offset in marked)
                 found, offsets = read_facts(records)
+                if judged := read_verdicts(records):
+                    numbered = enumerate(offsets, len(facts))
+                    verdicts |= {place: judged[at] for place, at in numbered if at in judged}
                 facts += found
                 places += [(partition.partition, offset) for offset in offsets]
                 ends[partition] = records[-1].offset + 1
@@ -121,7 +124,9 @@ class Replica:
                 self._engine.set(*self.advance({partition: complete[1]}))
         if ends:
             by_number = {partition.partition: end for partition, end in ends.items()}
-            origin = Origin(places, by_number, len(self.journal), self._adopted_at, imported)
+            origin = Origin(
+                places, by_number, len(self.journal), self._adopted_at, imported, verdicts
+            )
             self._activity.folded(
                 self._engine.ingest(facts, origin, *self.advance(ends), now=wall_time()), len(facts)
             )

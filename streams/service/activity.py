@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+import msgspec
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -29,7 +30,7 @@ class Activity(Collector):
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.started_at = time.time()
-        self._lists_computed = self.completions_after_list = self.hits = 0
+        self._lists_computed = 0
         # The second since 1970, and how many events were applied in it. Idle seconds are left out.
         self.applied_by_second: deque[list[int]] = deque(maxlen=3600)
         self._standing: dict[str, Collection[str]] = {}
@@ -77,8 +78,6 @@ class Activity(Collector):
         for topic in LEARNER_TOPICS:
             self.messages.labels(topic).inc(topics.count(topic))
         self._lists_computed += answers.lists_computed
-        self.completions_after_list += answers.completions_after_list
-        self.hits += answers.hits
         for failure in answers.failures:
             text = f"a learner's messages could not be made: {describe(failure)}"
             self.report("failed_message", text)
@@ -129,15 +128,16 @@ class Activity(Collector):
 
     def collect(self) -> Iterable[Metric]:
         yield CounterMetricFamily("trainrec_lists_computed", "Lists scored", self._lists_computed)
-        yield CounterMetricFamily(
-            "trainrec_completions_after_list",
-            "Completions by learners who had been sent a list",
-            self.completions_after_list,
+        # A retraction lowers these two, so they are gauges, under the names of the first release.
+        hits, completions = msgspec.structs.astuple(self._engine.hit_rate())
+        yield GaugeMetricFamily(
+            "trainrec_completions_after_list_total",
+            "Live completions by learners who had a list; the same on every worker",
+            completions,
         )
-        yield CounterMetricFamily("trainrec_hits", "Those that the list held", self.hits)
-        if self.completions_after_list:
-            rate = self.hits / self.completions_after_list
-            yield GaugeMetricFamily("trainrec_hit_rate", "Since the process started", rate)
+        yield GaugeMetricFamily("trainrec_hits_total", "Those that the list held", hits)
+        if completions:
+            yield GaugeMetricFamily("trainrec_hit_rate", "Their ratio", hits / completions)
         if (age := self.model_age()) is not None:
             yield GaugeMetricFamily("trainrec_model_age_seconds", "Since the last fit", age)
         reviewing = self._engine.outbox.is_reviewing

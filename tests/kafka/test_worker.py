@@ -106,7 +106,7 @@ def test_a_live_completion_gets_one_new_list_and_its_repeat_none(company):
         after = last_messages(company, LISTS)["L00010"]
         assert (after["sequence"], after["cause"]) == (before["sequence"] + 1, "completion")
         assert ids(before)[0] not in ids(after)
-    assert sum(worker.metric("trainrec_hits_total") for worker in company.workers) >= 1
+    assert {worker.metric("trainrec_hits_total") for worker in company.workers} == {1}
 
 
 def test_a_retraction_by_id_reaches_its_learner_once(company):
@@ -214,6 +214,7 @@ def test_a_worker_started_from_a_replay_notifies_nobody_again(company, tmp_path)
     wait_until(lambda: worker.metric("trainrec_owned_partitions"), "a partition")
     company.settle()
     assert worker.digest() == company.workers[0].digest()
+    assert len({one.metric("trainrec_hits_total") for one in company.running()}) == 1
 
     assert worker.stop() == 0
     wait_until(

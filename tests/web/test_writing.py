@@ -79,6 +79,19 @@ def test_a_live_completion_that_was_listed_is_a_hit(guarded):
     assert f"trainrec_hits_total {hits + 1}" in guarded.get("/metrics")
 
 
+@pytest.mark.parametrize("query", ["", "?shown=true"])
+def test_a_list_that_was_read_after_it_changed_is_the_one_that_counts(query, guarded):
+    who, first, then = (f"{word}{len(query)}" for word in ("reader", "first", "then"))
+    guarded.post(completed(who, first, 0))
+    guarded.post(crowd(f"later{len(query)}-", 30, [first, then]))
+    before = guarded.get(api("activity"))
+    read = guarded.get(api("learners", who, "next-trainings") + query)
+    assert read["cause"] == "query" and then in [one["training_id"] for one in read["trainings"]]
+    guarded.post(completed(who, then, 0) | {"at": datetime.now(UTC).isoformat()})
+    after = guarded.get(api("activity"))
+    assert [after[key] - before[key] for key in ("hits", "completions_after_list")] == [1, 1]
+
+
 def test_a_dismissed_training_leaves_the_list(guarded):
     guarded.post(completed("picky", "java1", 0))
     first, path = guarded.listed("picky")[0], api("learners", "picky", "dismissals")

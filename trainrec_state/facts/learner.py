@@ -48,6 +48,7 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     started: dict[int, tuple[int, str]] = {}
     # What they were shown lately, and have not worked on since.
     shown: Showings = {}
+    last_shown: Fact | None = None
     showings: int = 0
     allocations: list[Allocation] = []
     role: int = 0
@@ -124,6 +125,7 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
             if (kind := fact.kind) is _SHOWN:  # That is none of their own doing.
                 names = map(canonical_id, fact.read(Shown).training_ids)
                 self.shown = after_showing(self.shown, map(vocabulary.add_course, names), fact.at)
+                self.last_shown = fact
                 self.showings += 1
                 continue
             self.first_at = self.first_at or fact.at

@@ -41,8 +41,6 @@ class Moment(NamedTuple):
 
 @dataclass
 class Answers:
-    """A hit is a completion that the learner's last list held."""
-
     messages: list[Outgoing] = field(default_factory=list)
     # When a learner next needs a look, and their key.
     timers: list[tuple[int, bytes]] = field(default_factory=list)
@@ -50,8 +48,6 @@ class Answers:
     # An error for each learner whose messages could not be made.
     failures: list[Exception] = field(default_factory=list)
     lists_computed: int = 0
-    completions_after_list: int = 0
-    hits: int = 0
 
     def add(self, other: "Answers | Exception") -> None:
         part = Answers(failures=[other]) if isinstance(other, Exception) else other
@@ -104,15 +100,10 @@ def _answer(
         for key, learner, trigger in due
         if trigger.completed and (at := next_revisit(learner, moment.now))
     ]
-    course, latest = state.vocabulary.course, max(moment.now, state.clock)
+    latest = max(moment.now, state.clock)
     topics = (LISTS, PATHS) if recommender.settings.path_length else (LISTS,)
     for topic, drafts in recommender.drafts(eligibility, triggers, topics).items():
         for key, trigger, (message, last) in zip(keys, triggers, drafts, strict=True):
-            if last and last.trainings and trigger.completed:
-                answers.completions_after_list += 1
-                answers.hits += course(trigger.completed[0]) in [
-                    course(one.id) for one in last.trainings
-                ]
             if listed is not None and message.trainings:
                 listed[trigger.learner_id] = message.trainings
             # A message that outlived an erasure may quote the erased history, so it is replaced

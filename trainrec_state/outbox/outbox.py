@@ -23,6 +23,7 @@ from trainrec_state.store.metadata import ANSWERED_UNTIL, LAST_NOW, REVIEW, Revi
 from trainrec_state.store.pending import LOCAL
 from trainrec_state.store.sent import emptied, read_message, record_sent, scan_sent, sent_values
 from trainrec_state.store.state import State
+from trainrec_state.store.verdicts import forget_verdicts
 
 LEARNERS_AT_ONCE = 2000
 # Checks ride along with the answers to events, and must not hold those up.
@@ -116,6 +117,7 @@ class Outbox:
         self.release(LOCAL)
         self.forget(LOCAL, self._state.folded[LOCAL])
         self._schedule.restart()
+        forget_verdicts(self._database)  # The journal has those that every worker counts.
 
     def take(
         self,

@@ -9,6 +9,7 @@ from trainrec_state.messages import LEARNER_TOPICS, NUDGES
 from trainrec_state.store.sent import sent_values
 from trainrec_state.store.shown_reasons import noted_reasons
 from trainrec_state.store.state import State
+from trainrec_state.store.verdicts import learners_hit_rate
 
 
 def export_learner(state: State, learner_id: str) -> dict[str, object]:
@@ -32,7 +33,9 @@ def export_learner(state: State, learner_id: str) -> dict[str, object]:
         undoes = fact.kind in UNDOING and fact.event_id not in state.retracted_ids
         return "in_effect" if undoes or fact in in_effect else "retracted"
 
+    hit_rate = learners_hit_rate(state.database, key)
     seldom = {
+        "hit_rate": hit_rate.completions and msgspec.to_builtins(hit_rate),
         "shown_reasons": [
             {"at": to_datetime(at), "reasons": reasons}
             for at, reasons in noted_reasons(state.database, key).items()

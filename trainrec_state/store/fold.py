@@ -42,6 +42,7 @@ from trainrec_state.store.sent import forget_sent
 from trainrec_state.store.shown_reasons import forget_reasons, note_reasons
 from trainrec_state.store.sifting import address_holders, journal_key, mark_erased, sift
 from trainrec_state.store.state import State
+from trainrec_state.store.verdicts import Tally
 
 _SHOWN = Kind.SHOWN
 
@@ -58,6 +59,8 @@ class Origin:
     partition_count: int = 0
     unanswered_until: Mapping[int, int] = field(default_factory=dict)
     imported: Container[tuple[int, int]] = ()
+    # For some completions, by their place among the facts: whether the learner's list held them.
+    verdicts: Mapping[int, bool] = field(default_factory=dict)
 
 
 @dataclass
@@ -77,6 +80,7 @@ class Fold:
         self._state = state
         self._batch = batch
         self._folded = Folded()
+        self._tally = Tally(state.database, batch)
         # For each learner, the new facts and the place where each first stands.
         self._arrivals: dict[bytes, dict[Fact, int]] = {}
         self._retractions: dict[bytes, list[tuple[int, Fact]]] = {}
@@ -114,7 +118,10 @@ class Fold:
             self._follow_catalog(state.catalog.upsert(records))
         state.know_skills(sorted(answered_skills))
         self._erase_by_address()
+        for place, is_hit in self._origin.verdicts.items():
+            self._tally.expect(learner_key(facts[place].learner_id), facts[place], is_hit)
         self._update_learners()
+        self._tally.save()
         count_namings(self._batch, state.catalog.named_skills, self._namings)
         self._folded.missed_erasures = len(self._sought)
         state.clock = clock
@@ -286,6 +293,8 @@ class Fold:
             if fact in held and position < self._origin.unanswered_until.get(partition, 0):
                 self._trigger(key, place, trigger_of(respelled(fact)))
         if kept == held and key not in self._retractions and key not in self._regrouped:
+            if self._tally.expects(key):  # A state from a replay has the facts, and no verdicts.
+                self._tally.recount(key, effective(stored, state.retracted_ids))
             return old
         for place, retraction in self._retractions.get(key, ()):
             self._trigger(key, place, Trigger(old.id, retraction.at, BITS[Cause.RETRACTION]))
@@ -294,6 +303,7 @@ class Fold:
             retracted = state.retracted_ids.intersection(fact.event_id for fact in stored)
             self._namings.subtract(namings(effective(stored, retracted - self._newly_retracted)))
         if not (facts := sorted(kept)):
+            self._tally.recount(key, ())
             return Learner("")
         learner = Learner(canonical_learner(facts[0].learner_id), rewrites=old.rewrites + 1)
         return self._append(key, old, learner, facts, fresh)
@@ -340,6 +350,8 @@ class Fold:
     ) -> Learner:
         state = self._state
         in_effect = effective(facts, state.retracted_ids)
+        is_rewrite = old.chunks and not learner.chunks
+        (self._tally.recount if is_rewrite else self._tally.add)(key, in_effect)
         learner.advance(in_effect, state.vocabulary)
         if learner.answers and (named := namings(in_effect)):
             self._namings.update(named)

@@ -47,6 +47,13 @@ class Sweep(msgspec.Struct, frozen=True):
     started_at: int = 0
 
 
+class HitRate(msgspec.Struct, frozen=True):
+    """Of the live completions by learners who had a list, how many it held."""
+
+    hits: int = 0
+    completions: int = 0
+
+
 class Unwritten(msgspec.Struct, frozen=True):
     """Each output file's size, and what belongs after that: a topic, a learner, and whether it is
     a tombstone or their last message."""
@@ -81,6 +88,7 @@ FITTED = Key[tuple[int, list[Any] | None]](b"fitted", tuple[int, list[Any]], (0,
 FITTED_AT = Key[float | None](b"fitted_at", float | None, None)
 
 REVIEW = Key(b"review", Review, Review())
+HIT_RATE = Key(b"hit_rate", HitRate, HitRate())
 SWEEP = Key(b"sweep", Sweep, Sweep())
 # The position of the next batch that comes without Kafka.
 NEXT_POSITION = Key(b"next_pending", int, 0)

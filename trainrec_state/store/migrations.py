@@ -31,6 +31,7 @@ from trainrec_state.store.database import (
     PENDING,
     RETRACTED,
     SHOWN_REASONS,
+    VERDICTS,
     Database,
 )
 from trainrec_state.store.fold import Fold
@@ -78,7 +79,7 @@ def _rebuild(old: Database, folder: Path) -> None:
         kept = (m.PREFIX + key.name for key in m.ALL if key is not m.TABLES)
         new.set(*((key, value) for key in kept for value in old.get_many([key]) if value))
         _copy_sent(old, new)
-        for prefix in (RETRACTED, PENDING, DORMANT, LETTERS, SHOWN_REASONS, MISSPELLED):
+        for prefix in (RETRACTED, VERDICTS, PENDING, DORMANT, LETTERS, SHOWN_REASONS, MISSPELLED):
             for records in chunked(old.scan(prefix), _RECORDS_AT_ONCE):
                 new.set(*records)
         # The pass sets each learner's timers.

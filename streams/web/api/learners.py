@@ -57,6 +57,8 @@ async def get_next_trainings(views: Views, request: web.Request) -> web.Response
         await _record(
             views, request, found, [(one.id, one.basis.kind) for one in found.trainings or ()]
         )
+    elif request.headers.get("Sec-Fetch-Site") != "same-origin":  # The console is no learner.
+        views.engine.judge.note_read(found, views.now())
     return reply(found)
 
 

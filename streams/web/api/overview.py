@@ -25,7 +25,7 @@ class RecentReject(Reply):
 
 
 class LiveActivity(Reply):
-    """Counted by this process since it started."""
+    """Counted by this process since it started, but for the hit rate."""
 
     started_at: datetime
     not_ready: str | None
@@ -34,7 +34,7 @@ class LiveActivity(Reply):
     messages: dict[str, int] = Field(description="By topic.")
     bucket_seconds: int
     applied: list[int] = Field(description="Events applied in each bucket, the latest last.")
-    completions_after_list: int
+    completions_after_list: int = Field(description="Ever, and the same on every worker.")
     hits: int = Field(description="Those completions that the learner's last list held.")
     method: str
     model_version: str | None
@@ -61,8 +61,8 @@ async def get_activity(views: Views, request: web.Request) -> web.Response:
         messages=_totals(activity.messages),
         bucket_seconds=_BUCKET_SECONDS,
         applied=applied,
-        completions_after_list=activity.completions_after_list,
-        hits=activity.hits,
+        completions_after_list=engine.hit_rate().completions,
+        hits=engine.hit_rate().hits,
         method=engine.settings.method,
         model_version=engine.model.version if engine.model.parts else None,
         model_age_seconds=activity.model_age(),

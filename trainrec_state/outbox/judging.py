@@ -1,0 +1,98 @@
+"""Whether a completion was on the list that its learner last got.
+
+That is judged once, where the event comes in. The verdict then travels with the fact, so that every
+worker counts the same.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from trainrec_state.facts.details import Shown
+from trainrec_state.facts.fact import Fact, Kind, learner_key, to_micros
+from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.spelling import canonical_id
+from trainrec_state.messages import LISTS
+from trainrec_state.outbox.outgoing import Message
+from trainrec_state.store.sent import LastMessage, last_sent
+from trainrec_state.store.state import State
+from trainrec_state.store.verdicts import stored_verdict
+
+_COMPLETED, _SHOWN = Kind.COMPLETED, Kind.SHOWN
+_MAX_READS = 50_000
+
+
+class _Read(NamedTuple):
+    at: int
+    training_ids: list[str]
+    # The id of the list that had last been sent.
+    after: str | None
+
+
+class Judge:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._reads: dict[bytes, _Read] = {}
+
+    def note_read(self, answer: Message, now: int) -> None:
+        """Remember an answer that differs from what was sent. A read writes nothing to disk."""
+        key = learner_key(answer.learner_id)
+        self._reads.pop(key, None)
+        if not answer.sequence:
+            (last,) = last_sent(self._state.database, LISTS, [key])
+            names = [one.id for one in answer.trainings or ()]
+            self._reads[key] = _Read(now, names, last.id if last else None)
+            if len(self._reads) > _MAX_READS:
+                self._reads = dict(list(self._reads.items())[_MAX_READS // 2 :])
+
+    def forget_erased(self) -> None:
+        for key in self._reads.keys() & self._state.erased_until.keys():
+            del self._reads[key]
+
+    def verdicts(self, facts: Sequence[Fact], live_after: int) -> dict[int, bool]:
+        """By its place, each live completion of a learner who had a list. Ask before folding."""
+        live = [
+            (place, learner_key(one.learner_id), one)
+            for place, one in enumerate(facts)
+            if one.at > live_after and one.kind is _COMPLETED and not one.undated
+        ]
+        if not live:
+            return {}
+        state, showings, found = self._state, dict[bytes, list[Fact]](), {}
+        for fact in facts:
+            if fact.kind is _SHOWN:
+                showings.setdefault(learner_key(fact.learner_id), []).append(fact)
+        keys = list({key: None for _, key, _ in live})
+        learners = dict(zip(keys, state.learners.get_recent(keys), strict=True))
+        sent = dict(zip(keys, last_sent(state.database, LISTS, keys), strict=True))
+        held, course = dict[bytes, set[Fact]](), state.catalog.course_of
+        for place, key, fact in live:
+            learner = learners[key]
+            if learner and learner.latest and fact.at <= learner.latest.at:
+                if key not in held:
+                    held[key] = set(state.learners.facts(key, learner))
+                # Compaction keeps a fact's last copy, so a repeat carries the first one's verdict.
+                if fact in held[key]:
+                    if (verdict := stored_verdict(state.database, key, fact)) is not None:
+                        found[place] = verdict
+                    continue
+            if listed := self._last_got(key, learner, sent[key], showings.get(key, ()), fact.at):
+                found[place] = course(canonical_id(fact.object_id)) in map(course, listed)
+        return found
+
+    def _last_got(
+        self,
+        key: bytes,
+        learner: Learner | None,
+        last: LastMessage | None,
+        showings: Sequence[Fact],
+        before: int,
+    ) -> list[str]:
+        at, listed = 0, [one.id for one in last.trainings] if last else []
+        if self._reads and (read := self._reads.get(key)) and read.after == (last and last.id):
+            at, listed, _ = read
+        if learner and learner.last_shown:
+            showings = [learner.last_shown, *showings]
+        shown = max((one for one in showings if one.at <= before), default=None)
+        if shown and shown.at >= (at or (to_micros(last.at) if last else 0)):
+            return list(map(canonical_id, shown.read(Shown).training_ids))
+        return listed
