@@ -1,4 +1,4 @@
-"""SASRec from RecTools by the hit-rate protocol: 64 wide, 2 blocks, full softmax.
+"""SASRec from RecTools by the paper's protocol: 64 wide, 2 blocks, full softmax.
 
 It needs PyTorch, so it runs in an environment of its own:
 
@@ -24,6 +24,8 @@ from rectools.models import SASRecModel
 
 from benchmarks.protocol import DATA_SETS, LIST_LENGTH, hit_rate, split
 
+SESSION_LENGTH = 50
+
 
 def quiet_trainer() -> Trainer:
     return Trainer(
@@ -33,6 +35,34 @@ def quiet_trainer() -> Trainer:
         enable_model_summary=False,
         enable_progress_bar=False,
     )
+
+
+def make_model(**settings: float) -> SASRecModel:
+    return SASRecModel(
+        n_factors=64,
+        n_blocks=2,
+        n_heads=2,
+        loss="softmax",
+        session_max_len=SESSION_LENGTH,
+        get_trainer_func=quiet_trainer,
+        recommend_torch_device="cpu",
+        **settings,
+    )
+
+
+def as_dataset(completions: list[tuple[str, str, float]]) -> Dataset:
+    """From a learner, a training and a weight for each completion, in order."""
+    rows = pd.DataFrame(completions, columns=[Columns.User, Columns.Item, Columns.Weight])
+    # Their numbers keep completions of one instant in that order.
+    rows[Columns.Datetime] = pd.to_datetime(rows.index, unit="s")
+    return Dataset.construct(rows)
+
+
+def lists_of(model: SASRecModel, learner_ids: list[str], dataset: Dataset) -> dict[str, list[str]]:
+    ranked = model.recommend(
+        learner_ids, dataset, LIST_LENGTH, filter_viewed=True, on_unsupported_targets="ignore"
+    )
+    return ranked.groupby(Columns.User)[Columns.Item].agg(list).to_dict()
 
 
 def main() -> None:
@@ -46,29 +76,15 @@ def main() -> None:
     seed_everything(0, verbose=False)
 
     fed, hidden = split(options.data / options.name)
-    rows = pd.DataFrame(fed, columns=[Columns.User, Columns.Item, Columns.Datetime])
-    # The rows are in order, so their numbers keep completions of one instant in that order.
-    rows[Columns.Datetime] = pd.to_datetime(rows.index, unit="s")
-    dataset = Dataset.construct(rows.assign(**{Columns.Weight: 1.0}))
-    model = SASRecModel(
-        n_factors=64,
-        n_blocks=2,
-        n_heads=2,
-        loss="softmax",
-        session_max_len=50,
-        get_trainer_func=quiet_trainer,
-        recommend_torch_device="cpu",
-    )
+    dataset = as_dataset([(learner_id, training_id, 1.0) for learner_id, training_id, _ in fed])
+    model = make_model()
     results = []
     seconds = 0.0
     for epoch in range(1, options.epochs + 1):
         started = time.process_time()
         model.fit_partial(dataset, min_epochs=1, max_epochs=1)
         seconds += time.process_time() - started
-        ranked = model.recommend(
-            list(hidden), dataset, LIST_LENGTH, filter_viewed=True, on_unsupported_targets="ignore"
-        )
-        lists = ranked.groupby(Columns.User)[Columns.Item].agg(list).to_dict()
+        lists = lists_of(model, list(hidden), dataset)
         results.append(
             {"epoch": epoch, "hit_rate": hit_rate(lists, hidden), "cpu_seconds": round(seconds, 1)}
         )
