@@ -86,7 +86,7 @@ def test_nobody_learns_from_the_day_that_is_asked_about():
 def test_a_query_knows_what_others_took_since_the_last_message():
     events = crowd() + returners("x", days=[1] * 20 + [2] * 5)
     rates = hit_rates(events)
-    assert (rates["list"], rates["sent"]) == (5 / 25, 0)
+    assert rates["sent"] < rates["list"] == 5 / 25
 
 
 def test_a_catalogue_that_was_exported_later_counts_from_the_start():

@@ -9,6 +9,7 @@ import pytest
 
 from tests.counts import naive_recount as naive
 from tests.sample_events import completed, crowd, history, ids, joined, training
+from trainrec_state.counts.definitions import MIN_CROWD
 from trainrec_state.models.mdp import FACTORS, Values, solving
 
 
@@ -23,7 +24,7 @@ def random_log(random):
         )
         for name in names
     ]
-    for learner in map(str, range(30)):
+    for learner in map(str, range(70)):
         for at, name in enumerate(random.sample(names, random.randint(1, 6))):
             if random.random() < 0.4:
                 log.append(joined(learner, random.choice("PQ"), at))
@@ -44,7 +45,7 @@ def same_project(a, b):
 
 
 def reference(log, factor):
-    """The rewards, and the probability of each move."""
+    """The rewards, and the count and probability of each move."""
     records, rewards, moves = naive.catalogue(log), Counter(), defaultdict(Counter)
     for person in naive.people(log).values():
         for a, b in transitions(person.steps, factor):
@@ -59,7 +60,7 @@ def reference(log, factor):
                 + (first["channel"] is not None and first["channel"] == second["channel"])
             )
     shares = {a: {b: n / row.total() for b, n in row.items()} for a, row in moves.items()}
-    return rewards, defaultdict(dict, shares)
+    return rewards, moves, defaultdict(dict, shares)
 
 
 def iterate(names, rewards, shares, discount, combine):
@@ -71,7 +72,7 @@ def iterate(names, rewards, shares, discount, combine):
 
 
 @pytest.mark.parametrize(("seed", "discount"), [(0, 0.0), (1, 0.5), (2, 0.9)])
-def test_values_and_policy_follow_the_papers_equations(seed, discount, open_engine):
+def test_values_follow_the_papers_equations(seed, discount, open_engine):
     log = random_log(Random(seed))
     engine = open_engine(discount=discount, method="next-frequent")
     engine.apply(log)
@@ -79,20 +80,21 @@ def test_values_and_policy_follow_the_papers_equations(seed, discount, open_engi
     solved = Values.of(engine.model.parts["mdp"], trainings)
     # Stopping at a change of ε leaves at most this error. With no discount, values are the rewards.
     error = solving.EPSILON * discount / (1 - discount) + 1e-3
-    worth = defaultdict(Counter)
+    takers = Counter(one["training_id"] for one in log if one["type"] == "training.completed")
+    onward = []
     for place, factor in enumerate(FACTORS):
-        rewards, shares = reference(log, factor)
+        rewards, moves, shares = reference(log, factor)
         expected = iterate(names, rewards, shares, discount, sum)
         found = solved.values[place, trainings.find(names)]
         assert found.tolist() == pytest.approx(list(expected.values()), abs=error), factor
-        best = iterate(names, rewards, shares, discount, max)
-        for a in names:
-            worth[a].update({b: p * best[b] for b, p in shares[a].items()})
-    for name, number in zip(names, trainings.find(names), strict=True):
-        steps = zip(solved.successors[number], solved.worth[number].tolist(), strict=True)
-        found = {trainings.ids[successor]: value for successor, value in steps if successor}
-        assert found == pytest.approx(dict(worth[name]), abs=3 * error)
-        assert (np.diff(solved.worth[number]) <= 0).all()
+        arrivals = sum(moves.values(), Counter())
+        mean = {b: rewards[b] / arrivals[b] if arrivals[b] else 1 for b in names}
+        supported = {
+            a: {b: n / takers[a] for b, n in moves[a].items() if n >= MIN_CROWD} for a in names
+        }
+        onward.append(list(iterate(names, mean, supported, discount, max).values()))
+    found = solved.onward[trainings.find(names)]
+    assert found.tolist() == pytest.approx(np.max(onward, axis=0), abs=error)
 
 
 def test_a_path_prefers_the_step_that_leads_further(open_engine):

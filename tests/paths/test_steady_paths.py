@@ -6,6 +6,7 @@ from tests.sample_events import (
     answered,
     completed,
     crowd,
+    day,
     dismissed,
     event,
     history,
@@ -14,6 +15,8 @@ from tests.sample_events import (
     paths,
     retracted,
 )
+from trainrec_state.facts.fact import DAY
+from trainrec_state.paths.planner import LONG_AWAY, NEVER_BEGUN
 
 
 @pytest.fixture
@@ -47,7 +50,7 @@ def test_a_later_step_taken_early_is_progress_too(engine):
     ("happening", "cause", "first_step"),
     [
         (completed("L", "X", 1), "off_path", "Y"),
-        (joined("L", "Q", 1), "project_change", "U"),
+        (joined("L", "Q", 1), "project_change", "X"),
         (answered("L", "Q1", 0.2, 1), "failed_assessment", "X"),
         (answered("L", "Q1", 0.6, 1, passed=False), "failed_assessment", "X"),
         (dismissed("L", "C", 1), "dismissal", "X"),
@@ -68,6 +71,23 @@ def test_what_does_not_touch_the_path_leaves_it_alone(engine):
     ]:
         assert paths(engine.apply([happening])) == {}, happening
     assert ids(engine.path("L")) == ["B", "C", "D"]
+
+
+def test_a_path_that_was_never_begun_follows_the_list_after_a_while(engine):
+    assert ids(engine.path("L", day(NEVER_BEGUN / DAY - 0.1))) == ["B", "C", "D"]
+    assert ids(engine.path("L", day(NEVER_BEGUN / DAY))) == ["X", "Y", "Z"]
+
+
+def test_a_followed_path_is_planned_afresh_only_for_someone_long_away(engine):
+    engine.apply([completed("L", "B", 1)], day(1))
+    sent = {at: paths(engine.apply([], day(at))).get("L") for at in range(2, 40)}
+    ((at, path),) = [one for one in sent.items() if one[1]]
+    assert (at > LONG_AWAY / DAY, path.cause, ids(path)[:2]) == (True, "backfill", ["Y", "Z"])
+
+
+def test_someone_who_returns_to_their_path_keeps_it(engine):
+    path = paths(engine.apply([completed("L", "B", 90)], day(90)))["L"]
+    assert (path.cause, ids(path)) == ("progress", ["C", "D"])
 
 
 def test_a_length_of_zero_turns_paths_off(open_engine):

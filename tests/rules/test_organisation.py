@@ -16,7 +16,7 @@ from tests.rules.recounting import Recount
 from tests.rules.sample_log import sample_log
 from tests.sample_events import day, dismissed, ids, joined, lists, paths, training
 from trainrec_state import Engine
-from trainrec_state.lists.reasons import MIN_CROWD
+from trainrec_state.counts.definitions import MIN_CROWD
 from trainrec_state.messages import NextTrainings
 from trainrec_state.methods import METHODS
 from trainrec_state.reports.obligations import Obligation

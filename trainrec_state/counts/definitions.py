@@ -18,6 +18,8 @@ from trainrec_state.numeric.arrays import Flags, Ints
 # Co-occurrence is quadratic in the length of a history, so it looks back this many trainings.
 WINDOW = 20
 WEEK = 7 * DAY
+# What fewer people than this have in common could point at a colleague.
+MIN_CROWD = 3
 # Midnight in any time zone is a multiple of this.
 _ZONE_STEP = DAY // 96
 

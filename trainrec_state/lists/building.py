@@ -22,30 +22,40 @@ def build_lists(
     eligibility: Eligibility,
     length: int,
     tired_of: Mapping[int, Iterable[int]] = MappingProxyType({}),
+    best: Ints | None = None,
 ) -> Ints:
     """What a learner has tired of comes only where there is nothing else.
 
-    `tired_of` adds such courses, for some lines, to those that were shown too often.
+    `tired_of` adds such courses, for some lines, to those that were shown too often. `best`
+    is filled with the method's first candidates, from which paths are made.
     """
     entries = eligibility.required(length, is_path=False)
     fresh = eligibility.giving_way(tired_of)
-    _fill(method, fallback, fresh, entries)
+    _fill(method, fallback, fresh, entries, best)
     if fresh is not eligibility:
         _fill(method, fallback, eligibility, entries)
     return entries
 
 
-def _fill(method: Method, fallback: Fallback, eligibility: Eligibility, entries: Ints) -> None:
-    length = entries.shape[1]
+def _fill(
+    method: Method,
+    fallback: Fallback,
+    eligibility: Eligibility,
+    entries: Ints,
+    best: Ints | None = None,
+) -> None:
+    length, kept = entries.shape[1], 0 if best is None else best.shape[1]
     lines = np.flatnonzero(entries[:, -1, TRAINING] == 0)
     for spare in _SPARE_CANDIDATES:
         if not len(lines):
             break
         chosen, own = eligibility.select(lines), entries[lines]
-        ranking = method.rank(chosen.histories, length + spare)
+        ranking = method.rank(chosen.histories, max(length + spare, kept))
         scores = np.rint(ranking.scores * np.float64(SCORE_UNITS)).astype(np.int64)
         ranked = make_entries(ranking.trainings, ranking.evidence, ranking.sources, 0, scores)
+        if best is not None:
+            best[lines, : ranked.shape[1]] = ranked[:, :kept]
         chosen.extend(own, Candidates.of_lines(ranked), is_path=False)
         entries[lines] = own
         lines = lines[(own[:, -1, TRAINING] == 0) & ranking.trainings[:, length:].any(axis=1)]
-    fallback.fill(eligibility, entries, is_path=False)
+    fallback.fill(eligibility, entries)

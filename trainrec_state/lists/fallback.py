@@ -1,5 +1,6 @@
 """What to offer when a method has too little: the team's, the project's groups', the popular."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +9,7 @@ from trainrec_state.counts.definitions import POPULARITY, TEAM
 from trainrec_state.facts.histories import expand
 from trainrec_state.methods.protocol import Evidence
 from trainrec_state.numeric.arrays import Flags, Ints
-from trainrec_state.rules.eligibility import Eligibility, Policy
+from trainrec_state.rules.eligibility import Eligibility
 from trainrec_state.rules.entries import TRAINING, Candidates, make_entries
 from trainrec_state.store.state import State
 
@@ -22,35 +23,34 @@ class Fallback:
     def __init__(self, state: State) -> None:
         self._state = state
 
-    def fill(
-        self, eligibility: Eligibility, entries: Ints, is_path: bool, policy: Policy | None = None
-    ) -> None:
-        for source in (self._team, self._project_groups, self._everything):
+    @property
+    def sources(self) -> tuple[Callable[[Eligibility], Candidates], ...]:
+        return self._team, self.project_groups, self._everything
+
+    def fill(self, eligibility: Eligibility, entries: Ints) -> None:
+        for source in self.sources:
             short = np.flatnonzero(entries[:, -1, TRAINING] == 0)
             if not len(short):
                 return
             chosen, own = eligibility.select(short), entries[short]
-            narrowed = policy and policy._replace(
-                states=policy.states[short], passed_over=policy.passed_over[short]
-            )
-            chosen.extend(own, source(chosen), is_path, narrowed)
+            chosen.extend(own, source(chosen), is_path=False)
             entries[short] = own
-            if policy and narrowed:
-                policy.states[short] = narrowed.states
 
     def _team(self, eligibility: Eligibility) -> Candidates:
         """What the project's people have completed, with its own groups first."""
         histories, columns = eligibility.histories, eligibility.columns
         project = histories.current_project
         trainings, _ = self._state.counts[TEAM].top(histories, columns, _TEAM_TRAININGS, project)
-        wanted = np.take_along_axis(_wanted(eligibility, project), columns.group[trainings], axis=1)
+        wanted = np.take_along_axis(
+            wanted_groups(eligibility, project), columns.group[trainings], axis=1
+        )
         ordered = np.take_along_axis(trainings, np.argsort(~wanted, kind="stable"), axis=1)
         return Candidates.of_lines(make_entries(ordered, Evidence.TEAM))
 
-    def _project_groups(self, eligibility: Eligibility) -> Candidates:
+    def project_groups(self, eligibility: Eligibility) -> Candidates:
         projects, which = np.unique(eligibility.histories.current_project, return_inverse=True)
         group = eligibility.columns.group[self._popular]
-        lists = [self._popular[wanted[group]] for wanted in _wanted(eligibility, projects)]
+        lists = [self._popular[wanted[group]] for wanted in wanted_groups(eligibility, projects)]
         offered = make_entries(np.concatenate(lists), Evidence.PROJECT_GROUP)
         starts, ends, _ = Candidates.of_runs(np.array([len(own) for own in lists]), offered)
         return Candidates(starts[which], ends[which], offered)
@@ -72,7 +72,7 @@ class Fallback:
         return trainings[np.argsort(precedence)]
 
 
-def _wanted(eligibility: Eligibility, projects: Ints) -> Flags:
+def wanted_groups(eligibility: Eligibility, projects: Ints) -> Flags:
     """For each of the projects and each group, whether the project works with it."""
     offsets, groups = eligibility.rules.arrays.groups
     owners, lines = expand(offsets[projects], offsets[projects + 1] - offsets[projects])

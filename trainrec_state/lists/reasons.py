@@ -6,13 +6,10 @@ import numpy as np
 
 from trainrec_state.counts import definitions as tables
 from trainrec_state.counts.counts import Counts
+from trainrec_state.counts.definitions import MIN_CROWD
 from trainrec_state.methods.protocol import Evidence
 from trainrec_state.numeric.arrays import Flags, Ints
 from trainrec_state.rules.entries import BASIS, SOURCE, TRAINING, RuleBasis
-
-# A figure about fewer people than this could point at a colleague, so it is left unsaid.
-MIN_CROWD = 3
-
 
 # The keys are the kinds of a `Basis`. Each part in braces but the figure comes from its `about`.
 PHRASES = {

@@ -20,6 +20,8 @@ from trainrec_state.methods.protocol import Method
 from trainrec_state.models.model import Model
 from trainrec_state.numeric.arrays import Ints
 from trainrec_state.outbox.outgoing import Message, content_of, message_id
+from trainrec_state.paths.kernels import CANDIDATES
+from trainrec_state.paths.look_ahead import Offered
 from trainrec_state.paths.planner import PathPlan, PathPlanner
 from trainrec_state.rules.catalog_rules import Rules
 from trainrec_state.rules.eligibility import Eligibility
@@ -99,10 +101,11 @@ class Recommender:
         length: int,
         method: str | None = None,
         tired_of: Mapping[int, Iterable[int]] = MappingProxyType({}),
+        best: Ints | None = None,
     ) -> Ints:
         """Each learner's list, by their arm's method or else by `method`."""
         if not any(arms):
-            return build_lists(self.method(method), fallback, eligibility, length, tired_of)
+            return build_lists(self.method(method), fallback, eligibility, length, tired_of, best)
         entries, names = no_entries(len(arms), length), [arm.method if arm else "" for arm in arms]
         for name in dict.fromkeys(names):
             lines = [line for line, own in enumerate(names) if own == name]
@@ -112,7 +115,10 @@ class Recommender:
                 continue
             tired = {at: tired_of[line] for at, line in enumerate(lines) if line in tired_of}
             serving = self.method(name or method, may_fit=False)
-            entries[lines] = build_lists(serving, fallback, chosen, length, tired)
+            own_best = None if best is None else best[lines]
+            entries[lines] = build_lists(serving, fallback, chosen, length, tired, own_best)
+            if best is not None and own_best is not None:
+                best[lines] = own_best
         return entries
 
     def drafts(
@@ -128,7 +134,8 @@ class Recommender:
         keys, version = [learner_key(learner.id) for learner in learners], self.model.version
         arms: Arms = [None] * len(keys) if method else self.arms(eligibility)
         length, fallback = length or self.settings.list_length, Fallback(self._state)
-        entries = self.entries(eligibility, arms, fallback, length, method)
+        best = no_entries(len(keys), CANDIDATES if PATHS in topics else 0)
+        entries = self.entries(eligibility, arms, fallback, length, method, best=best)
         drafts, display, undated = {}, self.display, to_datetime(0)
         if LISTS in topics:
             shown = display.entries(entries, eligibility)
@@ -142,7 +149,7 @@ class Recommender:
             ]
         if PATHS in topics:
             sent, goal = last_sent(database, PATHS, keys), self.planner.goal
-            plans = self._plans(eligibility, triggers, sent, arms, entries, fallback)
+            plans = self._plans(eligibility, triggers, sent, arms, Offered(entries, best), fallback)
             drafts[PATHS] = [
                 Draft(
                     Message(
@@ -190,14 +197,14 @@ class Recommender:
         triggers: Sequence[Trigger],
         sent: Sequence[LastMessage | None],
         arms: Arms,
-        entries: Ints,
+        offered: Offered,
         fallback: Fallback,
     ) -> list[PathPlan]:
         """A path is not kept across a change of arm. Those held back get only their duties."""
         kept = [
             last if last and last.arm == arm else None for last, arm in zip(sent, arms, strict=True)
         ]
-        plans = self.planner.plans(eligibility, triggers, kept, entries, fallback, self.display)
+        plans = self.planner.plans(eligibility, triggers, kept, offered, fallback, self.display)
         held_back = [line for line, arm in enumerate(arms) if arm and arm.method == NO_METHOD]
         if held_back and self.settings.path_length:
             chosen = eligibility.select(np.array(held_back))

@@ -1,38 +1,65 @@
-"""Paths that follow the MDPs' optimal policy, within the business rules."""
+"""Paths that start from the list and go on as people did, weighed by the MDPs' values."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from trainrec_state.lists.fallback import Fallback
+from trainrec_state.counts.definitions import PAIRS, POPULARITY
+from trainrec_state.counts.table import Table
+from trainrec_state.lists.fallback import Fallback, wanted_groups
 from trainrec_state.models.mdp import Values
 from trainrec_state.models.model import Model
-from trainrec_state.numeric.arrays import Ints
-from trainrec_state.rules.eligibility import Eligibility, Policy
-from trainrec_state.rules.entries import BASIS, SOURCE, TRAINING, Candidates, RuleBasis
+from trainrec_state.numeric.arrays import Floats, Ints
+from trainrec_state.paths import kernels
+from trainrec_state.paths.levels import levelled_subjects
+from trainrec_state.rules.eligibility import Eligibility
+from trainrec_state.rules.entries import BASIS, FIELDS, SOURCE, TRAINING, Candidates, RuleBasis
+from trainrec_state.rules.packing import Packed
 from trainrec_state.store.state import State
 
 # A learner whom nothing suits gets the path as it stands after this many tries.
 _MAX_TRIES = 16
+_PREFERENCES = kernels.Preferences()
+
+
+class Offered(NamedTuple):
+    """Each learner's list, and the method's best candidates from which it was made."""
+
+    listed: Ints
+    ranked: Ints
+
+    def select(self, lines: Ints) -> "Offered":
+        return Offered(self.listed[lines], self.ranked[lines])
+
+
+class _Arrays(NamedTuple):
+    """By training, with room to spare. `successors` caches rows of `pairs`."""
+
+    revision: int
+    pairs: Table
+    values: Floats
+    subjects: Packed
+    floors: Ints
+    successors: Ints
 
 
 class LookAhead:
     def __init__(self, state: State, model: Model) -> None:
-        values = Values.of(model.parts.get("mdp"), state.vocabulary.trainings)
-        self._successors = values.successors.astype(np.int64)
-        self._worth = values.worth.astype(np.float32)
+        self._state, self._model = state, model
+        self._held: _Arrays | None = None
 
     def extend(
         self,
         eligibility: Eligibility,
         heads: Ints,
-        listed: Ints,
+        offered: Offered,
         fallback: Fallback,
         suits: Mapping[int, Callable[[int], bool]],
     ) -> Ints:
         """Go on from the paths' heads. A learner in `suits` is led only to what suits them."""
         paths = self._follow(
-            eligibility, heads, listed, fallback, np.zeros((len(heads), 0), np.int64)
+            eligibility, heads, offered, fallback, np.zeros((len(heads), 0), np.int64)
         )
         passed_over: dict[int, list[int]] = {line: [] for line in suits}
         for _ in range(_MAX_TRIES):
@@ -50,24 +77,98 @@ class LookAhead:
             lines = np.array(list(passed_over), np.int64)
             width = max(map(len, passed_over.values()))
             skipped = np.array([own + [0] * (width - len(own)) for own in passed_over.values()])
-            chosen = eligibility.select(lines)
-            paths[lines] = self._follow(chosen, heads[lines], listed[lines], fallback, skipped)
+            chosen, own = eligibility.select(lines), offered.select(lines)
+            paths[lines] = self._follow(chosen, heads[lines], own, fallback, skipped)
         return paths
 
     def _follow(
         self,
         eligibility: Eligibility,
         heads: Ints,
-        listed: Ints,
+        offered: Offered,
         fallback: Fallback,
         passed_over: Ints,
     ) -> Ints:
-        """Where the policy has no step, a path goes on from the learner's list."""
-        # After a move, the last training belongs to other work: start from the project's needs.
-        stayed = ~eligibility.histories.changed_project()
-        states = (eligibility.histories.last() * stayed).astype(np.int64)
-        policy = Policy(self._successors, self._worth, states, passed_over)
-        paths = heads.copy()
-        eligibility.extend(paths, Candidates.of_lines(listed * stayed[:, None, None]), True, policy)
-        fallback.fill(eligibility, paths, True, policy)
+        paths, candidates = heads.copy(), Candidates.of_lines(np.concatenate(offered, axis=1))
+        self._fill(eligibility, paths, candidates, passed_over, offered.listed.shape[1])
+        for source in fallback.sources:
+            short = np.flatnonzero(paths[:, -1, TRAINING] == 0)
+            if len(short):
+                chosen, own = eligibility.select(short), paths[short]
+                self._fill(chosen, own, source(chosen), passed_over[short])
+                paths[short] = own
+        self._end_in_project_groups(eligibility, heads, paths, fallback, passed_over)
         return paths
+
+    def _end_in_project_groups(
+        self,
+        eligibility: Eligibility,
+        heads: Ints,
+        paths: Ints,
+        fallback: Fallback,
+        passed_over: Ints,
+    ) -> None:
+        """A path with no step in its project's groups gives them its last third."""
+        offsets, _ = eligibility.rules.arrays.groups
+        projects = eligibility.histories.current_project
+        lines = np.flatnonzero(offsets[projects] < offsets[projects + 1])
+        if len(lines):
+            groups = eligibility.columns.group[paths[lines, :, TRAINING]]
+            wanted = wanted_groups(eligibility, projects[lines])
+            lines = lines[~np.take_along_axis(wanted, groups, axis=1).any(axis=1)]
+        if len(lines):
+            kept, length = paths[lines], paths.shape[1]
+            cut = length - length // 3
+            chosen, own = eligibility.select(lines), kept.copy()
+            own[:, cut:] = heads[lines, cut:]
+            self._fill(chosen, own, fallback.project_groups(chosen), passed_over[lines])
+            self._fill(chosen, own, Candidates.of_lines(kept), passed_over[lines])
+            paths[lines] = own
+
+    def _fill(
+        self,
+        eligibility: Eligibility,
+        paths: Ints,
+        candidates: Candidates,
+        passed_over: Ints,
+        listed: int = 0,
+    ) -> None:
+        held, columns = self._arrays(), self._state.columns
+        popularity, projects = self._state.counts[POPULARITY], eligibility.histories.current_project
+        offsets, groups = eligibility.rules.arrays.groups
+        size = kernels.CANDIDATES + kernels.SUCCESSORS * paths.shape[1]
+        pool, weights = np.zeros((size, FIELDS), np.int64), np.zeros((size, kernels.WEIGHT_COLUMNS))
+        kernels.look_ahead(
+            eligibility.kernel_arrays(),
+            (held.pairs.rows, held.pairs.arena, popularity.rows, popularity.arena),
+            (columns.group, columns.stage, columns.id_rank, *held.subjects),
+            held.values,
+            _PREFERENCES,
+            (offsets[projects], offsets[projects + 1], groups),
+            (*candidates,),
+            listed,
+            passed_over,
+            (held.successors, held.floors, pool, weights),
+            paths,
+        )
+
+    def _arrays(self) -> _Arrays:
+        state, held = self._state, self._held
+        trainings, pairs = state.vocabulary.trainings, state.counts[PAIRS]
+        if (
+            held is None
+            or (held.revision, held.pairs) != (state.catalog.revision, pairs)
+            or len(held.values) < len(trainings)
+        ):
+            size, values = 2 * len(trainings), np.ones(2 * len(trainings))
+            values[: len(trainings)] = Values.of(self._model.parts.get("mdp"), trainings).onward
+            subjects = levelled_subjects(state, size)
+            held = self._held = _Arrays(
+                state.catalog.revision,
+                pairs,
+                values**_PREFERENCES.value,
+                subjects,
+                np.zeros(len(subjects[1]), np.int32),
+                np.zeros((size, 1 + kernels.SUCCESSORS, 2), np.int32),
+            )
+        return held

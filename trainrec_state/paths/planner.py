@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
+from trainrec_state.facts.fact import DAY
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import BITS, Trigger
 from trainrec_state.lists.display import Display
@@ -15,7 +16,7 @@ from trainrec_state.messages import Cause
 from trainrec_state.models.assessed import has_adaptive_path
 from trainrec_state.models.model import Model
 from trainrec_state.numeric.arrays import Flags, Ints
-from trainrec_state.paths.look_ahead import LookAhead
+from trainrec_state.paths.look_ahead import LookAhead, Offered
 from trainrec_state.rules.eligibility import Eligibility, LearnerEligibility
 from trainrec_state.rules.entries import TRAINING
 from trainrec_state.settings import Settings
@@ -28,6 +29,9 @@ if TYPE_CHECKING:
 _MAY_MOVE_ABILITY = BITS[Cause.ASSESSMENT] | BITS[Cause.COMPLETION] | BITS[Cause.VIEW]
 _MAY_MOVE_GOAL = BITS[Cause.PROJECT_CHANGE] | BITS[Cause.GOAL] | BITS[Cause.RETRACTION]
 _FAILED, _RETRACTED = BITS[Cause.FAILED_ASSESSMENT], BITS[Cause.RETRACTION]
+# After so long without doing anything, a learner's path is planned afresh: one that they were
+# following or that ability calls for, and one that they never began.
+LONG_AWAY, NEVER_BEGUN = 30 * DAY, 7 * DAY
 
 
 class PathPlan(msgspec.Struct, gc=False):
@@ -69,7 +73,7 @@ class PathPlanner:
         eligibility: Eligibility,
         triggers: Sequence[Trigger],
         sent: Sequence[LastMessage | None],
-        listed: Ints,
+        offered: Offered,
         fallback: Fallback,
         display: Display,
     ) -> list[PathPlan]:
@@ -82,7 +86,7 @@ class PathPlanner:
         if due and self._settings.path_length:
             lines = np.array(due)
             drafts = [plans[line] for line in due]
-            self._draft(eligibility.select(lines), drafts, listed[lines], fallback, display)
+            self._draft(eligibility.select(lines), drafts, offered.select(lines), fallback, display)
         return plans
 
     def obey_rules(self, eligibility: Eligibility, paths: Sequence[Sequence[Step]]) -> Flags:
@@ -113,6 +117,10 @@ class PathPlanner:
             return PathPlan(Cause.OFF_PATH)
         if causes & _RETRACTED:  # The path may rest on what was withdrawn.
             return PathPlan(Cause.RETRACTION)
+        is_followed = sent.cause == Cause.PROGRESS or has_adaptive_path(learner)
+        away = eligibility.times[line] - (learner.active_at or learner.first_at)
+        if not trigger.completed and away >= (LONG_AWAY if is_followed else NEVER_BEGUN):
+            return PathPlan(trigger.cause)
         remaining = self._remaining(eligibility[line], sent.steps, trigger.answered)
         return PathPlan(Cause.PROGRESS, remaining) if remaining else PathPlan(Cause.PATH_FINISHED)
 
@@ -153,7 +161,7 @@ class PathPlanner:
         self,
         eligibility: Eligibility,
         plans: list[PathPlan],
-        listed: Ints,
+        offered: Offered,
         fallback: Fallback,
         display: Display,
     ) -> None:
@@ -169,16 +177,16 @@ class PathPlanner:
                     closed.append(line)  # A path that leads to a goal holds nothing else.
                 elif learner.answers:
                     suits[line] = self.adaptive.suitability(self.adaptive.ability(learner))
-        paths = self._look_ahead.extend(eligibility, heads, listed, fallback, suits)
+        paths = self._look_ahead.extend(eligibility, heads, offered, fallback, suits)
         paths[closed] = heads[closed]
         for line, steps in enumerate(display.steps(paths, eligibility)):
             if line in by_ability:
                 places, own = by_ability[line]
                 trainings = (step for step in own if step.kind == "training")
-                for step, offered in zip(trainings, steps[places], strict=True):
-                    step.id = offered.id  # Ability plans courses.
-                    if offered.basis and offered.basis.kind == "carry_on":
-                        step.basis = offered.basis
+                for step, shown in zip(trainings, steps[places], strict=True):
+                    step.id = shown.id  # Ability plans courses.
+                    if shown.basis and shown.basis.kind == "carry_on":
+                        step.basis = shown.basis
                 steps[places] = own
             plan = plans[line]
             if plan.steps and _first_choice(plan.steps) == _first_choice(steps):

@@ -7,8 +7,8 @@ from statistics import fmean
 import numpy as np
 from pydantic import Field
 
+from trainrec_state.counts.definitions import MIN_CROWD
 from trainrec_state.facts.fact import to_datetime
-from trainrec_state.lists.reasons import MIN_CROWD
 from trainrec_state.messages import Message
 from trainrec_state.reports.people import Named
 from trainrec_state.reports.roster import Person

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from types import MappingProxyType
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from trainrec_state.facts.fact import DAY, NEVER, learner_key, to_micros
 from trainrec_state.facts.histories import Histories, expand
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.showings import resting
-from trainrec_state.numeric.arrays import Flags, Floats, Ints
+from trainrec_state.numeric.arrays import Flags, Ints
 from trainrec_state.rules import kernels
 from trainrec_state.rules.catalog_rules import Rules
 from trainrec_state.rules.entries import (
@@ -33,19 +33,8 @@ from trainrec_state.store.sent import Listed, Step
 
 # After what is required, at most so many of each. In a path, prerequisites are extra.
 MAX_PROMOTIONS, MAX_UNDER_WAY, MAX_RENEWALS = 3, 2, 2
-_NO_SUCCESSORS = np.zeros((0, 0), np.int64), np.zeros((0, 0), np.float32)
 # A message that gives one of these reasons is outdated once the reason no longer holds.
 PASSING = {"promotion": RuleBasis.PROMOTION, "carry_on": RuleBasis.CARRY_ON}
-
-
-class Policy(NamedTuple):
-    """Each training's successors and their worth, and for each learner: where they are, which
-    `extend` moves on, and the trainings that they should not be led to."""
-
-    successors: Ints
-    worth: Floats
-    states: Ints
-    passed_over: Ints
 
 
 class Eligibility:
@@ -87,6 +76,10 @@ class Eligibility:
 
     def __getitem__(self, line: int) -> "LearnerEligibility":
         return LearnerEligibility(self, line)
+
+    @property
+    def times(self) -> Ints:
+        return self._people[0]
 
     @property
     def first_languages(self) -> Ints:
@@ -174,29 +167,14 @@ class Eligibility:
         entries: Ints,
         candidates: Candidates,
         is_path: bool,
-        policy: Policy | None = None,
         most: int = NEVER,
     ) -> None:
         """Fill free places with what is on offer: not completed, dismissed or before its time."""
-        arrays, size = self.rules.arrays, len(self)
-        successors, worth, states, passed_over = policy or Policy(
-            *_NO_SUCCESSORS, np.zeros(size, np.int64), np.zeros((size, 0), np.int64)
-        )
-        (offsets, groups), project = arrays.groups, self.histories.current_project
-        kernels.extend(
-            self._arrays(),
-            self._gate(),
-            arrays.prerequisites,
-            arrays.status,
-            arrays.work,
-            (candidates.starts, candidates.ends, candidates.entries),
-            (successors, worth, self.columns.group, offsets[project], offsets[project + 1], groups),
-            states,
-            passed_over,
-            is_path,
-            most,
-            entries,
-        )
+        kernels.extend(*self.kernel_arrays(), (*candidates,), is_path, most, entries)
+
+    def kernel_arrays(self) -> kernels.RuleArguments:
+        arrays = self.rules.arrays
+        return self._arrays(), self._gate(), arrays.prerequisites, arrays.status, arrays.work
 
     def choose_versions(self, owners: Ints, entries: Ints) -> list[str]:
         """The training to offer for each entry. One that is under way gets that as its basis."""
@@ -245,12 +223,8 @@ class Eligibility:
 
     def route(self, line: int, training: int) -> list[int]:
         """The missing prerequisites in a workable order, then the training. Empty if barred."""
-        arrays = self.rules.arrays
-        scratch = arrays.status, arrays.work
-        length = kernels.route(
-            self._arrays(), self._gate(), arrays.prerequisites, *scratch, line, training
-        )
-        steps: list[int] = arrays.work[kernels.ROUTE, :length].tolist()
+        length = kernels.route(*self.kernel_arrays(), line, training)
+        steps: list[int] = self.rules.arrays.work[kernels.ROUTE, :length].tolist()
         return steps
 
     def timers(self) -> Iterable[tuple[int, bytes]]:

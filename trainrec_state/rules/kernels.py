@@ -1,4 +1,4 @@
-"""The compiled core of the rules. Every training in a list or a path gets there through `extend`.
+"""The compiled core of the rules. Every training in a list or a path passes `find_route`.
 
 `eligible` holds each learner's completed trainings, and then their exceptions: lines of a training
 and the bits that it loses and gains. `status` has those bits for one learner at a time.
@@ -7,24 +7,23 @@ and the bits that it loses and gains. `status` has those bits for one learner at
 import numpy as np
 from numpy.typing import NDArray
 
-from trainrec_state.methods.protocol import Evidence
-from trainrec_state.numeric.arrays import Floats, Ints
+from trainrec_state.numeric.arrays import Ints
 from trainrec_state.numeric.compiled import inner
 from trainrec_state.rules.entries import BASIS, FIELDS, MANDATORY, SOURCE, TRAINING, RuleBasis
 
 DONE, DISMISSED, _SEEN = 1, 2, 4
-# Typed, or Numba would compile `_mark` once for each literal.
-_ALL_BITS, _NO_BITS = np.int64(-1), np.int64(0)
+# Typed, or Numba would compile `mark` once for each literal.
+ALL_BITS, NO_BITS = np.int64(-1), np.int64(0)
 _TRAIL, _CURSOR, ROUTE, _FIRST_STEP, _SURVEYED = range(5)
 WORK_ROWS = _SURVEYED + 1
 _BARRED, _NO_LINE = -1, np.int64(0)
-_NEXT, _PREREQUISITE = int(Evidence.NEXT), int(RuleBasis.PREREQUISITE)
-# A step in one of the project's groups counts as this many times its worth.
-_PROJECT_PREFERENCE = 3.0
+_PREREQUISITE = int(RuleBasis.PREREQUISITE)
 
 EligibilityArrays = tuple[Ints, Ints, Ints, Ints, Ints, Ints]
 # The fields of `OfferArrays` in a row, then each learner's time, languages and bits of rules.
 Gate = tuple[Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, NDArray[np.uint8]]
+# Those two, the prerequisites, `status` and `work`.
+RuleArguments = tuple[EligibilityArrays, Gate, tuple[Ints, Ints], Ints, Ints]
 _FOREIGN, _MAYBE_SPOKEN, _NEUTRAL, _OWN_LANGUAGE, _STARTED = range(1, 6)
 
 
@@ -58,7 +57,7 @@ def _version(
         own = languages[first_language[line] : first_language[line + 1]]
         fit = _NEUTRAL if not len(own) else _FOREIGN if spoken[learner, 0] else _MAYBE_SPOKEN
         for language in own:
-            fit = _OWN_LANGUAGE if _holds(spoken[learner], language) else fit
+            fit = _OWN_LANGUAGE if holds(spoken[learner], language) else fit
         if line == started and (is_required or fit != _FOREIGN):
             fit = _STARTED
         if fit > best_fit:
@@ -83,7 +82,7 @@ def _is_open(gate: Gate, learner: int, status: Ints, course: int, is_required: b
 
 
 @inner
-def _mark(eligible: EligibilityArrays, learner: int, status: Ints, keep: np.int64) -> None:
+def mark(eligible: EligibilityArrays, learner: int, status: Ints, keep: np.int64) -> None:
     """Set a learner's bits in `status`, or clear them, by which bits are to be kept."""
     starts, ends, trainings, first_exception, end_exception, exceptions = eligible
     for step in range(starts[learner], ends[learner]):
@@ -106,7 +105,7 @@ def _first_step(
 ) -> int:
     """Where the route to a training begins, or 0 if it is done or anything on the way is barred.
 
-    Answers stay until `_forget_routes`, so a learner's candidates walk each prerequisite once.
+    Answers stay until `forget_routes`, so a learner's candidates walk each prerequisite once.
     `work[_SURVEYED]` holds how many trainings have an answer, and then which.
     """
     if not training or not _is_open(gate, learner, status, training, is_required):
@@ -136,7 +135,7 @@ def _first_step(
 
 
 @inner
-def _forget_routes(status: Ints, work: Ints) -> None:
+def forget_routes(status: Ints, work: Ints) -> None:
     for place in range(work[_SURVEYED, 0]):
         status[work[_SURVEYED, place + 1]] &= ~_SEEN
         work[_FIRST_STEP, work[_SURVEYED, place + 1]] = 0
@@ -144,7 +143,7 @@ def _forget_routes(status: Ints, work: Ints) -> None:
 
 
 @inner
-def _route(
+def find_route(
     gate: Gate,
     learner: int,
     prerequisites: tuple[Ints, Ints],
@@ -192,17 +191,17 @@ def route(
     learner: int,
     training: int,
 ) -> int:
-    _mark(eligible, learner, status, _ALL_BITS)
-    length = _route(
-        gate, learner, prerequisites, status, work, training, bool(_NO_BITS), bool(_ALL_BITS)
+    mark(eligible, learner, status, ALL_BITS)
+    length = find_route(
+        gate, learner, prerequisites, status, work, training, bool(NO_BITS), bool(ALL_BITS)
     )
-    _mark(eligible, learner, status, _NO_BITS)
-    _forget_routes(status, work)
+    mark(eligible, learner, status, NO_BITS)
+    forget_routes(status, work)
     return length
 
 
 @inner
-def _holds(trainings: Ints, training: int) -> bool:
+def holds(trainings: Ints, training: int) -> bool:
     for place in range(len(trainings)):  # noqa: SIM110
         if trainings[place] == training:
             return True
@@ -210,15 +209,24 @@ def _holds(trainings: Ints, training: int) -> bool:
 
 
 @inner
-def _best_untried(successors: Ints, worth: Floats, group: Ints, wanted: Ints, tried: int) -> int:
-    best, most = -1, -1.0
-    for place in range(len(successors)):
-        if successors[place] and not tried >> place & 1:
-            suits = _holds(wanted, group[successors[place]])
-            value = worth[place] * (_PROJECT_PREFERENCE if suits else 1.0)
-            if value > most:
-                best, most = place, value
-    return best
+def add_route(
+    work: Ints, length: int, entry: Ints, is_path: bool, entries: Ints, count: int
+) -> int:
+    """Put the route to `entry` after the first `count` entries. Returns how many there are then.
+
+    In a path its missing prerequisites go before it. In a list those that can be taken at once
+    take its place.
+    """
+    for step in work[ROUTE, :length]:
+        is_in_turn = is_path or work[_FIRST_STEP, step] == step
+        if is_in_turn and count < len(entries) and not holds(entries[:count, TRAINING], step):
+            for field in range(FIELDS):
+                entries[count, field] = entry[field]
+            if step != entry[TRAINING]:
+                entries[count, BASIS], entries[count, SOURCE] = _PREREQUISITE, entry[TRAINING]
+            entries[count, TRAINING] = step
+            count += 1
+    return count
 
 
 @inner
@@ -229,61 +237,34 @@ def extend(
     status: Ints,
     work: Ints,
     candidates: tuple[Ints, Ints, Ints],
-    policy: tuple[Ints, Floats, Ints, Ints, Ints, Ints],
-    states: Ints,
-    passed_over: Ints,
     is_path: bool,
     most: int,
     entries: Ints,
 ) -> None:
-    """Fill each learner's free places with up to `most` picks. All are required, or none.
+    """Fill each learner's free places with up to `most` candidates that the rules allow.
 
-    The next pick is the policy's best successor of the learner's state that the rules allow,
-    or else the next candidate that they allow, and it becomes the state. In a path its missing
-    prerequisites go before it. In a list the first of them takes its place, or for a required
-    pick all that can be taken at once.
+    All are required, or none. In a list, one that is not brings only its first prerequisite.
     """
     first_candidate, end_candidate, offered = candidates
-    successors, worth, group, first_wanted, end_wanted, wanted = policy
     for learner in range(len(entries)):
         own, count = entries[learner], 0
         while count < len(own) and own[count, TRAINING]:
             count += 1
         if count == len(own):
             continue
-        _mark(eligible, learner, status, _ALL_BITS)
-        cursor, tried, picks = first_candidate[learner], 0, 0
-        while count < len(own) and picks < most:
-            state, place, before = states[learner], -1, count
-            if state < len(successors):
-                groups = wanted[first_wanted[learner] : end_wanted[learner]]
-                place = _best_untried(successors[state], worth[state], group, groups, tried)
-            if place >= 0:
-                training, tried = successors[state, place], tried | 1 << place
-            elif cursor < end_candidate[learner]:
-                training, cursor = offered[cursor, TRAINING], cursor + 1
-            else:
+        mark(eligible, learner, status, ALL_BITS)
+        picks = 0
+        for entry in offered[first_candidate[learner] : end_candidate[learner]]:
+            if count == len(own) or picks == most:
                 break
-            if _holds(own[:count, TRAINING], training) or _holds(passed_over[learner], training):
+            training, is_required, before = entry[TRAINING], entry[MANDATORY] != 0, count
+            if holds(own[:count, TRAINING], training):
                 continue
-            is_required = place < 0 and offered[cursor - 1, MANDATORY] != 0
             is_whole = is_path or is_required
-            length = _route(
+            length = find_route(
                 gate, learner, prerequisites, status, work, training, is_required, is_whole
             )
-            for step in work[ROUTE, :length]:
-                is_in_turn = is_path or work[_FIRST_STEP, step] == step
-                if is_in_turn and count < len(own) and not _holds(own[:count, TRAINING], step):
-                    for field in range(FIELDS):
-                        own[count, field] = 0 if place >= 0 else offered[cursor - 1, field]
-                    if step != training:
-                        own[count, BASIS], own[count, SOURCE] = _PREREQUISITE, training
-                    elif place >= 0:
-                        own[count, BASIS], own[count, SOURCE] = _NEXT, state
-                    own[count, TRAINING] = step
-                    count += 1
+            count = add_route(work, length, entry, is_path, own, count)
             picks += count > before
-            if length:
-                states[learner], tried = training, 0
-        _mark(eligible, learner, status, _NO_BITS)
-        _forget_routes(status, work)
+        mark(eligible, learner, status, NO_BITS)
+        forget_routes(status, work)

@@ -1,7 +1,7 @@
 """The three factored Markov decision processes of the next-training paper, §10.
 
 The model's part holds `ids`; `values`, with equation 5's V for each factor and training; and
-`successors` and `worth`, each training's best next steps under equation 4.
+`onward`, each training's highest V under equation 4, which gives paths their look-ahead.
 """
 
 from dataclasses import dataclass
@@ -23,23 +23,20 @@ class Values:
     """The model's part in one state's numbering. Training 0 stands for any that it lacks."""
 
     values: Floats
-    successors: Ints
-    worth: Floats
+    onward: Floats
 
     @classmethod
     def of(cls, parameters: Parameters | None, trainings: Names) -> Self:
         size = len(trainings)
         if not parameters:
-            return cls(np.ones((len(FACTORS), size)), np.zeros((size, 0), int), np.zeros((size, 0)))
+            return cls(np.ones((len(FACTORS), size)), np.ones(size))
         numbers = trainings.find(msgspec.json.decode(parameters["ids"].tobytes()))
         places = np.zeros(size, int)
         places[numbers] = np.arange(len(numbers))
         places[0] = 0
-        return cls(
-            parameters["values"][:, places],
-            numbers[parameters["successors"][places]],
-            parameters["worth"][places],
-        )
+        # A model of release 0.1.0 has no `onward`, and serves until the next refresh.
+        onward = parameters.get("onward", np.ones(len(numbers)))
+        return cls(parameters["values"][:, places], onward[places])
 
     def value(self, factor: int, trainings: Ints) -> Floats:
         """V of trainings. One that is newer than the model is worth the least reward, 1."""

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from scipy.sparse import csr_array
 
-from trainrec_state.counts.definitions import PAIRS, SAME_PROJECT
+from trainrec_state.counts.definitions import MIN_CROWD, PAIRS, POPULARITY, SAME_PROJECT
 from trainrec_state.facts.columns import CatalogColumns
 from trainrec_state.facts.tagging import STAGES
 from trainrec_state.models.mdp import FACTORS
@@ -15,7 +15,6 @@ from trainrec_state.store.state import State
 
 EPSILON = 0.2
 MAX_ROUNDS = 2000
-SUCCESSORS_KEPT = 16
 
 
 def solve(state: State, discount: float) -> Parameters:
@@ -29,31 +28,29 @@ def solve(state: State, discount: float) -> Parameters:
     order = np.argsort(source * len(ranks) + target)
     cells, source, target = cells[order], source[order], target[order]
 
-    values = []
-    worth = np.zeros(len(cells))
+    def moves(counts: Ints, out_of: Ints | Floats, least: int) -> "csr_array[np.float64]":
+        taken = counts >= least
+        shares = counts[taken] / out_of[source[taken]]
+        return csr_array((shares, (source[taken], target[taken])), (len(ranks), len(ranks)))
+
+    by_rank = np.argsort(id_rank)[ranks]
+    takers = np.maximum(state.counts[POPULARITY].get(by_rank)[:, 0], 1)
+    values, onward = [], []
     for column in FACTORS.values():
         counts = cells[:, 3 + column]
-        earned = rewards(cells, counts, state.columns)
-        reward = np.bincount(target, earned, len(ranks)).astype(float)
-        share = counts / np.maximum(np.bincount(source, counts, len(ranks)), 1)[source]
-        taken = counts > 0
-        moves = csr_array((share[taken], (source[taken], target[taken])), (len(ranks), len(ranks)))
-        values.append(expected_values(moves, reward, discount))
-        worth += share * optimal_values(moves, reward, discount)[target]
+        reward = np.bincount(target, rewards(cells, counts, state.columns), len(ranks)) * 1.0
+        leaving = np.maximum(np.bincount(source, counts, len(ranks)), 1)
+        values.append(expected_values(moves(counts, leaving, 1), reward, discount))
+        # For paths, a reward is that of one arrival, or the values would only repeat popularity.
+        # People may stop, and a step that few have made leads nowhere.
+        reward = np.maximum(reward / np.maximum(np.bincount(target, counts, len(ranks)), 1), 1)
+        onward.append(optimal_values(moves(counts, takers, MIN_CROWD), reward, discount))
 
-    order = np.lexsort((target, -worth, source))
-    place = np.arange(len(order)) - np.searchsorted(source, source)
-    kept, place = order[place < SUCCESSORS_KEPT], place[place < SUCCESSORS_KEPT]
-    successors = np.zeros((len(ranks), SUCCESSORS_KEPT), np.int32)
-    successor_worth = np.zeros(successors.shape, np.float32)
-    successors[source[kept], place] = target[kept]
-    successor_worth[source[kept], place] = worth[kept]
-    ids = [state.vocabulary.trainings.ids[number] for number in np.argsort(id_rank)[ranks]]
+    ids = [state.vocabulary.trainings.ids[number] for number in by_rank]
     return {
         "ids": np.frombuffer(msgspec.json.encode(ids), np.uint8),
         "values": np.array(values, np.float32),
-        "successors": successors,
-        "worth": successor_worth,
+        "onward": np.max(onward, axis=0).astype(np.float32),
     }
 
 
