@@ -5,6 +5,8 @@ from threadpoolctl import threadpool_limits
 
 from trainrec_state import Engine, Settings
 
+pytest_plugins = ["tests.web.browsing"]
+
 
 @pytest.fixture(autouse=True)
 def _no_settings_from_the_shell(monkeypatch):

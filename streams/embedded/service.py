@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import click
+from aiohttp.web import AppRunner
 from more_itertools import chunked
 
 from streams.config import Config
@@ -43,6 +44,11 @@ def serve(state: Path, config: Config, out: Path | None) -> None:
         asyncio.run(EmbeddedService(engine, config, out).run())
 
 
+async def _announce(runner: AppRunner) -> None:
+    await console_prepared(runner)
+    click.echo(f"The console is at {address_of(runner)} (Ctrl-C stops it)")
+
+
 class EmbeddedService:
     def __init__(self, engine: Engine, config: Config, out: Path | None) -> None:
         self.config, self.engine, self.activity = config, engine, Activity(engine)
@@ -62,10 +68,9 @@ class EmbeddedService:
                 self.engine.ingest(merges, now=wall_time())
             start_up(self.engine, self._stop.set)
             self._is_warm = True
-            await console_prepared(runner)
-            click.echo(f"The console is at {address_of(runner)} (Ctrl-C stops it)")
             jobs = self._review, self._refresh, lambda: purge_erased(self.engine)
             tasks = [asyncio.create_task(self._repeat(job)) for job in jobs]
+            tasks.append(asyncio.create_task(_announce(runner)))
             await self._stop.wait()
         finally:
             for task in tasks:

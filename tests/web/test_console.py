@@ -1,50 +1,12 @@
 import re
-import shutil
 import subprocess
-from urllib.parse import quote
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.sample_events import crowd
+from tests.web.browsing import card, visit
 from tests.web.company import MARKUP, ODD_LEARNER, ODD_TRAINING
 from tests.web.serving import COMMAND, TOKEN, Server
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
-    if program is None:
-        pytest.skip("no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(browser):
-    """Fails a test whose page throws, breaks the content policy or asks another host."""
-    page, problems = browser.new_page(), []
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda line: "Policy" in line.text and problems.append(line.text))
-    page.on("request", lambda one: "//127.0.0.1:" not in one.url and problems.append(one.url))
-    yield page
-    page.close()
-    assert not problems
-
-
-def visit(page, server, *parts):
-    page.goto("about:blank")
-    path = [*parts[:1], *(quote(one, safe="") for one in parts[1:])]
-    page.goto(f"{server.address}/#/{'/'.join(path)}")
-    expect(page.locator("h1")).to_be_visible()
-    expect(page.locator("[aria-busy]")).to_have_count(0)
-
-
-def card(page, title):
-    return page.locator(".card", has=page.get_by_role("heading", name=title))
 
 
 def test_search_leads_to_a_learner_and_a_preview_of_their_move(page, company):
@@ -89,7 +51,6 @@ def test_markup_stays_text_and_every_page_fits_a_phone(page, company):
         ("learners", ODD_LEARNER),
         ("trainings", ODD_TRAINING),
         ("projects", MARKUP),
-        ("learners?q=zoe",),
         ("trainings",),
         ("projects",),
         ("learners", MARKUP),

@@ -1,5 +1,6 @@
 """Writing an audience: the values that people have, and how many people it would reach."""
 
+import heapq
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -59,19 +60,20 @@ def reach(
 def find_traits(
     sources: Sources, text: str = "", page: slice = WHOLE, now: datetime | None = None
 ) -> Sliced[FoundTraits]:
-    """By parts of a key and a value, or of a manager's name."""
+    """By parts of a key and a value, or by three letters or more of a manager's name."""
     roster = yield from sources.updated_roster(now)
-    words, found = words_of(text), set[str]()
-    for some in in_slices(list(roster.holders)):
-        found.update(one for one in some if all(map(folded(one).__contains__, words)))
+    words, sizes = words_of(text), dict[str, int]()
+    for some in in_slices(list(roster.holders.items())):
+        sizes |= {one: len(keys) for one, keys in some if all(map(folded(one).__contains__, words))}
         yield None
-    for person in (yield from roster.select(text)) if words else ():
-        for name in filter(None, (person.id, person.email)):
-            found.add(f"{_MANAGER}={caseless(name)}")
+    is_long_enough = bool(words) and (len(words[0]) > 2 or not words[0].isascii())
+    for people in in_slices((yield from roster.select(text)) if is_long_enough else []):
+        own = (f"{_MANAGER}={caseless(name)}" for x in people for name in (x.id, x.email) if name)
+        sizes |= {one: len(roster.holders[one]) for one in own if one in roster.holders}
         yield None
-    ranked = sorted((-len(roster.holders[one]), one) for one in found & roster.holders.keys())
-    rows = yield from each(partial(_as_trait, sources, roster), [one for _, one in ranked[page]])
-    return FoundTraits(total=len(ranked), traits=[one for one in rows if one.people])
+    ranked = heapq.nsmallest(page.stop or len(sizes), sizes, key=lambda one: (-sizes[one], one))
+    rows = yield from each(partial(_as_trait, sources, roster), ranked[page])
+    return FoundTraits(total=len(sizes), traits=[one for one in rows if one.people])
 
 
 def _as_trait(sources: Sources, roster: Roster, trait: str) -> Trait:

@@ -16,7 +16,7 @@ from trainrec_state.reports.people import EVERYONE, Who, chosen
 from trainrec_state.reports.roster import Person
 from trainrec_state.reports.slices import WHOLE, Sliced, each, in_slices
 from trainrec_state.reports.sources import Sources
-from trainrec_state.reports.trainings import is_unknown
+from trainrec_state.rules.problems import is_unknown
 
 Order = Literal["name", "due_at"]
 Wanted = Literal[Status, "overdue"]

@@ -1,13 +1,14 @@
 """The organisation as a whole."""
 
-from collections import Counter
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from trainrec_state.counts.definitions import BIGRAM, PAIRS, POPULARITY, WEEKLY
 from trainrec_state.messages import Message
+from trainrec_state.numeric.arrays import Ints
 from trainrec_state.reports.rules import problems
 from trainrec_state.reports.slices import WHOLE, Reusable, Sliced, each, reusable
 from trainrec_state.reports.sources import Sources
@@ -55,7 +56,7 @@ class Overview(Message):
 def overview(sources: Sources, now: datetime | None = None) -> Sliced[Overview]:
     state = sources.state
     weeks = yield from reusable(_weeks, state)
-    within, between = yield from reusable(_flows, state)
+    moves = yield from reusable(_moves, state)
     headcounts = (yield from sources.updated_roster(now)).headcounts
     columns = state.columns
     trainings = np.arange(len(columns.group))
@@ -68,17 +69,17 @@ def overview(sources: Sources, now: datetime | None = None) -> Sliced[Overview]:
         popular=most_counted(state, trainings, people, _POPULAR_SHOWN),
         weeks=weeks,
         flows=Flows(
-            within_groups=within,
-            between_groups=sum(one.moves for one in between),
-            largest=between[:_FLOWS_SHOWN],
+            within_groups=moves.within_groups,
+            between_groups=int(moves.between[:, 2].sum()),
+            largest=(yield from moves.flows(slice(_FLOWS_SHOWN))),
         ),
         catalog_problems=(yield Reusable(problems, problems(sources))),
     )
 
 
 def flows(sources: Sources, page: slice = WHOLE) -> Sliced[FoundFlows]:
-    _, between = yield from reusable(_flows, sources.state)
-    return FoundFlows(total=len(between), flows=between[page])
+    moves = yield from reusable(_moves, sources.state)
+    return FoundFlows(total=len(moves.between), flows=(yield from moves.flows(page)))
 
 
 def _weeks(state: State) -> Sliced[list[Week]]:
@@ -89,19 +90,32 @@ def _weeks(state: State) -> Sliced[list[Week]]:
     return as_weeks(weeks, completions)
 
 
-def _flows(state: State) -> Sliced[tuple[int, list[Flow]]]:
-    """The moves within a group, and the flows between groups."""
-    columns = state.columns
-    moves: Counter[tuple[int, int]] = Counter()
-    for training in np.flatnonzero(columns.group).tolist():
-        cells = state.counts[PAIRS].row(training)
-        by_group = np.bincount(columns.group[cells[:, 2]], cells[:, 3 + BIGRAM]).tolist()
-        source = int(columns.group[training])
-        for target, count in enumerate(by_group):
-            if count and target:
-                moves[source, target] += int(count)
-        yield None
-    names = columns.groups.ids
-    between = sorted((-count, names[a], names[b]) for (a, b), count in moves.items() if a != b)
-    found = yield from each(lambda one: Flow(source=one[1], target=one[2], moves=-one[0]), between)
-    return sum(count for (a, b), count in moves.items() if a == b), found
+class _Moves(NamedTuple):
+    within_groups: int
+    # A line for each flow, the largest first: the numbers of its two groups, and its moves.
+    between: Ints
+    names: list[str]
+
+    def flows(self, page: slice) -> Sliced[list[Flow]]:
+        def as_flow(line: list[int]) -> Flow:
+            return Flow(source=self.names[line[0]], target=self.names[line[1]], moves=line[2])
+
+        return (yield from each(as_flow, self.between[page].tolist()))
+
+
+def _moves(state: State) -> Sliced[_Moves]:
+    columns, found = state.columns, [np.zeros((0, 3), np.int64)]
+    for source in np.unique(columns.group[columns.group != 0]).tolist():
+        rows = []
+        for training in np.flatnonzero(columns.group == source).tolist():
+            rows.append(state.counts[PAIRS].row(training)[:, [2, 3 + BIGRAM]])
+            yield None
+        cells = np.concatenate([np.zeros((0, 2), np.int64), *rows])
+        by_group = np.bincount(columns.group[cells[:, 0]], cells[:, 1]).astype(np.int64)
+        targets = np.flatnonzero(by_group[1:]) + 1
+        found.append(np.column_stack([np.full(len(targets), source), targets, by_group[targets]]))
+    lines, names = np.concatenate(found), columns.groups.ids
+    is_within, rank = lines[:, 0] == lines[:, 1], np.argsort(np.argsort(names))
+    between = lines[~is_within]
+    order = np.lexsort((rank[between[:, 1]], rank[between[:, 0]], -between[:, 2]))
+    return _Moves(int(lines[is_within, 2].sum()), between[order], names)

@@ -15,7 +15,8 @@ from trainrec_state.reports.roster import Person
 from trainrec_state.reports.skills import skills_now
 from trainrec_state.reports.slices import Sliced
 from trainrec_state.reports.sources import Sources
-from trainrec_state.reports.trainings import CountedTraining, is_unknown, most_counted
+from trainrec_state.reports.trainings import CountedTraining, most_counted
+from trainrec_state.rules.problems import is_unknown
 from trainrec_state.store.state import State
 
 _MOST_EXAMINED = 300

@@ -1,7 +1,7 @@
 """Everyone's name, traits and duties in memory, since the store can only look up whole ids."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from sys import intern
 
@@ -13,10 +13,12 @@ from trainrec_state.audience import Audience
 from trainrec_state.facts.fact import NEVER
 from trainrec_state.facts.learner import STEP, Learner
 from trainrec_state.outbox.recommender import Recommender
+from trainrec_state.reports.demands import Demands
 from trainrec_state.reports.duties import Owed, owed_by
 from trainrec_state.reports.matching import folded, words_of
 from trainrec_state.reports.slices import Sliced, in_slices
 from trainrec_state.rules.audiences import allowed_by
+from trainrec_state.rules.catalog_rules import Rules
 from trainrec_state.store.state import State
 
 _LEARNERS_AT_ONCE = 64
@@ -64,7 +66,8 @@ class Roster:
         self._unlisted = list(range(256))
         # In order of waiting, so that changes of rules in a row starve nobody.
         self._outdated: OrderedDict[bytes, None] = OrderedDict()
-        self._now, self._next_change, self._rules_mark = 0, NEVER, (0, 0)
+        self._now, self._next_change, self._rules_mark = 0, NEVER, (-1, 0)
+        self._demands: Demands | None = None
         self._requirements: dict[tuple[int, ...], tuple[int, ...]] = {}
 
     @property
@@ -82,13 +85,15 @@ class Roster:
         """Updates that run side by side share the work. One in a hurry leaves much work undone."""
         if self._written is None:
             self._written = state.learners.watch()
-        self._follow_time(recommender, max(self._now, state.clock) if now is None else now)
+        self._follow_time(max(self._now, state.clock) if now is None else now)
+        self._follow_rules(state, recommender.rules)
         self._outdated |= dict.fromkeys(self._written)
         self._written.clear()
         while self._unlisted:
             self._outdated |= dict.fromkeys(state.learners.keys(bytes([self._unlisted.pop()])))
             yield None
         while self._outdated and not (is_hurried and self.behind):
+            self._follow_rules(state, recommender.rules)
             keys = list(islice(self._outdated, _LEARNERS_AT_ONCE))
             self._read(state, recommender, keys)
             for key in keys:
@@ -101,7 +106,7 @@ class Roster:
         if self._written is not None:
             self._written.add(key)
 
-    def in_audience(self, audience: Audience) -> set[bytes]:
+    def in_audience(self, audience: Mapping[str, Sequence[str]]) -> set[bytes]:
         """Of an audience that has a key."""
         return set.intersection(
             *(
@@ -110,7 +115,7 @@ class Roster:
             )
         )
 
-    def reach(self, audience: Audience) -> int:
+    def reach(self, audience: Mapping[str, Sequence[str]]) -> int:
         return len(self.in_audience(audience)) if audience else self.headcounts[0]
 
     def select(
@@ -129,17 +134,25 @@ class Roster:
             yield None
         return found
 
-    def _follow_time(self, recommender: Recommender, now: int) -> None:
-        mark = recommender.rules.revision, recommender.rules.last_turn(now)
-        if mark != self._rules_mark or now < self._now:
+    def _follow_time(self, now: int) -> None:
+        if now < self._now:
             self._outdated |= dict.fromkeys(self.people)
-            self._requirements.clear()
         elif now >= self._next_change:
             timed = [one for one in self.people.values() if one.next_change != NEVER]
             self._outdated |= {one.key: None for one in timed if one.next_change <= now}
             ahead = (one.next_change for one in timed if one.next_change > now)
             self._next_change = min(ahead, default=NEVER)
-        self._now, self._rules_mark = now, mark
+        self._now = now
+
+    def _follow_rules(self, state: State, rules: Rules) -> None:
+        if (mark := (rules.revision, rules.last_turn(self._now))) == self._rules_mark:
+            return
+        old, self._demands = self._demands, Demands(state.catalog, rules.terms, self._now)
+        self._rules_mark = mark
+        self._requirements.clear()
+        concerned = self._demands.concerned_since(old) if old else []
+        for keys in map(self.in_audience, concerned) if all(concerned) else [self.people]:
+            self._outdated |= dict.fromkeys(keys)
 
     def _read(self, state: State, recommender: Recommender, keys: list[bytes]) -> None:
         present = {}

@@ -1,6 +1,5 @@
 """The department's rules, whom each reaches, and what keeps them from working."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
 from typing import Literal
@@ -12,9 +11,9 @@ from trainrec_state.facts.fact import NEVER, Kind, to_datetime
 from trainrec_state.messages import Message
 from trainrec_state.reports.slices import Sliced, each
 from trainrec_state.reports.sources import Sources
-from trainrec_state.reports.trainings import given_time, is_unknown
-from trainrec_state.rules.audiences import HasTraits
-from trainrec_state.rules.problems import catalog_problems
+from trainrec_state.reports.trainings import given_time
+from trainrec_state.rules.problems import catalog_problems, is_unknown
+from trainrec_state.rules.terms import as_mask
 
 
 class RuleTraining(Message):
@@ -56,17 +55,20 @@ def all_rules(
 
 
 def problems(sources: Sources) -> Sliced[list[str]]:
+    if sources.roster.is_started:
+        yield from sources.updated_roster()
     state, rules, roster = sources.state, sources.recommender.rules, sources.roster
-    ongoing = [not one.ends_at or one.ends_at > state.clock for one in rules.terms.rules]
-    unmatched = sum(is_ongoing << place for place, is_ongoing in enumerate(ongoing))
+    ongoing = {
+        place: one
+        for place, one in enumerate(rules.terms.rules)
+        if not one.ends_at or one.ends_at > state.clock
+    }
+    unmatched = as_mask(place for place, one in ongoing.items() if not roster.reach(one.audience))
     # A few people usually match every rule, which is not worth building a roster for.
-    people: Iterable[HasTraits] = state.active_learners(state.clock)
-    if roster.is_started:
-        people = yield from (yield from sources.updated_roster()).select()
-    for person in people:
+    for learner in () if roster.is_started else state.active_learners(state.clock):
         if not unmatched:
             break
-        unmatched &= ~rules.terms.audiences.of(person)
+        unmatched &= ~rules.terms.audiences.of(learner)
         yield None
     return catalog_problems(state, rules, unmatched)
 

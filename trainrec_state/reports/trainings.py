@@ -14,6 +14,7 @@ from trainrec_state.messages import Message
 from trainrec_state.methods.replaceable import MIN_COMPLETIONS, Replacements
 from trainrec_state.numeric.arrays import Ints
 from trainrec_state.reports.sources import Sources
+from trainrec_state.rules.problems import is_unknown
 from trainrec_state.store.state import State
 
 NoReplacement = Literal["few_completions", "no_model", "all_retired", "none_alike"]
@@ -131,10 +132,6 @@ def _why_none(sources: Sources, people: int, has_retired_ones: bool) -> NoReplac
 def given_time(micros: int) -> datetime | None:
     """In a catalogue's record, 0 is no time."""
     return to_datetime(micros) if micros else None
-
-
-def is_unknown(state: State, key: str) -> bool:
-    return key not in state.catalog.trainings and not by_completions(state, [key])[0].people
 
 
 def _counted(state: State, training_id: str, people: int) -> CountedTraining:

@@ -37,12 +37,7 @@ def catalog_problems(state: State, rules: Rules, unmatched: int) -> list[str]:
     ]
     for who, names, effect in naming:
         keys = [catalog.course_of(name) for name in names]
-        takers = state.counts[POPULARITY].get(state.vocabulary.trainings.find(keys))[:, 0]
-        if unknown := [
-            key
-            for key, n in zip(keys, takers, strict=True)
-            if not n and key not in catalog.trainings
-        ]:
+        if unknown := [key for key in keys if is_unknown(state, key)]:
             problems.append(
                 f"{who} names {_some(unknown)}, unknown to the catalogue and taken by nobody"
             )
@@ -53,6 +48,13 @@ def catalog_problems(state: State, rules: Rules, unmatched: int) -> list[str]:
                 f"{who} requires {_some(retired)}, which is retired; nobody is asked for it"
             )
     return sorted(problems)
+
+
+def is_unknown(state: State, key: str) -> bool:
+    """Whether a course is not in the catalogue and taken by nobody, as a mistyped one is."""
+    if key in state.catalog.trainings:
+        return False
+    return not state.counts[POPULARITY].get(state.vocabulary.trainings.find([key])).any()
 
 
 def _some(names: Iterable[str], most: int = 8) -> str:
