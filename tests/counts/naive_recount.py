@@ -1,5 +1,6 @@
 """The counts of a log, worked out slowly from its events with none of the engine's code."""
 
+import zlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -25,6 +26,7 @@ class Person:
     project: str | None = None
     role: str | None = None
     projects: tuple = ()
+    circles: tuple = ()
 
 
 def seconds(event):
@@ -59,17 +61,26 @@ def in_effect(log):
             for e in by_id
         )
 
-    returned = {
-        e["learner_id"]
+    returns = [
+        e
         for e in once.values()
         if not is_erased(e) and (e["type"] in LEARNING or e.get("project_id"))
-    }
-    gone = {e["learner_id"] for e in erasures} - returned
+    ]
+
+    def is_while_gone(event):
+        """A profile that comes between an erasure and a return is dropped."""
+        if event["learner_id"] not in {e["learner_id"] for e in erasures}:
+            return False
+        back_at = [seconds(e) for e in returns if e["learner_id"] == event["learner_id"]]
+        return not back_at or (
+            event["type"] == "learner.upserted" and seconds(event) < min(back_at)
+        )
+
     once = {
         identity: event
         for identity, event in once.items()
         if "event_id" not in event
-        and not (is_erased(event) or is_retracted(event) or event["learner_id"] in gone)
+        and not (is_erased(event) or is_retracted(event) or is_while_gone(event))
     }
     undone = of_type(once.values(), "event.retracted")
     return [
@@ -103,6 +114,7 @@ def people(log):
 
 def _person(events, groups):
     person = Person()
+    attributes, has_left = {}, False
     allocations = {}  # Each open project with its role, the latest last.
     for at, simultaneous in groupby(events, seconds):
         simultaneous = list(simultaneous)
@@ -115,14 +127,19 @@ def _person(events, groups):
         person.role = next(reversed(allocations.values()), person.role)
         if of_type(simultaneous, "learner.deactivated"):
             allocations.clear()
+            has_left = True
+        for upsert in of_type(simultaneous, "learner.upserted"):
+            attributes = upsert["attributes"]
         for start in sorted((c for c in changes if c["project_id"]), key=lambda c: c["project_id"]):
             person.role = start.get("role") or person.role
             allocations.pop(start["project_id"], None)
-            allocations[start["project_id"]] = person.role
+            allocations[start["project_id"]], has_left = person.role, False
         person.project, person.projects = next(reversed(allocations), None), tuple(allocations)
         completed = {e["training_id"] for e in of_type(simultaneous, "training.completed")}
         for name in sorted(completed - {step.training for step in person.steps}):
             person.steps.append(Step(name, at, person.project, person.role, groups.get(name)))
+    traits = [] if has_left else [f"{key}={value}" for key, value in attributes.items()]
+    person.circles = [zlib.crc32(trait.encode()) >> 1 for trait in traits]
     return person
 
 
@@ -183,6 +200,24 @@ def _project_pairs(person):
             yield step.project, earlier, step.training, 0
 
 
+def _daily(person):
+    for place, step in enumerate(person.steps):
+        yield 1 + int(step.at // 86_400), 0, step.training, 0
+        if not place or step.at - person.steps[place - 1].at >= 3600:
+            yield 1 + int(step.at // 86_400), 0, step.training, 1
+
+
+def _period(step):
+    return int(step.at // (28 * 86_400))
+
+
+def _pairs_lately(person):
+    for i, a in enumerate(person.steps):
+        for distance, b in enumerate(person.steps[i + 1 : i + 4]):
+            if _in_order(a, b):
+                yield a.training, _period(b), b.training, min(distance, 1)
+
+
 # For each table, what one person adds 1 to: (first, second, item, counter).
 TABLES = {
     "popularity": lambda p: [(0, 0, s.training, 0) for s in p.steps],
@@ -195,6 +230,12 @@ TABLES = {
     "in_project": lambda p: [(s.project, 0, s.training, 0) for s in p.steps if s.project],
     "weekly": lambda p: [(int(s.at // (7 * 86_400)), 0, s.training, 0) for s in p.steps],
     "team": lambda p: [(team, 0, s.training, 0) for s in p.steps for team in p.projects],
+    "daily": _daily,
+    "pairs_lately": _pairs_lately,
+    "team_lately": lambda p: [(t, _period(s), s.training, 0) for s in p.steps for t in p.projects],
+    "circle": lambda p: [(c, 0, s.training, 0) for s in p.steps for c in p.circles],
+    "circle_lately": lambda p: [(c, _period(s), s.training, 0) for s in p.steps for c in p.circles],
+    "circle_size": lambda p: [(0, 0, circle, 0) for circle in p.circles],
     "team_size": lambda p: [(0, 0, team, 0) for team in p.projects],
     "role": lambda p: [(p.role, 0, s.training, 0) for s in p.steps if p.role],
     "role_size": lambda p: [(0, 0, p.role, 0)] if p.role else [],

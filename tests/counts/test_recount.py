@@ -36,7 +36,13 @@ def messy_log(random, learners=6, trainings=9, size=150):
         at, kind = random.randrange(40), random.random()
         # One id in five is shared with other events, of other learners and objects too.
         ids = random.choice([{}, {}, {"id": f"e{serial}"}, {"id": f"e{serial}"}, {"id": "shared"}])
-        if kind < 0.6:
+        if kind < 0.04:
+            attributes = {
+                key: random.choice("xy") for key in random.sample(["site", "unit"], 1 + at % 2)
+            }
+            at += (serial + 1) / 10_000
+            log.append(event("learner.upserted", at, learner_id=learner, attributes=attributes))
+        elif kind < 0.6:
             log.append(completed(learner, name, at, **ids))
         elif kind < 0.72:
             target = random.choice(PROJECTS)

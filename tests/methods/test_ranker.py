@@ -19,6 +19,7 @@ from trainrec_state.methods.ranker.layout import FeatureLayout, Label
 from trainrec_state.methods.ranker.method import Ranker
 from trainrec_state.models.model import Model
 
+TITLES = {"a": "Fire drill", "b": "Budgets", "m": "Pivot tables", "z": "Pivot table charts"}
 NAMES = [f"T{number}" for number in range(240)]
 GROUPS = {f"G{group}": " ".join(NAMES[group::8]) for group in range(8)}
 
@@ -126,7 +127,7 @@ def test_a_refit_is_adopted_only_if_it_validates_better(engine, monkeypatch):
     good = engine.model.parts["ranker"]
     bad = good | {"direct": -good["direct"], "out": -good["out"]}
     assert np.array_equal(ranker(engine, bad).fit()["out"], good["out"])
-    monkeypatch.setattr(fitting.Descent, "weights", lambda _: bad)
+    monkeypatch.setattr(fitting, "descend", lambda *_: bad)
     assert ranker(engine, good).fit() is good
     assert ranker(engine).fit() is None
 
@@ -158,12 +159,12 @@ def test_an_erased_learners_own_training_is_not_offered_as_a_neighbour(open_engi
 
 def test_each_sum_of_terms_equals_a_plain_reading_of_the_tables(engine):
     state, layout = engine.state, FeatureLayout(FEATURES)
-    (inputs,) = InputReader(state, layout).read(state.histories().select(slice(60)))
+    ((_, inputs),) = InputReader(state, layout).read(state.histories().select(slice(60)))
     context, candidates = inputs.situation.context, inputs.situation.candidates
     labels = {Label.ITSELF: candidates, Label.GROUP: state.columns.group[candidates]}
     checked = 0
     for line, feature in enumerate((f for f in FEATURES if not f.shared), 1):
-        if callable(feature.value) or feature.value[0].scale == kernels.OF_OPEN:
+        if callable(feature.value) or feature.doubt or feature.value[0].scale == kernels.OF_OPEN:
             continue
         expected = np.zeros(candidates.shape)
         for term in feature.value:
@@ -173,6 +174,7 @@ def test_each_sum_of_terms_equals_a_plain_reading_of_the_tables(engine):
             else:
                 table = state.counts[term.table]
                 counts = table.get(candidates, first, second)[..., term.counter]
+                counts = counts * (counts >= term.table.least)
             if term.scale == kernels.OF_TAKERS:
                 counts = counts / (state.counts[tables.POPULARITY].get(first) + kernels.DOUBT)
             expected += term.weight * counts
@@ -197,7 +199,10 @@ def test_the_shortlist_holds_the_leaders_of_a_wide_row_with_ties_by_id(open_engi
         (company(["m x", *["m z"] * 9, "y"]), ("z", Evidence.TOGETHER, "m")),
         (company([";P", *[";P z", "b", "b"] * 5]), ("z", Evidence.TEAM, "")),
         (company([";P", *["z", "z", "b"] * 5]), ("z", Evidence.POPULAR, "")),
-        ([*company(["c9"]), training("c10"), training("c8")], ("c10", Evidence.SERIES, "c9")),
+        (
+            [*company(["m"]), *(training(n, title=t) for n, t in TITLES.items())],
+            ("z", Evidence.SIMILAR, "m"),
+        ),
     ],
 )
 def test_an_entry_names_what_put_it_first(open_engine, events, expected):
@@ -206,7 +211,7 @@ def test_an_entry_names_what_put_it_first(open_engine, events, expected):
 
 def test_a_newcomer_on_a_new_project_gets_its_group(open_engine):
     others = [name for name in NAMES[:80] for _ in range(2)]
-    events = [*company([";P", "z", *others], {"Java": "z"}), project("P", groups=["Java"])]
+    events = [*company([";P", "z", "z", *others], {"Java": "z"}), project("P", groups=["Java"])]
     assert best(feed(open_engine(), events), "L0") == ("z", Evidence.PROJECT_GROUP, "")
 
 
@@ -235,9 +240,9 @@ def test_every_entry_of_a_fitted_ranker_has_the_evidence_that_it_names(engine):
 
 def test_gradients_and_slopes_match_finite_differences():
     random = np.random.default_rng(0)
-    shapes = {"first": (6, 7), "second": (4, 6), "out": (4,), "direct": (5,)}
+    shapes = {"first": (6, 9), "second": (4, 6), "out": (4,), "direct": (3, 5)}
     weights = {name: random.normal(size=shape) for name, shape in shapes.items()}
-    each, shared, by_logit = (random.normal(size=shape) for shape in ((3, 5, 8), (3, 2), (3, 8)))
+    each, shared, by_logit = (random.normal(size=shape) for shape in ((3, 5, 8), (3, 4), (3, 8)))
     run, tiny = network.forward(weights, each, shared), 1e-7
     for name, gradient in network.gradients(weights, each, shared, run, by_logit).items():
         step = tiny * random.normal(size=gradient.shape)

@@ -21,11 +21,11 @@ def path_of(open_engine):
 
 
 def test_a_path_starts_from_the_list_and_says_what_each_step_follows(path_of):
-    path = path_of(crowd("c", 3, "ABCD") + crowd("d", 1, "AB"), path_length=3)
-    assert [(step.id, step.basis.about, step.basis.figure) for step in path.steps] == [
-        ("B", "A", 80),
-        ("C", "B", 75),
-        ("D", "C", 100),
+    path = path_of(crowd("c", 4, "ABCD") + crowd("d", 2, "AB") + crowd("e", 1, "A"), path_length=3)
+    assert [(step.id, step.reason) for step in path.steps] == [
+        ("B", "75% of those who finished A took this next"),
+        ("C", "67% of those who finished B took this next"),
+        ("D", "Most who finished C took this next"),
     ]
 
 

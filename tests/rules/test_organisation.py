@@ -16,7 +16,7 @@ from tests.rules.recounting import Recount
 from tests.rules.sample_log import sample_log
 from tests.sample_events import day, dismissed, ids, joined, lists, paths, training
 from trainrec_state import Engine
-from trainrec_state.counts.definitions import MIN_CROWD
+from trainrec_state.counts.definitions import MIN_CROWD, WEEK
 from trainrec_state.messages import NextTrainings
 from trainrec_state.methods import METHODS
 from trainrec_state.reports.obligations import Obligation
@@ -102,6 +102,9 @@ def test_every_figure_in_a_reason_is_true_and_covers_a_crowd(company, log, naive
             continue
         at_least, stated, percent, claim = figure.groups()
         finishers = [who for who in taken if name in taken[who]]
+        claim = re.sub(
+            r"people took this right after (.*)", r"who finished \1 took this next", claim
+        )
         if pair := re.search(r"who finished (.*) (took this next|also took this)", claim):
             source, kind = by_title[pair[1]], pair[2]
             backers = [who for who in finishers if source in taken[who]]
@@ -112,6 +115,18 @@ def test_every_figure_in_a_reason_is_true_and_covers_a_crowd(company, log, naive
             kind = circle[1]
             own = getattr(people[learner], kind)
             backers = [who for who in finishers if getattr(people[who], kind) == own]
+        elif trait := re.match(r"people who share your (.*) have finished this", claim):
+            kind, circles = "circle", {who: engine.learner(who) for who in (learner, *finishers)}
+            key = {"manager": "manager_id"}.get(trait[1], trait[1].replace(" ", "_"))
+            own = {one for one in circles[learner].traits if one.startswith(f"{key}=")}
+            backers = [
+                who for who in finishers if circles[who].active and own & {*circles[who].traits}
+            ]
+        elif claim == "colleagues finished this in the last few weeks":
+            kind, since = "trending", (engine.now() // WEEK - 3) * WEEK / 1e6
+            backers = [
+                who for who in finishers if people[who].steps[taken[who].index(name)].at >= since
+            ]
         else:
             assert claim == "colleagues have finished this", f"no check for the reason {reason!r}"
             kind, backers = "popular", finishers

@@ -114,8 +114,8 @@ def test_a_new_hire_gets_the_teams_trainings_then_the_projects_groups_then_the_p
     engine = open_engine(method="next-frequent")
     groups = {"Team1": "Data", "Team2": "Data", "Own1": "Data", "Own2": "Data"}
     catalog = [training(name, group=group) for name, group in groups.items()]
-    team = crowd("t", 3, ["Team2"], "P") + crowd("u", 1, ["Team1"], "P")
-    others = crowd("o", 9, ["Liked", "Other"]) + crowd("p", 1, ["Own2", "Liked"])
+    team = crowd("t", 4, ["Team2"], "P") + crowd("u", 3, ["Team1"], "P")
+    others = crowd("o", 9, ["Liked", "Other"]) + crowd("p", 2, ["Own2", "Liked"])
     engine.apply([*catalog, project("P", groups=["Data"]), *team, *others])
     sent = engine.apply([joined("new", "P", 1)])
     assert ids(lists(sent)["new"]) == ["Team2", "Team1", "Own2", "Own1", "Liked"]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
+from more_itertools import map_reduce
 
 from trainrec_state.counts.definitions import STORED, Definition, Steps
 from trainrec_state.counts.table import Table
@@ -70,19 +71,21 @@ class Counts:
             for definition in definitions:
                 yield definition, _signed(definition.count(steps), sign)
 
-    def difference(self, old: Histories, new: Histories) -> Changes:
-        """f(new) - f(old) for every table, leaving out the steps that both begin with."""
+    def difference(
+        self, old: Histories, new: Histories, definitions: Iterable[Definition] | None = None
+    ) -> Changes:
+        """f(new) - f(old), by default for every table, less the steps that both begin with."""
         shared = shared_steps(old, new)
-        skips: dict[str | None, Ints] = {None: shared}
-        for name in old.current:
-            skips[name] = np.where(old.held(name) == new.held(name), shared, 0)
-        for current, skip in skips.items():
+        for current, own in map_reduce(definitions or self.kept(), lambda one: one.current).items():
+            skip = (
+                np.where(old.held(current) == new.held(current), shared, 0) if current else shared
+            )
             for histories, sign in ((old, -1), (new, 1)):
                 if current is None and (skip == histories.lengths).all():
                     continue
                 steps = Steps(histories, skip, self._columns.group)
-                for definition in self.kept():
-                    if definition.current == current and len(cells := definition.count(steps)):
+                for definition in own:
+                    if len(cells := definition.count(steps)):
                         yield definition, _signed(cells, sign)
 
     @contextmanager

@@ -11,13 +11,14 @@ from functools import cached_property
 import numpy as np
 
 from trainrec_state.facts.fact import DAY
-from trainrec_state.facts.histories import Histories, expand
-from trainrec_state.facts.vocabulary import ATTRIBUTES
+from trainrec_state.facts.histories import VISIT_GAP, Histories, expand
 from trainrec_state.numeric.arrays import Flags, Ints
 
 # Co-occurrence is quadratic in the length of a history, so it looks back this many trainings.
 WINDOW = 20
 WEEK = 7 * DAY
+# What happened lately is counted by periods of this length.
+PERIOD = 4 * WEEK
 # What fewer people than this have in common could point at a colleague.
 MIN_CROWD = 3
 # Midnight in any time zone is a multiple of this.
@@ -28,6 +29,10 @@ BIGRAM, SKIPPED, INVERSE, IN_GROUP, SAME_PROJECT = range(5)
 AFTER, BEFORE = range(2)
 # The counters of ENDS: histories that begin with a training, and that go on after it.
 OPENED, FOLLOWED = range(2)
+# The counters of DAILY: all completions, and those that began a visit.
+ALL, BEGAN_VISIT = range(2)
+# The counters of PAIRS_LATELY: BIGRAM, and two or three steps later.
+SOON = 1
 
 
 class Steps:
@@ -50,7 +55,7 @@ class Steps:
 
     def is_unordered(self, earlier: Ints, steps: Ints | slice = slice(None)) -> Flags:
         """Whether steps and earlier ones share a date with no time, so neither came first."""
-        at = self.histories.at[self.index[steps]]
+        at = self.at[steps]
         unordered: Flags = (self.histories.at[earlier] == at) & (at % _ZONE_STEP == 0)
         return unordered
 
@@ -73,6 +78,10 @@ class Steps:
         return result
 
     @cached_property
+    def at(self) -> Ints:
+        return self.histories.at[self.index]
+
+    @cached_property
     def group_of_step(self) -> Ints:
         return self.groups[self.histories.training]
 
@@ -82,6 +91,7 @@ class Definition:
     """`keys` says what first, second and item stand for: a vocabulary's kind, or a plain number.
 
     A table with `current` files a learner's whole history under that attribute as it is now.
+    Where a row stands for people whom a learner knows, a count below `least` must sway no list.
     """
 
     name: str
@@ -90,6 +100,7 @@ class Definition:
     count: Callable[[Steps], Ints]
     uses_groups: bool = False
     current: str | None = None
+    least: int = 1
 
 
 def cells(
@@ -160,28 +171,49 @@ def _project_pairs(steps: Steps) -> Ints:
 
 
 def _weekly(steps: Steps) -> Ints:
-    return cells(steps.training, steps.histories.at[steps.index] // WEEK)
+    return cells(steps.training, steps.at // WEEK)
 
 
-def _filed_under(kind: str) -> tuple[Definition, Definition]:
-    """What the people who now have an attribute's value have completed, and how many they are."""
-    name = "team" if kind == "project" else kind
+def _daily(steps: Steps) -> Ints:
+    gap = steps.at - steps.histories.at[steps.index - 1]
+    counted = cells(steps.training, 1 + steps.at // DAY, column=ALL, width=2)
+    counted[:, 3 + BEGAN_VISIT] = (steps.position == 0) | (gap >= VISIT_GAP)
+    return counted
 
-    def completions(steps: Steps) -> Ints:
-        counts, values = steps.histories.memberships(kind)
-        step, value = expand((np.cumsum(counts) - counts)[steps.owner], counts[steps.owner])
-        return cells(steps.training[step], values[value])
 
-    def members(steps: Steps) -> Ints:
-        counts, values = steps.histories.memberships(kind)
-        return cells(values[np.repeat(steps.skip == 0, counts)])
-
-    return (
-        Definition(name, (kind, "", "training"), 1, completions, current=kind),
-        Definition(f"{name}_size", ("", "", kind), 1, members, current=kind),
+def _pairs_lately(steps: Steps) -> Ints:
+    backs = {1: BIGRAM, 2: SOON, 3: SOON}
+    return np.concatenate(
+        [
+            cells(steps.training, steps.earlier(back), steps.at // PERIOD, column, width=2)
+            for back, column in backs.items()
+        ]
     )
 
 
+def _completions_of(kind: str, name: str, *, by_period: bool = False) -> Definition:
+    """What the people who now have an attribute's value have completed."""
+
+    def count(steps: Steps) -> Ints:
+        counts, values = steps.histories.memberships(kind)
+        step, value = expand((np.cumsum(counts) - counts)[steps.owner], counts[steps.owner])
+        return cells(
+            steps.training[step], values[value], steps.at[step] // PERIOD if by_period else 0
+        )
+
+    keys = _VOCABULARIES[kind], "", "training"
+    return Definition(name, keys, 1, count, current=kind, least=MIN_CROWD)
+
+
+def _members_of(kind: str, name: str) -> Definition:
+    def count(steps: Steps) -> Ints:
+        counts, values = steps.histories.memberships(kind)
+        return cells(values[np.repeat(steps.skip == 0, counts)])
+
+    return Definition(name, ("", "", _VOCABULARIES[kind]), 1, count, current=kind)
+
+
+_VOCABULARIES = {"project": "project", "role": "role", "circle": ""}
 _PAIR = ("training", "", "training")
 POPULARITY = Definition("popularity", ("", "", "training"), 1, lambda steps: cells(steps.training))
 PAIRS = Definition("pairs", _PAIR, 5, _pairs, uses_groups=True)
@@ -196,21 +228,25 @@ COUPLES = Definition("couples", ("training", "training", "training"), 1, _couple
 ENDS = Definition("ends", ("", "", "training"), 2, _ends)
 PROJECT_PAIRS = Definition("project_pairs", ("project", "training", "training"), 1, _project_pairs)
 IN_PROJECT = Definition(
-    "in_project", ("project", "", "training"), 1, lambda steps: cells(steps.training, steps.project)
+    "in_project",
+    ("project", "", "training"),
+    1,
+    lambda steps: cells(steps.training, steps.project),
+    least=MIN_CROWD,
 )
 WEEKLY = Definition("weekly", ("", "", "training"), 1, _weekly)
-BY_ATTRIBUTE = {kind: _filed_under(kind) for kind in ATTRIBUTES}
-(TEAM, TEAM_SIZE), (ROLE, ROLE_SIZE) = BY_ATTRIBUTE["project"], BY_ATTRIBUTE["role"]
+# Its first key is 1 + the day, since a key of 0 means none.
+DAILY = Definition("daily", ("", "", "training"), 2, _daily)
+PAIRS_LATELY = Definition("pairs_lately", _PAIR, 2, _pairs_lately)
+TEAM, TEAM_SIZE = _completions_of("project", "team"), _members_of("project", "team_size")
+ROLE, ROLE_SIZE = _completions_of("role", "role"), _members_of("role", "role_size")
+CIRCLE, CIRCLE_SIZE = _completions_of("circle", "circle"), _members_of("circle", "circle_size")
+TEAM_LATELY = _completions_of("project", "team_lately", by_period=True)
+CIRCLE_LATELY = _completions_of("circle", "circle_lately", by_period=True)
 
 STORED = (
-    POPULARITY,
-    PAIRS,
-    TOGETHER,
-    TRIGRAMS,
-    COUPLES,
-    ENDS,
-    PROJECT_PAIRS,
-    IN_PROJECT,
-    WEEKLY,
-    *(table for tables in BY_ATTRIBUTE.values() for table in tables),
+    *(POPULARITY, WEEKLY, DAILY, ENDS),
+    *(PAIRS, PAIRS_LATELY, TOGETHER, TRIGRAMS, COUPLES, PROJECT_PAIRS),
+    *(IN_PROJECT, TEAM, TEAM_LATELY, TEAM_SIZE, ROLE, ROLE_SIZE),
+    *(CIRCLE, CIRCLE_LATELY, CIRCLE_SIZE),
 )

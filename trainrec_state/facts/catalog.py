@@ -18,7 +18,7 @@ from trainrec_state.facts.fact import Fact, Kind, as_details
 from trainrec_state.facts.named_skills import NamedSkills
 from trainrec_state.facts.spelling import canonical_id, caseless
 from trainrec_state.facts.tagging import Tagger
-from trainrec_state.facts.upserts import merge_upserts
+from trainrec_state.facts.upserts import merge_upserts, precedence
 
 UNLISTED_TRAINING = Training()
 UNLISTED_PROJECT = Project()
@@ -44,6 +44,8 @@ class Catalog:
     def __init__(self, tagger: Tagger | None = None) -> None:
         self.tagger = tagger or Tagger.load()
         self._upserts: dict[tuple[Kind, str], list[Fact]] = {}
+        # Each training's first upsert, which dates it even when it no longer counts.
+        self._listings: dict[tuple[Kind, str], Fact] = {}
         self._contents: dict[tuple[Kind, str], dict[str, Any]] = {}
         self._records: dict[Kind, dict[str, Any]] = defaultdict(dict)
         self.versions: dict[str, Training] = self._records[Kind.TRAINING]
@@ -66,8 +68,12 @@ class Catalog:
         for key, own in arrivals.items():
             held, before = self._upserts.get(key, []), self._contents.get(key)
             kept, content = merge_upserts([*held, *own])
-            if kept == held:
+            listing = self._listings.get(key)
+            if key[0] is Kind.TRAINING:
+                self._listings[key] = _earliest([listing, *own] if listing else own)
+            if kept == held and listing == self._listings.get(key):
                 continue
+            self.revision += listing != self._listings.get(key)
             self._upserts[key], self._contents[key] = kept, content
             changes.touched.append(key)
             differing = {
@@ -96,7 +102,11 @@ class Catalog:
         return self._upserts.get((kind, record_id), [])
 
     def facts(self) -> Iterator[Fact]:
-        return chain.from_iterable(own for _, own in sorted(self._upserts.items()))
+        return chain.from_iterable(self.stored_facts(*key) for key in sorted(self._upserts))
+
+    def stored_facts(self, kind: Kind, record_id: str) -> list[Fact]:
+        kept, listing = self.facts_of(kind, record_id), self._listings.get((kind, record_id))
+        return kept if listing is None or listing in kept else [*kept, listing]
 
     def contents(self) -> Iterator[tuple[tuple[Kind, str], str]]:
         for key, content in sorted(self._contents.items()):
@@ -123,6 +133,13 @@ class Catalog:
 
     def title(self, training_id: str) -> str:
         return self.version(training_id).title or training_id
+
+    def published_at(self, key: str) -> int:
+        """When a course was first listed or on offer. A new version does not make it new."""
+        return min(
+            self.versions[one].available_from or self._listings[Kind.TRAINING, one].at
+            for one in self.members[key]
+        )
 
     def stage(self, training_id: str) -> int:
         """1 for a basic training, 2 for an intermediate one, 3 for an advanced one, else 0."""
@@ -207,6 +224,10 @@ class Catalog:
 
     def _as_courses(self, training_ids: Iterable[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(map(self.course_of, training_ids)))
+
+
+def _earliest(upserts: list[Fact]) -> Fact:
+    return upserts[0] if len(upserts) == 1 else min(upserts, key=precedence)
 
 
 def _firsts(upserts: list[Fact]) -> dict[str, int]:

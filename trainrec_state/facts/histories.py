@@ -1,7 +1,7 @@
 """Many learners' training sequences, side by side in arrays."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Self
 
@@ -28,8 +28,10 @@ class Histories:
     ends: Ints
     current: dict[str, Ints]
     by_step: dict[str, Ints]
-    # A tuple of every open project for each learner. Without it, only the current one is.
-    projects: NDArray[np.object_] | None = None
+    # For each learner a tuple of every open "project", and one of every "circle".
+    several: dict[str, NDArray[np.object_]] = field(default_factory=dict)
+    # The time that each learner is scored for. Without it, that of their last training.
+    asked_at: Ints | None = None
 
     def __post_init__(self) -> None:
         self.training, self.at = self.by_step["training"], self.by_step["at"]
@@ -37,12 +39,13 @@ class Histories:
         self.current_role = self.current["role"]
 
     @classmethod
-    def of(cls, learners: Iterable[Learner]) -> Self:
-        packed, current, projects = [], [], []
+    def of(cls, learners: Iterable[Learner], asked_at: Ints | None = None) -> Self:
+        packed, current, projects, circles = [], [], [], []
         for learner in learners:
             packed.append(learner.steps)
             current.append(attributes_of(learner))
             projects.append(learner.projects)
+            circles.append(learner.circles)
         steps = np.frombuffer(b"".join(packed), STEP)
         lengths = np.fromiter(map(len, packed), np.int64, len(packed)) // STEP.itemsize
         ends = np.cumsum(lengths)
@@ -53,7 +56,11 @@ class Histories:
             ends,
             dict(zip(ATTRIBUTES, columns, strict=True)),
             by_step,
-            np.fromiter(projects, object, len(projects)),
+            {
+                name: np.fromiter(held, object, len(held))
+                for name, held in (("project", projects), ("circle", circles))
+            },
+            asked_at,
         )
 
     def __len__(self) -> int:
@@ -65,13 +72,16 @@ class Histories:
 
     def select(self, which: Ints | Flags | slice) -> Self:
         current = {name: values[which] for name, values in self.current.items()}
-        projects = None if self.projects is None else self.projects[which]
-        return type(self)(self.starts[which], self.ends[which], current, self.by_step, projects)
+        several = {name: values[which] for name, values in self.several.items()}
+        asked_at = None if self.asked_at is None else self.asked_at[which]
+        bounds = self.starts[which], self.ends[which]
+        return type(self)(*bounds, current, self.by_step, several, asked_at)
 
     def held(self, attribute: str) -> NDArray[np.object_] | Ints:
         """What each learner now has of an attribute, to compare with another's."""
-        has_several = attribute == "project" and self.projects is not None
-        return self.projects if has_several else self.current[attribute]  # type: ignore[return-value]
+        if attribute in self.several:
+            return self.several[attribute]
+        return self.current.get(attribute, np.zeros(len(self), np.int32))
 
     def memberships(self, attribute: str) -> tuple[Ints, Ints]:
         """How many values of an attribute each learner has now, and all those values in a row."""
@@ -88,7 +98,9 @@ class Histories:
     def before(self, owners: Ints, steps: Ints) -> Self:
         """Each owner as they stood just before the given step: a question with a known answer."""
         current = {name: self.by_step[name][steps] for name in ATTRIBUTES}
-        return type(self)(self.starts[owners], steps, current, self.by_step)
+        chosen = self.select(owners)
+        chosen.several.pop("project", None)
+        return replace(chosen, ends=steps, current=current)
 
     def steps(self, skip: Ints | int = 0) -> tuple[Ints, Ints]:
         """The owner and index of every step but the first `skip` of each history."""
@@ -105,6 +117,12 @@ class Histories:
         long_enough = self.lengths >= back
         result[long_enough] = values[self.ends[long_enough] - back]
         return result
+
+    def times(self, clock: int) -> Ints:
+        """The time that each learner is scored for."""
+        if self.asked_at is not None:
+            return self.asked_at
+        return np.where(self.lengths, self.last(of=self.at), clock)
 
     def changed_project(self) -> Flags:
         """Who has joined a project since their last training."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from trainrec_state.facts.details import Move, Profile, ProfileUpsert, Shown
 from trainrec_state.facts.fact import Fact, Kind
-from trainrec_state.facts.profile import as_profile, profile_traits, upserted
+from trainrec_state.facts.profile import as_profile, circle_of, profile_traits, upserted
 from trainrec_state.facts.showings import Showings, after_showing
 from trainrec_state.facts.spelling import canonical_id, caseless
 from trainrec_state.facts.vocabulary import ATTRIBUTES, Vocabulary
@@ -28,6 +28,7 @@ _ACTIVITY = frozenset(
 # Joining one more closes the oldest. Only a log that never ends an allocation gets this far.
 MAX_ALLOCATIONS = 100
 _MAX_PAST_TRAITS = 40
+_MAX_CIRCLES = 12
 
 
 class Allocation(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -61,6 +62,8 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     # Since when they have had each trait, and the start and end of some that they have lost.
     traits: dict[str, int] = {}
     past_traits: list[tuple[str, int, int]] = []
+    # Those of their profile's traits, while they have not left.
+    circles: tuple[int, ...] = ()
     # The times of their last hire or first fact, and of their last dated move. Both may lie ahead.
     first_at: int = 0
     moved_at: int = 0
@@ -225,7 +228,10 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         held_roles = (*(held.role for held in self.allocations), self.role * self.active)
         now += [f"role={caseless(roles[role])}" for role in held_roles if role]
         if self.stated or self.mentioned:
-            now += profile_traits(self.mentioned | self.stated)
+            own = sorted(profile_traits(self.mentioned | self.stated))
+            now, self.circles = now + own, tuple({circle_of(one): 0 for one in own[:_MAX_CIRCLES]})
+        if not (self.active and (self.stated or self.mentioned)):
+            self.circles = ()
         before, self.traits = self.traits, {trait: self.traits.get(trait, at) for trait in now}
         if lost := [(one, since, at) for one, since in before.items() if one not in self.traits]:
             self.past_traits = [*self.past_traits, *sorted(lost)][-_MAX_PAST_TRAITS:]

@@ -1,6 +1,7 @@
 """A learner's profile, and the traits by which an audience picks them."""
 
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 
 import msgspec
 
@@ -43,3 +44,14 @@ def profile_traits(flat: Mapping[str, str]) -> Iterator[str]:
     for name, value in flat.items():
         if name not in ("name", "email"):
             yield from traits(name.removeprefix(_ATTRIBUTE), value)
+
+
+def circle_of(trait: str) -> int:
+    """The people who share a trait are its circle. A hash names it, so counts hold no text."""
+    return zlib.crc32(trait.encode()) >> 1 or 1
+
+
+def name_of_circle(own_traits: Iterable[str], circle: int) -> str:
+    """What its people share, such as `department`."""
+    key = next(one for one in own_traits if circle_of(one) == circle).partition("=")[0]
+    return key.removesuffix("_id").replace("_", " ")

@@ -12,7 +12,7 @@ def merge_upserts(facts: Iterable[Fact]) -> tuple[list[Fact], dict[str, Any]]:
 
     Each field comes from the latest upsert that covers it, by time and then by hash.
     """
-    ordered = sorted(set(facts), key=_precedence, reverse=True)
+    ordered = sorted(set(facts), key=precedence, reverse=True)
     kept, stated, spare = [], dict[str, Any](), dict[str, Any]()
     # A rule's due dates count from when its terms were first given.
     firsts = {fact.details: fact for fact in ordered if fact.kind is Kind.RULE}
@@ -31,5 +31,5 @@ def merge_upserts(facts: Iterable[Fact]) -> tuple[list[Fact], dict[str, Any]]:
     return kept, {name: value for name, value in both if value is not None}
 
 
-def _precedence(fact: Fact) -> tuple[int, bytes]:
+def precedence(fact: Fact) -> tuple[int, bytes]:
     return fact.at, blake2b(fact.details.encode()).digest()

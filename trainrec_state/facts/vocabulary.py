@@ -9,7 +9,7 @@ from trainrec_state.facts.spelling import canonical_id
 from trainrec_state.numeric.arrays import Ints
 
 # What is counted of a learner. A name here, and the field of `Learner` that holds its number, give
-# it a vocabulary, a column in every history, and two count tables.
+# it a vocabulary and a column in every history.
 ATTRIBUTES = ("project", "role")
 
 

@@ -4,24 +4,27 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache, partial
 from itertools import islice
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 import numpy as np
+from more_itertools import map_reduce
 
 from trainrec_state.facts.fact import DAY, to_datetime
+from trainrec_state.facts.profile import name_of_circle
 from trainrec_state.lists.reasons import PHRASES, explain
 from trainrec_state.numeric.arrays import Ints
 from trainrec_state.rules.eligibility import Eligibility
-from trainrec_state.rules.entries import DUE, MANDATORY, SCORE, SCORE_UNITS, SOURCE, TRAINING
+from trainrec_state.rules.entries import DUE, MANDATORY, SCORE, SCORE_UNITS, TRAINING
 from trainrec_state.store.sent import Basis, Step
 from trainrec_state.store.state import State
 
 _KINDS = list(PHRASES)
 _SAYS = {
     part: np.array([f"{{{part}" in phrase for phrase in PHRASES.values()])
-    for part in ("figure", "training", "day", "group")
+    for part in ("figure", "training", "day", "group", "trait")
 }
+_TELLING = "group", "level", "channel", "language"
 _CACHED = 1 << 16
 
 
@@ -49,12 +52,15 @@ class ShownStep(msgspec.Struct, gc=False):
     basis: Basis | None
 
 
+_Shown = TypeVar("_Shown", ShownEntry, ShownStep)
+
+
 class Display:
     """Lives as long as one revision of the catalogue."""
 
     def __init__(self, state: State) -> None:
         self.revision = state.catalog.revision
-        self._catalog, self._counts = state.catalog, state.counts
+        self._state, self._catalog = state, state.catalog
         self._ids = state.vocabulary.trainings.ids
         self._basis = lru_cache(_CACHED)(self._make_basis)
         self._words = lru_cache(_CACHED)(self._put_into_words)
@@ -65,7 +71,7 @@ class Display:
         titles, urls = zip(*map(self._labels, ids), strict=True) if ids else ((), ())
         scores, reasons = (flat[:, SCORE] / SCORE_UNITS).tolist(), map(self._words, bases)
         shown = map(ShownEntry, ids, titles, urls, scores, reasons, mandatory, due, bases)
-        return [list(islice(shown, length)) for length in lengths]
+        return [self._told_apart(list(islice(shown, length))) for length in lengths]
 
     def steps(self, entries: Ints, eligibility: Eligibility) -> list[list[Step]]:
         lengths, _, ids, bases, mandatory, due = self._flatten(entries, eligibility)
@@ -85,7 +91,7 @@ class Display:
             shown.append(
                 ShownStep(step.kind, step.id, title, url, reason, *terms, skills, step.basis)
             )
-        return shown
+        return self._told_apart(shown)
 
     def _flatten(
         self, entries: Ints, eligibility: Eligibility
@@ -93,17 +99,31 @@ class Display:
         owners, places = np.nonzero(entries[..., TRAINING])
         flat, learners = entries[owners, places], eligibility.histories
         ids, self._offers = eligibility.choose_versions(owners, flat), eligibility.offers
-        project, role = learners.current_project[owners], learners.current_role[owners]
-        kinds, figures = explain(self._counts, flat, project, role)
+        kinds, figures, sources = explain(self._state, flat, learners, owners)
         # What a phrase leaves unsaid must not travel in the basis either.
-        cited = flat[:, SOURCE] * (_SAYS["training"] | _SAYS["day"])[kinds]
+        cited = sources * (_SAYS["training"] | _SAYS["day"])[kinds]
         cited += flat[:, TRAINING] * (_SAYS["group"] & ~_SAYS["training"])[kinds]
         languages = eligibility.first_languages[owners] * _SAYS["training"][kinds]
         numbers = kinds, figures * _SAYS["figure"][kinds], cited, languages
         bases = list(map(self._basis, *(column.tolist() for column in numbers)))
+        for place in np.flatnonzero(_SAYS["trait"][kinds]).tolist():
+            trait = name_of_circle(eligibility.learners[owners[place]].traits, sources[place])
+            bases[place] = Basis(bases[place].kind, bases[place].figure, trait)
         due = [to_datetime(at) if at else None for at in flat[:, DUE].tolist()]
         lengths = np.bincount(owners, minlength=len(entries)).tolist()
         return lengths, flat, ids, bases, (flat[:, MANDATORY] != 0).tolist(), due
+
+    def _told_apart(self, shown: list[_Shown]) -> list[_Shown]:
+        """Entries with one title also get the first thing in which they all differ."""
+        if len({one.title.casefold() for one in shown}) < len(shown):
+            for alike in map_reduce(shown, lambda one: one.title.casefold()).values():
+                records = [self._catalog.version(one.id) for one in alike]
+                marks = [[getattr(one, name) for one in records] for name in _TELLING]
+                marks.append([one.id for one in alike])
+                telling = next((own for own in marks if len(set(own)) == len(alike)), ())
+                for one, mark in zip(alike, telling if len(alike) > 1 else (), strict=False):
+                    one.title += f" ({mark})" if mark else ""
+        return shown
 
     def _make_basis(self, kind: int, figure: int, cited: int, language: int) -> Basis:
         if _SAYS["day"][kind]:
@@ -126,6 +146,7 @@ class Display:
             group=self._catalog.training(about).group,
             day=about,
             skill=about,
+            trait=about,
         )
 
     def _label(self, training_id: str) -> tuple[str, str | None]:

@@ -37,10 +37,13 @@ class Fallback:
             entries[short] = own
 
     def _team(self, eligibility: Eligibility) -> Candidates:
-        """What the project's people have completed, with its own groups first."""
+        """What several of the project's people have completed, with its own groups first."""
         histories, columns = eligibility.histories, eligibility.columns
         project = histories.current_project
-        trainings, _ = self._state.counts[TEAM].top(histories, columns, _TEAM_TRAININGS, project)
+        trainings, takers = self._state.counts[TEAM].top(
+            histories, columns, _TEAM_TRAININGS, project
+        )
+        trainings *= takers >= TEAM.least
         wanted = np.take_along_axis(
             wanted_groups(eligibility, project), columns.group[trainings], axis=1
         )
@@ -66,9 +69,9 @@ class Fallback:
         columns = self._state.columns
         completions = self._state.counts[POPULARITY].get(np.arange(len(columns.group)))[:, 0]
         trainings = np.flatnonzero(columns.available & (columns.listed | (completions > 0)))
-        precedence = columns.id_rank[trainings] - completions[trainings] * np.int64(
-            len(completions)
-        )
+        # What one person took comes no sooner than what nobody did, and if unlisted, last.
+        weights = np.where(completions > 1, completions, columns.listed)[trainings]
+        precedence = columns.id_rank[trainings] - weights * np.int64(len(completions))
         return trainings[np.argsort(precedence)]
 
 

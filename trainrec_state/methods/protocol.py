@@ -23,7 +23,10 @@ class Evidence(IntEnum):
     PROJECT_GROUP = 4  # It is in one of the project's groups.
     SAME_GROUP = 5  # It is in the source training's group.
     POPULAR = 6
-    SERIES = 7  # It comes soon after the source training in the catalogue.
+    SIMILAR = 7  # It reads like the source training.
+    TRENDING = 8
+    CIRCLE = 9  # People who share a trait of the learner's profile have taken it.
+    NEW = 10  # It is new, and like the source training if there is one.
 
 
 @dataclass(frozen=True)

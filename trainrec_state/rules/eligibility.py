@@ -44,8 +44,8 @@ class Eligibility:
         self, rules: Rules, columns: CatalogColumns, learners: Sequence[Learner], now: Ints | int
     ) -> None:
         self.rules, self.columns, self.learners = rules, columns, learners
-        self.histories = Histories.of(learners)
         times = np.full(len(learners), now, np.int64)
+        self.histories = Histories.of(learners, times)
         self.latest_time = int(times.max(initial=0))
         self.offers = offers = rules.offers(self.latest_time)
         terms, runs_out_at, width = (

@@ -134,7 +134,7 @@ class State:
 
     def save_record(self, batch: Batch, kind: Kind, record_id: str) -> None:
         key = CATALOG + bytes([kind.declared.number]) + blake2b(record_id.encode()).digest()[:16]
-        batch.put(key, msgspec.msgpack.encode(self.catalog.facts_of(kind, record_id)))
+        batch.put(key, msgspec.msgpack.encode(self.catalog.stored_facts(kind, record_id)))
 
     def number_catalog(self, changes: CatalogChanges) -> None:
         """Give a number to each course and project that changed records name."""

@@ -1,18 +1,23 @@
-"""The catalogue as the ranker reads it: neighbours by id, groups and what projects ask for."""
+"""The catalogue as the ranker reads it: neighbours by id and text, groups and projects' needs."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from trainrec_state.counts.definitions import POPULARITY
 from trainrec_state.counts.kernels import CAPACITY, START, VERSION
 from trainrec_state.methods.ranker import kernels
-from trainrec_state.numeric.arrays import Ints
+from trainrec_state.methods.ranker.texts import Texts
+from trainrec_state.numeric.arrays import Floats, Ints
 from trainrec_state.store.state import State
 
 PROJECT_GROUPS = 6
 MANDATORY = 8
 _GROUP_LEADERS = 10
+ALIKE = 8
+_LEAST_LIKENESS = 0.1
+_KINSHIP_OF_A_GROUP = 0.3
 
 
 class CatalogIndex:
@@ -25,6 +30,7 @@ class CatalogIndex:
         self._projects_as_of: tuple[int, ...] = ()
         self._counts_as_of: tuple[int, ...] = ()
         self._revision = -1
+        self.kinship = lru_cache(64)(self._kinship)
         self.prerequisite: Ints = np.zeros(0, np.int32)
 
     def follow(self) -> None:
@@ -32,9 +38,14 @@ class CatalogIndex:
         size, revision = len(state.columns.group), state.catalog.revision
         if size != len(self._id_lengths):
             self._take_in_new_ids(size)
+            self.kinship.cache_clear()
         if revision != self._revision:
             self._revision = revision
             self._read_prerequisites()
+            self._read_publication()
+            self.kinship.cache_clear()
+            self.texts = Texts(state.catalog, state.vocabulary.trainings.ids[:size])
+            self._alike = np.full((size, ALIKE), -1, np.int32)
         if self._projects_as_of != (projects := (revision, len(state.vocabulary.projects))):
             self._projects_as_of = projects
             self._read_projects()
@@ -52,6 +63,49 @@ class CatalogIndex:
         """The trainings at these offsets in the order of ids, or 0 where there are none."""
         places = self.place[trainings][:, None] + offsets
         return np.where(trainings[:, None], self._by_place.take(places, mode="clip"), 0)
+
+    def alike(self, trainings: Ints) -> Ints:
+        """For each training, those that read most like it, the nearest first and padded with 0."""
+        if self.texts.is_empty:
+            return np.zeros((len(trainings), ALIKE), np.int32)
+        described = np.where(trainings < len(self._alike), trainings, 0)
+        for training in set(described[self._alike[described, 0] < 0].tolist()):
+            likeness = self.texts.like(training)
+            likeness[training] = 0
+            near = np.flatnonzero(likeness >= _LEAST_LIKENESS)
+            best = near[np.lexsort((self._state.columns.id_rank[near], -likeness[near]))[:ALIKE]]
+            self._alike[training] = 0
+            self._alike[training, : len(best)] = best
+        return self._alike[described]
+
+    def published_since(self, time: int) -> int:
+        """How many of `latest_published` were published then or later."""
+        return int(np.searchsorted(self._publication_order, -time, "right"))
+
+    def _kinship(self, training: int) -> Floats:
+        """How strongly having taken each training suggests this one, whatever the counts say."""
+        group, likeness = self._state.columns.group, self.texts.like(training)
+        kinship = np.pad(likeness, (0, len(group) - len(likeness)))
+        kinship[training] = 0
+        if group[training]:
+            kinship[(group != group[training]) & (group != 0)] = 0
+        kinship[kinship < max(1.5 * _LEAST_LIKENESS, 0.6 * kinship.max())] = 0
+        kinship += _KINSHIP_OF_A_GROUP * ((group == group[training]) & (group != 0))
+        kinship[self.prerequisite[training]] += 1
+        kinship[0] = 0
+        return kinship
+
+    def _read_publication(self) -> None:
+        state = self._state
+        listed = np.flatnonzero(state.columns.listed)
+        ids, self.published_at = state.vocabulary.trainings.ids, np.zeros(len(self.by_id), np.int64)
+        self.published_at[listed] = [
+            state.catalog.published_at(ids[one]) for one in listed.tolist()
+        ]
+        order = np.lexsort((state.columns.id_rank[listed], -self.published_at[listed]))
+        self.latest_published = listed[order]
+        self._publication_order = -self.published_at[self.latest_published]
+        self.bulk_published_at = -self._publication_order[len(order) // 2] if len(order) else 0
 
     def _take_in_new_ids(self, size: int) -> None:
         new = self._state.vocabulary.trainings.ids[len(self._id_lengths) : size]

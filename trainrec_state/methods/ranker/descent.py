@@ -1,8 +1,10 @@
 """Gradient descent on the network's softmax loss."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trainrec_state.methods.ranker import network
 from trainrec_state.numeric.arrays import Flags, Floats, Ints, Parameters
@@ -10,86 +12,96 @@ from trainrec_state.numeric.optimiser import AdamW
 
 _FIRST, _SECOND = 32, 16
 _LISTS_PER_STEP = 64
+_WANTED_LISTS = 150_000
+_MOST_PASSES = 3
 _RATE = 0.005
 # Weight decay is spread over the whole fit, so a short fit on little data gets more at each step.
 _DECAY_IN_ALL = 1.5
 _WARM_UP_STEPS = 20
 _RIDGE = 0.3
 _LEAST_SPREAD = 0.2
+# A fit holds its examples in memory, at a byte for each feature of a candidate.
+_STEPS_PER_UNIT, _LOWEST = np.float32(14), np.float32(-5)
 
 
 class Examples(NamedTuple):
     """Shortlists, each with the place of the training that was taken next."""
 
-    each: Floats
+    packed: NDArray[np.uint8]
     shared: Floats
     present: Flags
     answer: Ints
 
+    @classmethod
+    def of(cls, each: Floats, shared: Floats, present: Flags, answer: Ints) -> Self:
+        packed = np.minimum(each * _STEPS_PER_UNIT + (0.5 - _LOWEST * _STEPS_PER_UNIT), 255)
+        return cls(packed.astype(np.uint8), shared, present, answer)
+
+    def each(self) -> Floats:
+        each: Floats = self.packed.astype(np.float32)
+        each -= -_LOWEST * _STEPS_PER_UNIT
+        each *= 1 / _STEPS_PER_UNIT
+        return each
+
     def select(self, which: Ints | Flags | slice) -> Self:
         return type(self)(
-            self.each[which], self.shared[which], self.present[which], self.answer[which]
+            self.packed[which], self.shared[which], self.present[which], self.answer[which]
         )
 
 
-def loss(weights: Parameters, examples: Examples) -> float:
+def loss(weights: Parameters, examples: Examples, chosen: Ints) -> float:
     """The sum of -log P(answer)."""
-    run = network.forward(weights, examples.each, examples.shared)
-    probabilities = network.softmax(run.logits, examples.present)
-    right = probabilities[np.arange(len(examples.answer)), examples.answer]
-    return float(-np.log(right + 1e-9).sum(dtype=np.float64))
+    total = 0.0
+    for batch in _batches(examples, chosen):
+        run = network.forward(weights, batch.each(), batch.shared)
+        right = network.softmax(run.logits, batch.present)[np.arange(len(run.logits)), batch.answer]
+        total -= float(np.log(right + 1e-9).sum(dtype=np.float64))
+    return total
 
 
-class Descent:
+def descend(examples: Examples, chosen: Ints, random: np.random.Generator) -> Parameters:
     """AdamW. The features are strongly correlated, so it works on whitened ones."""
+    passes = min(_MOST_PASSES, max(1, round(_WANTED_LISTS / len(chosen))))
+    order = np.concatenate([random.permutation(chosen) for _ in range(passes)])
+    steps = -(-len(order) // _LISTS_PER_STEP)
+    whiten = _whitening(examples.select(order[:1000]))
+    width, whiten_each = len(whiten), whiten[:, : examples.packed.shape[1]]
+    start = {
+        "first": random.normal(0, 0.5 / width**0.5, (_FIRST, width)),
+        "second": random.normal(0, 1 / _FIRST**0.5, (_SECOND, _FIRST)),
+        "out": random.normal(0, 0.1, _SECOND),
+        "direct": np.zeros((network.GATES, width)),
+    }
+    fitted = {name: values.astype(np.float32) for name, values in start.items()}
+    optimiser = AdamW(fitted, 2 * _DECAY_IN_ALL / _RATE / max(steps, _WARM_UP_STEPS))
 
-    def __init__(self, sample: Examples, random: np.random.Generator, lists: int) -> None:
-        """`lists` is about how many the whole fit will go over."""
-        decay = 2 * _DECAY_IN_ALL / _RATE / max(lists / _LISTS_PER_STEP, _WARM_UP_STEPS)
-        self._random = random
-        self._whiten = _whitening(sample)
-        self._each_width, width = sample.each.shape[1], len(self._whiten)
-        start = {
-            "first": random.normal(0, 0.5 / width**0.5, (_FIRST, width)),
-            "second": random.normal(0, 1 / _FIRST**0.5, (_SECOND, _FIRST)),
-            "out": random.normal(0, 0.1, _SECOND),
-            "direct": np.zeros(width),
-        }
-        self._weights = {name: values.astype(np.float32) for name, values in start.items()}
-        self._optimiser = AdamW(self._weights, decay)
-
-    def weights(self) -> Parameters:
-        """The weights for features as they come."""
-        return self._weights | {
-            "first": self._weights["first"] @ self._whiten,
-            "direct": self._weights["direct"] @ self._whiten[:, : self._each_width],
+    def for_plain_features() -> Parameters:
+        return fitted | {
+            "first": fitted["first"] @ whiten,
+            "direct": fitted["direct"] @ whiten_each,
         }
 
-    def learn(self, examples: Examples, passes: int, begin: float, end: float) -> None:
-        """Go over the examples, which make up the part from `begin` to `end` of the whole fit."""
-        size = len(examples.answer)
-        order = np.concatenate([self._random.permutation(size) for _ in range(passes)])
-        for start in range(0, len(order), _LISTS_PER_STEP):
-            progress = begin + (end - begin) * start / len(order)
-            self._step(examples.select(order[start : start + _LISTS_PER_STEP]), 1 - progress)
-
-    def _step(self, batch: Examples, pace: float) -> None:
-        weights = self.weights()
-        run = network.forward(weights, batch.each, batch.shared)
+    for step, batch in enumerate(_batches(examples, order)):
+        weights, each = for_plain_features(), batch.each()
+        run = network.forward(weights, each, batch.shared)
         errors = network.softmax(run.logits, batch.present)
         errors[np.arange(len(errors)), batch.answer] -= 1
-        gradients = network.gradients(weights, batch.each, batch.shared, run, errors)
-        gradients["first"] = gradients["first"] @ self._whiten.T
-        gradients["direct"] = self._whiten[:, : self._each_width] @ gradients["direct"]
-        warmth = min(1, (self._optimiser.steps + 1) / _WARM_UP_STEPS)
-        self._optimiser.step(gradients, _RATE * pace * warmth)
+        gradients = network.gradients(weights, each, batch.shared, run, errors)
+        gradients["first"] = gradients["first"] @ whiten.T
+        gradients["direct"] = gradients["direct"] @ whiten_each.T
+        optimiser.step(gradients, _RATE * (1 - step / steps) * min(1, (step + 1) / _WARM_UP_STEPS))
+    return for_plain_features()
+
+
+def _batches(examples: Examples, chosen: Ints) -> Iterator[Examples]:
+    for start in range(0, len(chosen), _LISTS_PER_STEP):
+        yield examples.select(chosen[start : start + _LISTS_PER_STEP])
 
 
 def _whitening(sample: Examples) -> Floats:
     """The matrix that centres and decorrelates a candidate's features. The last one stays 1."""
-    sample = sample.select(slice(None, None, 1 + len(sample.answer) // 500))
     lists, places = np.nonzero(sample.present)
-    lines = np.hstack([sample.each[lists, :, places], sample.shared[lists]], dtype=np.float64)
+    lines = np.hstack([sample.each()[lists, :, places], sample.shared[lists]], dtype=np.float64)
     mean = lines.mean(axis=0)
     mean[-1] = 0
     lines -= mean

@@ -14,7 +14,7 @@ from trainrec_state.numeric.compiled import inner, kernel
 Places = NDArray[np.uint32]
 
 # The fields of a probe and of a term. A TABLE below 0 is the complement of a line of `labels`.
-TABLE, FIRST_KEY, SECOND_KEY, FIRST_TERM, END_TERM, COUNTERS = range(6)
+TABLE, FIRST_KEY, SECOND_KEY, FIRST_TERM, END_TERM, COUNTERS, LEAST = range(7)
 COUNTER, LINE, SCALE, CITES = range(4)
 # A count stands as it is, or is divided by what the learner has left of its row's total, or by
 # the takers of the row's training.
@@ -23,6 +23,7 @@ AS_IS, OF_OPEN, OF_TAKERS = range(3)
 DOUBT = 4.0
 # A sort key has a score in its upper half, and LOW - id_rank in its lower half.
 LOW = (1 << 32) - 1
+REACH = 5
 _BUFFER = 160
 _TINY_ROW = 16
 # Up to this capacity, reading a whole row is quicker than searching it for each candidate.
@@ -54,7 +55,9 @@ def _keep_best(keys: Ints, count: int, wanted: int) -> None:
 
 
 @inner
-def _scan_row(cells: Ints, mix: Ints, id_rank: Ints, keys: Ints, wanted: int) -> tuple[int, int]:
+def _scan_row(
+    cells: Ints, mix: Ints, least_count: int, id_rank: Ints, keys: Ints, wanted: int
+) -> tuple[int, int]:
     """Put the keys of a row's best cells first. Returns their number, and the sum of all scores."""
     second, third = min(2, cells.shape[1] - 1), min(3, cells.shape[1] - 1)
     mix_first, mix_second, mix_third = mix[0], mix[1], mix[2]
@@ -62,6 +65,7 @@ def _scan_row(cells: Ints, mix: Ints, id_rank: Ints, keys: Ints, wanted: int) ->
     for cell in range(len(cells)):
         score = mix_first * cells[cell, 1] + mix_second * cells[cell, np.uint64(second)]
         score += mix_third * cells[cell, np.uint64(third)]
+        score *= score >= least_count
         total += score
         if score < least:
             continue
@@ -99,7 +103,7 @@ def nominate(
     leaders: Ints,
     probes: Ints,
     weights: Floats,
-    changed: Flags,
+    cases: Ints,
     listed: Ints,
     listed_votes: Floats,
     completed: tuple[Ints, Ints, Ints],
@@ -110,10 +114,10 @@ def nominate(
 ) -> None:
     """Fill in the keys of each learner's candidates, and what is left of each probe's total.
 
-    A probe shares out its weight among the leaders of its row, over what the learner has not
-    completed. `leader_rules` holds each table's number of leaders and the counters' weights in
-    them. `leaders` caches them until the row's version moves on from that in `tags`. `listed`
-    trainings come with their votes. `votes` is all zeros before and after.
+    A probe shares out its weight for the learner's case among the leaders of its row, over what
+    they have not completed. `leader_rules` holds each table's number of leaders and the counters'
+    weights in them. `leaders` caches them until the row's version moves on from that in `tags`.
+    `listed` trainings come with their votes. `votes` is all zeros before and after.
     """
     starts, ends, trainings = completed
     available, id_rank, by_id = catalog
@@ -124,7 +128,7 @@ def nominate(
             votes[trainings[step]] = -np.inf
         count = 0
         for probe in range(len(probes)):
-            weight = weights[probe, np.int64(changed[learner])]
+            weight = weights[probe, cases[learner]]
             capacity = int(located[learner, probe, CAPACITY])
             if weight == 0 or capacity == 0:
                 continue
@@ -136,7 +140,8 @@ def nominate(
             tag, led = tags[table, slot], leaders[table, slot]
             if tag[0] != first or tag[1] != second or tag[2] != version:
                 cells, rule = arenas[table][start : start + capacity], leader_rules[table]
-                found, total = _scan_row(cells, rule[1:], id_rank, keys, rule[0])
+                least = probes[probe, LEAST]
+                found, total = _scan_row(cells, rule[1:], least, id_rank, keys, rule[0])
                 tag[0], tag[1], tag[2] = first, second, version
                 tag[3], tag[4] = found, total
                 for place in range(found):
@@ -153,7 +158,7 @@ def nominate(
                 count += votes[item] == 0
                 votes[item] += share * led[place, 1]
         for place in range(listed.shape[1]):
-            if listed[learner, place]:
+            if listed[learner, place] and listed_votes[learner, place] > 0:
                 voted[count] = listed[learner, place]
                 count += votes[listed[learner, place]] == 0
                 votes[listed[learner, place]] += listed_votes[learner, place]
@@ -230,7 +235,7 @@ def add_terms(
                 if capacity == 0:
                     continue
                 start = int(located[learner, probe, START])
-                arena = arenas[table]
+                arena, least = arenas[table], probes[probe, LEAST]
                 if capacity > _SHORT_ROW:
                     _search_row(arena, start, capacity, items, found)
                 else:
@@ -240,7 +245,8 @@ def add_terms(
                         found[0, place_of[np.uint32(arena[np.uint64(cell), 0])] - 1] = cell
                 for counter in range(probes[probe, COUNTERS]):
                     for place in range(size):
-                        counts[counter, place] = arena[found[0, place], 1 + counter]
+                        count = arena[found[0, place], 1 + counter]
+                        counts[counter, place] = count * (count >= least)
             takers = DOUBT + (popularity[first] if 0 < first < len(popularity) else 0.0)
             scales[AS_IS], scales[OF_OPEN] = 1, 1 / (open_totals[learner, probe] + DOUBT)
             scales[OF_TAKERS] = 1 / takers
@@ -272,3 +278,23 @@ def read_popularity(
                 for place in range(leaders.shape[1]):
                     held = leaders[group[item], place]
                     leaders[group[item], place], key = max(key, held), min(key, held)
+
+
+@inner
+def count_completed(
+    completed: tuple[Ints, Ints, Ints], place: Ints, candidates: Ints, done: Ints, out: Floats
+) -> None:
+    """`out[learner, :, candidate]`: whether the id before it is completed, whether the one after
+    is, and how many of the ten around. `done` is all zeros before and after."""
+    starts, ends, trainings = completed
+    for learner in range(len(candidates)):
+        for step in range(starts[learner], ends[learner]):
+            done[REACH + place[trainings[step]]] = 1
+        for column in range(candidates.shape[1]):
+            own, around = place[candidates[learner, column]], 0
+            for offset in range(2 * REACH + 1):
+                around += done[own + offset]
+            out[learner, 0, column] = done[own + REACH - 1]
+            out[learner, 1, column], out[learner, 2, column] = done[own + REACH + 1], around
+        for step in range(starts[learner], ends[learner]):
+            done[REACH + place[trainings[step]]] = 0

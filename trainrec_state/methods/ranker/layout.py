@@ -27,7 +27,8 @@ class Label(IntEnum):
 class Term:
     """A candidate's count in the row whose keys are in two columns of the context.
 
-    With `votes` the row also nominates candidates, which a scale of OF_OPEN needs.
+    With `votes` the row also nominates candidates, which a scale of OF_OPEN needs. They count
+    `away` times for a learner whose visit has ended.
     """
 
     table: Definition | Label
@@ -37,25 +38,30 @@ class Term:
     weight: float = 1.0
     scale: int = AS_IS
     votes: float = 0.0
+    away: float = 1.0
 
 
 @dataclass(frozen=True)
 class Feature:
     """A number that is 0 or more: a sum of terms, or the result of a function.
 
-    `evidence` is what it stands for in a reason, and `blend` its weight in the fixed blend. A
-    `shared` feature describes the learner, so it is the same for all their candidates.
+    `evidence` is what it stands for in a reason, and `blend` its weights in the fixed blend,
+    during a visit and after it. With `doubt` it becomes a share of the shortlist's sum plus that
+    much. A `shared` feature describes the learner, so it is the same for all their candidates.
     """
 
     group: str
     name: str
     value: Sequence[Term] | Callable[[Situation], ArrayLike]
     evidence: Evidence | None = None
-    blend: float = 0.0
+    blend: tuple[float, float] = (0, 0)
+    doubt: float = 0.0
     shared: bool = False
 
 
 _VOTES_OF_A_NEW_PROJECT = 4
+# Someone who is new to the company or a project needs its staples more than what is in fashion.
+_FOR_A_NEWCOMER: dict[Evidence | None, float] = {Evidence.TRENDING: 0.2}
 
 
 class FeatureLayout:
@@ -67,7 +73,10 @@ class FeatureLayout:
         self.names = [f"{feature.group}: {feature.name}" for feature in (*each, *shared)]
         self.computed = [(i, f.value) for i, f in enumerate(each, 1) if callable(f.value)]
         self.shared = [feature.value for feature in shared if callable(feature.value)]
-        self.blend = np.array([0, *(feature.blend for feature in each)], np.float32)
+        blends = [(*f.blend, f.blend[1] * _FOR_A_NEWCOMER.get(f.evidence, 1)) for f in each]
+        self.blend = np.array([(0, 0, 0), *blends], np.float32).T.copy()
+        self.doubted = np.array([i for i, f in enumerate(each, 1) if f.doubt], np.int64)
+        self.doubts = np.array([[f.doubt] for f in each if f.doubt], np.float32).reshape(-1, 1)
         self.evidence = np.zeros((1 + len(each), len(Evidence)), np.float32)
         rows = defaultdict(list)
         for line, feature in enumerate(each, 1):
@@ -83,11 +92,16 @@ class FeatureLayout:
         for (table, first, second), uses in rows.items():
             number = ~table.value if isinstance(table, Label) else self.tables.index(table)
             counters = 1 + max(term.counter for term, _, _ in uses)
-            probes.append((number, first, second, len(terms), len(terms) + len(uses), counters))
+            least = 0 if isinstance(table, Label) else table.least
+            own_terms = len(terms), len(terms) + len(uses)
+            probes.append((number, first, second, *own_terms, counters, least))
             terms += [(term.counter, line, term.scale, cites) for term, line, cites in uses]
             weights += [term.weight for term, _, _ in uses]
-            cast = sum(term.votes for term, _, _ in uses)
-            votes.append((cast, cast * (_VOTES_OF_A_NEW_PROJECT if first == PROJECT else 1)))
+            cast = [sum(term.votes * term.away**away for term, _, _ in uses) for away in (0, 1)]
+            if_new = _VOTES_OF_A_NEW_PROJECT if first == PROJECT else 1
+            votes.append([*cast, *(if_new * one for one in cast)])
         self.probes, self.terms = np.array(probes, np.int64), np.array(terms, np.int64)
         self.weights, self.votes = np.array(weights, np.float32), np.array(votes, np.float64)
-        self.totalled = np.flatnonzero(self.votes[:, 0])
+        voting = np.flatnonzero(self.votes[:, 0])
+        # The first row of each table that votes says how much evidence there is of its kind.
+        self.totalled = np.sort(voting[np.unique(self.probes[voting, 0], return_index=True)[1]])

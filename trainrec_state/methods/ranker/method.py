@@ -4,20 +4,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trainrec_state.counts.definitions import BIGRAM, PAIRS, TOGETHER
+from trainrec_state.counts.definitions import BIGRAM, CIRCLE, CIRCLE_SIZE, PAIRS, TOGETHER
 from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.protocol import Evidence, Method, Ranking
 from trainrec_state.methods.ranker import fitting, network
 from trainrec_state.methods.ranker.features import FEATURES
 from trainrec_state.methods.ranker.inputs import InputReader, Inputs
 from trainrec_state.methods.ranker.layout import Feature, FeatureLayout
-from trainrec_state.methods.ranker.situation import Situation
+from trainrec_state.methods.ranker.novelty import FEW_TAKERS, Novelty
+from trainrec_state.methods.ranker.situation import CIRCLES, Situation
 from trainrec_state.models.model import Model
 from trainrec_state.numeric.arrays import Floats, Ints, Parameters
 from trainrec_state.store.state import State
 
 # A kind of evidence that a candidate lacks never wins, and with none at all it is POPULAR.
 _IF_ABSENT = np.where(np.arange(len(Evidence)) == Evidence.POPULAR, -1e30, -2e30).astype(np.float32)
+# The best new training for a learner stands no lower than this place, counted from 0.
+_PLACE_OF_THE_NEW = 2
+_CHANCE_OF_A_FIT = 0.1
 
 
 class Ranker(Method):
@@ -32,6 +36,7 @@ class Ranker(Method):
         super().__init__(name, state, model)
         self._layout = FeatureLayout(features)
         self._reader = reader = InputReader(state, self._layout)
+        self._novelty = Novelty(state, reader.index)
         if self.parameters and self.parameters["features"].tolist() != self._layout.names:
             self.parameters = None
         self._weights = self.parameters or network.blend_only(
@@ -40,28 +45,79 @@ class Ranker(Method):
 
     def rank(self, learners: Histories, limit: int) -> Ranking:
         trainings, evidence, sources = np.zeros((3, len(learners), limit), np.int32)
-        scores = np.zeros(trainings.shape)
-        done = 0
-        for inputs in self._reader.read(learners):
-            candidates = inputs.situation.candidates
-            run = network.forward(self._weights, inputs.each, inputs.shared)
-            chances = network.softmax(run.logits, candidates != 0)
-            places = _best(chances, self.state.columns.id_rank.take(candidates), limit)
-            lines = np.arange(len(places))[:, None]
-            here = np.s_[done : done + len(places), : places.shape[1]]
-            trainings[here], scores[here] = candidates[lines, places], chances[lines, places]
+        scores, new = np.zeros(trainings.shape), np.zeros((3, len(learners)), np.int32)
+        for these, inputs in self._reader.read(learners):
+            situation, (run, chances) = inputs.situation, self._run(inputs)
+            places = _best(chances, self.state.columns.id_rank.take(situation.candidates), limit)
+            chosen = np.arange(len(places))[:, None], places
+            here = np.s_[these, : places.shape[1]]
+            trainings[here], scores[here] = situation.candidates[chosen], chances[chosen]
             evidence[here] = self._strongest(inputs, run, places)
-            cited = inputs.cited[lines, places]
-            sources[here] = _sources(inputs.situation, trainings[here], evidence[here], cited)
-            done += len(places)
+            sources[here] = self._sources(
+                situation, trainings[here], evidence[here], inputs.cited[chosen]
+            )
+            new[:, these] = self._novelty.best(situation)
         evidence[self._came_right_after(trainings, evidence, sources, learners)] = Evidence.NEXT
-        return Ranking(trainings, scores * (trainings != 0), evidence, sources)
+        ranking = Ranking(trainings, scores * (trainings != 0), evidence, sources)
+        _make_room(ranking, *new)
+        return ranking
+
+    def rank_for(self, learners: Histories, training: int) -> Ranking:
+        """One training for each learner, with its chance. While few have taken it, fit counts."""
+        evidence, sources = np.zeros((2, len(learners), 1), np.int32)
+        scores, trainings = np.zeros(evidence.shape), np.full(evidence.shape, training, np.int32)
+        for these, inputs in self._reader.read(learners, training):
+            situation, (run, chances) = inputs.situation, self._run(inputs)
+            places = (situation.candidates == training).argmax(axis=1)[:, None]
+            lines = np.arange(len(places))
+            chosen = lines[:, None], places
+            scores[these], evidence[these] = chances[chosen], self._strongest(inputs, run, places)
+            sources[these] = self._sources(
+                situation, trainings[these], evidence[these], inputs.cited[chosen]
+            )
+            if situation.index.popularity[training] < FEW_TAKERS:
+                fit, _, source = self._novelty.by_content(situation, lines, trainings[0])
+                scores[these] += _CHANCE_OF_A_FIT * fit * (1 - scores[these])
+                kind = np.where(source, Evidence.SIMILAR, Evidence.PROJECT_GROUP)
+                evidence[these] = np.where(fit, kind, evidence[these])
+                sources[these] = np.where(fit, source, sources[these])
+        return Ranking(trainings, scores, evidence, sources)
 
     def fit(self) -> Parameters | None:
         weights = fitting.fit(self.state, self._reader, self._weights)
         if weights is None:
             return self.parameters
         return weights | {"features": np.array(self._layout.names)}
+
+    def _run(self, inputs: Inputs) -> tuple[network.Pass, Floats]:
+        run = network.forward(self._weights, inputs.each, inputs.shared)
+        return run, network.softmax(run.logits, inputs.situation.candidates != 0)
+
+    def _sources(self, situation: Situation, trainings: Ints, evidence: Ints, cited: Ints) -> Ints:
+        """The recent training that each entry's evidence is about, or the circle."""
+        is_cited = (evidence == Evidence.TOGETHER) & (cited != 0)
+        sources = np.where(is_cited, cited, situation.recent[:, :1])
+        group, counts = situation.columns.group, self.state.counts
+        for kind in (Evidence.SAME_GROUP, Evidence.SIMILAR, Evidence.CIRCLE):
+            lines, places = np.nonzero(evidence == kind)
+            if not len(lines):
+                continue
+            own, among = trainings[lines, places][:, None], situation.recent[lines]
+            if kind is Evidence.SAME_GROUP:
+                strength = group[among] == group[own]
+            elif kind is Evidence.SIMILAR:
+                strength = situation.index.texts.likeness(own, np.ones((2, 1), np.float32), among)[
+                    :, 0
+                ]
+            else:
+                among = situation.context[lines][:, CIRCLES]
+                taken = counts[CIRCLE].get(own.repeat(len(CIRCLES)), among.ravel())
+                shares = (
+                    taken * (taken >= CIRCLE.least) / (1 + counts[CIRCLE_SIZE].get(among.ravel()))
+                )
+                strength = shares.reshape(among.shape)
+            sources[lines, places] = among[np.arange(len(lines)), strength.argmax(axis=1)]
+        return sources
 
     def _strongest(self, inputs: Inputs, run: network.Pass, places: Ints) -> Ints:
         """Of the kinds of evidence that a candidate has, the one that adds most to its logit.
@@ -71,7 +127,8 @@ class Ranker(Method):
         layout, slopes = self._layout, network.slopes(self._weights, run, places)
         each = network.at_places(inputs.each, places)
         by_blend = slopes[:, :, :1] * np.exp(-each[:, :, :1])
-        blended = network.unsquashed(each) @ (layout.blend[:, None] * layout.evidence)
+        blend = layout.blend[inputs.situation.blend, None]
+        blended = (network.unsquashed(each) * blend) @ layout.evidence
         added = (slopes * each) @ layout.evidence + by_blend * blended
         strongest: Ints = np.where(each @ layout.evidence > 0, added, _IF_ABSENT).argmax(axis=2)
         return strongest
@@ -95,10 +152,21 @@ def _best(chances: Floats, id_rank: Ints, limit: int) -> Ints:
     return np.argsort(np.where(id_rank, keys, 1 << 32), axis=1)[:, :limit]
 
 
-def _sources(situation: Situation, trainings: Ints, evidence: Ints, cited: Ints) -> Ints:
-    sources = np.where(evidence == Evidence.TOGETHER, cited, situation.recent[:, :1])
-    grouped = np.nonzero(evidence == Evidence.SAME_GROUP)
-    recent, group = situation.recent[grouped[0]], situation.columns.group
-    latest = (group[recent] == group[trainings[grouped], None]).argmax(axis=1)
-    sources[grouped] = recent[np.arange(len(recent)), latest]
-    return sources
+def _make_room(ranking: Ranking, trainings: Ints, evidence: Ints, sources: Ints) -> None:
+    """Move each learner's new training up to its place, with the chance of what stood there."""
+    limit = ranking.trainings.shape[1]
+    lines = np.flatnonzero(trainings)
+    held, places = ranking.trainings[lines], np.arange(limit)
+    is_it = held == trainings[lines, None]
+    was = np.where(is_it.any(axis=1), is_it.argmax(axis=1), limit)[:, None]
+    goes_to = np.minimum(was, np.minimum(_PLACE_OF_THE_NEW, (held != 0).sum(axis=1, keepdims=True)))
+    total = ranking.scores[lines].sum(axis=1, keepdims=True)
+    taken_from = places - ((goes_to < places) & (places <= was))
+    for field, own in zip(
+        vars(ranking).values(), (trainings, None, evidence, sources), strict=True
+    ):
+        moved = np.take_along_axis(field[lines], taken_from, axis=1)
+        field[lines] = (
+            moved if own is None else np.where(places == goes_to, own[lines, None], moved)
+        )
+    ranking.scores[lines] *= total / np.maximum(ranking.scores[lines].sum(1, keepdims=True), 1e-30)

@@ -11,14 +11,17 @@ import numpy as np
 
 from trainrec_state.numeric.arrays import Flags, Floats, Ints, Parameters
 
+# So many of the last shared features, the constant among them, scale the direct weights.
+GATES = 3
 _BITS_OF_ONE = np.float32(1).view(np.int32)
 _LOG_PER_BIT = np.float32(np.log(2) / 2**23)
 
 
 @dataclass(frozen=True)
 class Pass:
-    """The outputs of each layer."""
+    """Each list's direct weights, and the outputs of each layer."""
 
+    direct: Floats
     first: Floats
     second: Floats
     logits: Floats
@@ -47,7 +50,7 @@ def blend_only(each_width: int, shared_width: int) -> Parameters:
         "first": np.zeros((1, each_width + shared_width), np.float32),
         "second": np.zeros((1, 1), np.float32),
         "out": np.zeros(1, np.float32),
-        "direct": np.zeros(each_width, np.float32),
+        "direct": np.zeros((GATES, each_width), np.float32),
     }
 
 
@@ -58,7 +61,8 @@ def forward(weights: Parameters, each: Floats, shared: Floats) -> Pass:
     _rectify(first)
     second = weights["second"] @ first
     _rectify(second)
-    return Pass(first, second, each[:, 0] + weights["direct"] @ each + weights["out"] @ second)
+    direct = shared[:, None, -GATES:] @ weights["direct"]
+    return Pass(direct, first, second, each[:, 0] + (direct @ each)[:, 0] + weights["out"] @ second)
 
 
 def softmax(logits: Floats, present: Flags) -> Floats:
@@ -82,7 +86,7 @@ def gradients(
         "first": np.concatenate([by_each, by_shared], axis=1),
         "second": (by_second @ run.first.mT).sum(axis=0),
         "out": (run.second @ by_logit[:, :, None]).sum(axis=(0, 2)),
-        "direct": (each @ by_logit[:, :, None]).sum(axis=(0, 2)),
+        "direct": shared[:, -GATES:].T @ (each @ by_logit[:, :, None])[:, :, 0],
     }
 
 
@@ -91,8 +95,7 @@ def slopes(weights: Parameters, run: Pass, places: Ints) -> Floats:
     by_second = weights["out"] * (at_places(run.second, places) > 0)
     by_first = by_second @ weights["second"]
     by_first *= at_places(run.first, places) > 0
-    direct = weights["direct"]
-    result: Floats = by_first @ weights["first"][:, : len(direct)] + direct
+    result: Floats = by_first @ weights["first"][:, : run.direct.shape[2]] + run.direct
     result[:, :, 0] += 1
     return result
 
