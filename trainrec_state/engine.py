@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 from more_itertools import chunked
 
+from trainrec_state.audience import Audience
 from trainrec_state.counts.definitions import STORED, cells
 from trainrec_state.counts.table import Table
 from trainrec_state.errors import TrainrecError, describe
@@ -38,6 +39,7 @@ from trainrec_state.outbox.outgoing import Message, Outgoing
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.reports import Reports
 from trainrec_state.reports.impact import Impact
+from trainrec_state.reports.prospects import Prospects
 from trainrec_state.reports.skills import SkillHistory, Skills, skills_now, skills_over_time
 from trainrec_state.reports.slices import finish
 from trainrec_state.settings import Settings
@@ -160,6 +162,18 @@ class Engine:
 
     def skill_history(self, learner_id: str) -> list[SkillHistory]:
         return skills_over_time(self.recommender.planner, self.state, self.learner(learner_id))
+
+    def audience(
+        self,
+        training_id: str,
+        k: int | None = None,
+        audience: Audience | None = None,
+        now: datetime | None = None,
+    ) -> Prospects:
+        """Who should take a training: the best `k` of the eligible people, or all of them."""
+        if k is not None and k < 1:
+            raise TrainrecError(f"k should be 1 or more, not {k}")
+        return finish(self.reports.prospects(training_id, k, audience, now))
 
     def impact(self, now: datetime | None = None) -> Impact:
         """Each experiment's result, and what people did with what they were shown."""

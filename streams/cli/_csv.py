@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import TextIO
 
 
-def write_csv(file: TextIO, header: Iterable[str], rows: Iterable[Iterable[str | None]]) -> None:
+def write_csv(file: TextIO, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     writer = csv.writer(file)
     writer.writerow(header)
-    writer.writerows([_text(cell or "") for cell in row] for row in rows)
+    writer.writerows([_text("" if cell is None else str(cell)) for cell in row] for row in rows)
 
 
 def _text(cell: str) -> str:

@@ -54,3 +54,15 @@ config = click.option(
 broker = click.option("--broker", metavar="HOST:PORT", help="Kafka's bootstrap servers.")
 prefix = click.option("--prefix", help="What topic names start with.  [default: trainrec]")
 host = click.option("--host", help="Where HTTP listens.  [default: 127.0.0.1]")
+
+as_csv = click.option(
+    "--csv", "as_csv", is_flag=True, help="Print CSV that is safe in a spreadsheet."
+)
+audience = click.option(
+    "--audience", default="", help="Only these people, as in 'country=FR|BE; role=Driver'."
+)
+
+
+def check_one_format(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise click.UsageError("give --json or --csv, not both")

@@ -25,16 +25,13 @@ _WORDS = {
 @options.state
 @options.as_of
 @options.as_json
-@click.option("--csv", "as_csv", is_flag=True, help="Print CSV that is safe in a spreadsheet.")
-@click.option(
-    "--audience", default="", help="Only these people, as in 'country=FR|BE; role=Driver'."
-)
+@options.as_csv
+@options.audience
 def command(
     state: Path, as_of: datetime | None, as_json: bool, as_csv: bool, audience: str
 ) -> None:
     """List everyone who lacks, or is about to lose, a training that is required of them."""
-    if as_json and as_csv:
-        raise click.UsageError("give --json or --csv, not both")
+    options.check_one_format(as_json, as_csv)
     with Engine(state, read_only=True) as engine:
         now = to_datetime(query_time(engine, as_of))
         unmet = finish(engine.reports.compliance(now, parse_audience(audience)))

@@ -35,6 +35,7 @@ from trainrec_state.reports.obligations import ComplianceTotals, Unmet
 from trainrec_state.reports.organisation import FoundFlows, Overview
 from trainrec_state.reports.people import FoundLearners
 from trainrec_state.reports.projects import ProjectReport, TeamSkills
+from trainrec_state.reports.prospects import Prospects
 from trainrec_state.reports.rules import RuleReports
 from trainrec_state.reports.searching import Found, FoundProjects, FoundTrainings
 from trainrec_state.reports.skills import Skills
@@ -108,6 +109,13 @@ OPERATIONS = (
     Operation("GET", _PROJECT, organisation.get_project, ProjectReport),
     Operation("GET", f"{_PROJECT}/skills", organisation.get_team_skills, TeamSkills),
     Operation("GET", "/api/trainings/{training_id}", organisation.get_training, TrainingReport),
+    Operation(
+        "GET",
+        "/api/trainings/{training_id}/audience",
+        listings.list_prospects,
+        Prospects,
+        listings.ProspectsQuery,
+    ),
     Operation("GET", "/api/learners", listings.list_learners, FoundLearners, listings.PeopleQuery),
     Operation("GET", "/api/trainings", listings.list_trainings, FoundTrainings, listings.FindQuery),
     Operation("GET", "/api/projects", listings.list_projects, FoundProjects, listings.FindQuery),

@@ -10,6 +10,7 @@ from trainrec_state.reports import (
     organisation,
     people,
     projects,
+    prospects,
     rules,
     searching,
     trainings,
@@ -42,6 +43,7 @@ class Reports(Sources):
     find_learners = people.find_learners
     find_trainings = searching.find_trainings
     find_projects = searching.find_projects
+    prospects = prospects.prospects
     reach = audiences.reach
     find_traits = audiences.find_traits
 

@@ -151,10 +151,7 @@ class Eligibility:
 
         add(
             places,
-            lambda own: [
-                (one.course, one.basis, one.due_at // DAY, 1, 0, one.due_at % NEVER)
-                for one in own.duties
-            ],
+            lambda own: [one.as_entry() for one in own.duties],
         )
         if not is_path:
             add(MAX_PROMOTIONS, lambda own: [(one, RuleBasis.PROMOTION) for one in own.promoted])

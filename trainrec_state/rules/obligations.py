@@ -22,6 +22,9 @@ class Duty(msgspec.Struct, order=True, gc=False):
     course: int
     basis: RuleBasis
 
+    def as_entry(self) -> tuple[int, ...]:
+        return self.course, self.basis, self.due_at // DAY, 1, 0, self.due_at % NEVER
+
 
 class Obligations(msgspec.Struct, gc=False):
     duties: Sequence[Duty] = ()

@@ -65,6 +65,19 @@ class ReachQuery(TrainingQuery):
     audience: AudienceText = Field(default_factory=dict)
 
 
+class ProspectsQuery(Input):
+    k: int | None = Field(None, ge=1, le=10**9, description="By default, everyone eligible.")
+    audience: AudienceText = Field(default_factory=dict)
+
+
+async def list_prospects(views: Views, request: web.Request) -> web.Response:
+    """Who should take a training: the eligible people, the likeliest first, with reasons."""
+    query, named = read_query(request, ProspectsQuery), request.match_info["training_id"]
+    training_id = views.reading.aliases.trainings.get(named, named)
+    report = views.reports.prospects(training_id, query.k, query.audience or None, views.today())
+    return await long_reply(await views.finish(report))
+
+
 async def search(views: Views, request: web.Request) -> web.Response:
     """Find learners, trainings and projects, whatever the case and accents.
 

@@ -4,12 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trainrec_state.counts.definitions import BIGRAM, CIRCLE, CIRCLE_SIZE, PAIRS, TOGETHER
+from trainrec_state.counts.definitions import (
+    BEFORE,
+    BIGRAM,
+    CIRCLE,
+    CIRCLE_SIZE,
+    INVERSE,
+    PAIRS,
+    TOGETHER,
+)
 from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.protocol import Evidence, Method, Ranking
 from trainrec_state.methods.ranker import fitting, network
 from trainrec_state.methods.ranker.features import FEATURES
 from trainrec_state.methods.ranker.inputs import InputReader, Inputs
+from trainrec_state.methods.ranker.kernels import DOUBT
 from trainrec_state.methods.ranker.layout import Feature, FeatureLayout
 from trainrec_state.methods.ranker.novelty import FEW_TAKERS, Novelty
 from trainrec_state.methods.ranker.situation import CIRCLES, Situation
@@ -75,13 +84,24 @@ class Ranker(Method):
             sources[these] = self._sources(
                 situation, trainings[these], evidence[these], inputs.cited[chosen]
             )
-            if situation.index.popularity[training] < FEW_TAKERS:
+            if (trust := situation.index.popularity[training] / FEW_TAKERS) < 1:
                 fit, _, source = self._novelty.by_content(situation, lines, trainings[0])
-                scores[these] += _CHANCE_OF_A_FIT * fit * (1 - scores[these])
+                by_content = _CHANCE_OF_A_FIT * (fit + _CHANCE_OF_A_FIT * scores[these])
+                scores[these] = trust * scores[these] + (1 - trust) * by_content
                 kind = np.where(source, Evidence.SIMILAR, Evidence.PROJECT_GROUP)
                 evidence[these] = np.where(fit, kind, evidence[these])
                 sources[these] = np.where(fit, source, sources[these])
         return Ranking(trainings, scores, evidence, sources)
+
+    def leads_to(self, training: int) -> Floats:
+        """Roughly how much having taken each training lately speaks for this one."""
+        index, counts = self._reader.index, self.state.counts
+        index.follow()
+        others = np.arange(len(index.popularity))
+        before = counts[TOGETHER].get(others, training)[:, BEFORE] / 3
+        before += counts[PAIRS].get(others, training)[:, INVERSE]
+        leads: Floats = before / (index.popularity + DOUBT)
+        return leads + index.kinship(training) if index.popularity[training] < FEW_TAKERS else leads
 
     def fit(self) -> Parameters | None:
         weights = fitting.fit(self.state, self._reader, self._weights)
