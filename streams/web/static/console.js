@@ -8,4 +8,7 @@ start([
   ["trainings", "Trainings", import("./pages/trainings.js")],
   ["compliance", "Compliance", import("./pages/compliance.js")],
   ["rules", "Rules", import("./pages/rules.js")],
+  ["impact", "Impact", import("./pages/impact.js")],
+  ["import", "Import", import("./pages/import.js")],
+  ["attention", "Needs attention", import("./pages/attention.js")],
 ]);

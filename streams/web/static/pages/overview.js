@@ -4,12 +4,14 @@ import { h } from "../parts/dom.js";
 import { LEAST_FOR_PERCENT, capital, count, duration, number, outOf, share, sum } from "../parts/format.js";
 import { column, list, numberColumn, servedList } from "../parts/list.js";
 import { moment } from "../parts/time.js";
-import { get } from "../shell/api.js";
+import { get, mayManage } from "../shell/api.js";
 import { feed, pageFeed } from "../shell/live.js";
 
 export async function page() {
   const activity = feed(() => get(["activity"]));
   const overview = await pageFeed(() => get(["overview"]));
+  // An empty console opens at the import. The Overview tab still leads here.
+  if (!location.hash && !overview.data.learners && (await mayManage())) location.replace(address("import"));
   return h("div",
     heading("Overview", "Learning across the organisation"),
     h(".stack",
@@ -27,7 +29,7 @@ export async function page() {
 
 const firstSteps = (learners) =>
   !learners && card("No learners yet", null, h("p",
-    "Export a completion report from your LMS and send it with ", code(`trainrec sync report.xlsx --url ${location.origin}`),
+    "Export a completion report from your LMS and ", h("a", { href: address("import") }, "import it"),
     ". Or have the LMS post to ", code("/api/events"), " or ", code("/xapi/statements"), ". This page then fills by itself."));
 
 const catalogue = (rows) =>
@@ -47,7 +49,7 @@ function health(activity) {
     age === null
       ? stat("Model age", "–", "fitted once events arrive")
       : stat("Model age", `${activity.model_predates_start ? "> " : ""}${duration(age)}`, ageNote),
-    stat("Dead letters", number(activity.dead_letters_held), "rejected, and kept"),
+    stat("Dead letters", number(activity.dead_letters_held), h("a", { href: address("attention") }, "rejected, and kept")),
   ];
 }
 
@@ -97,7 +99,7 @@ const incidents = (rows) =>
 function letters([rows, skipped, rejected]) {
   const reasons = Object.entries(skipped).sort((a, b) => b[1] - a[1]);
   const cut = rejected > rows.length ? ` Only the last ${rows.length} of ${number(rejected)} are listed here.` : "";
-  return card("Dead letters", `Input that was rejected. The rest of its batch was applied.${cut}`,
+  return card("Dead letters", [`Input that was rejected. The rest of its batch was applied.${cut} `, h("a", { href: address("attention") }, "Mend or drop them")],
     list({
       name: "Dead letters", rows, size: 5, columns: [TIME, column("Source", (one) => one.source), column("Problem", (one) => one.error)],
       none: h("p.note", "None are held."),

@@ -82,6 +82,21 @@ export function skillChart(skill, history) {
   return frame("skill", ["100%", "50%", "0%"], [month(from), "Today"], drawing);
 }
 
+/** A lift over time in its interval. Zero is the middle line, so that neither side looks larger. */
+export function liftChart(points, label) {
+  const [from, until] = [points[0], points.at(-1)].map((point) => +new Date(point.at));
+  // The first days' intervals can dwarf the rest, and may leave the plot.
+  const reach = Math.max(...points.slice(points.length >> 2).flatMap((point) => [-point.low, point.high]));
+  const top = roundUp(1000 * reach) / 1000;
+  const trace = (name) => points.map((point) =>
+    `${(100 * (new Date(point.at) - from)) / Math.max(until - from, 1)},${50 - (50 * point[name]) / top}`);
+  const drawing = canvas(label,
+    svg("polygon", { class: "band", points: [...trace("high"), ...trace("low").reverse()].join(" ") }),
+    svg("line", { class: "zero", x1: 0, x2: 100, y1: 50, y2: 50 }),
+    svg("polyline", { class: "trend", points: trace("lift").join(" ") }));
+  return frame("lift", [`+${top}`, "0", `−${top}`], [day(from), day(until)], drawing);
+}
+
 const GROUPS_SHOWN = 8;
 const GAP = 2.5;
 

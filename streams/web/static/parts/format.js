@@ -13,6 +13,7 @@ export function percent(fraction) {
   return fraction < 1 && fraction >= 0.995 ? ">99%" : `${Math.round(100 * fraction)}%`;
 }
 
+export const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(Math.abs(value) < 0.1 ? 3 : 2)}`;
 export const outOf = (part, whole) => `${number(part)} of ${number(whole)}`;
 export const share = (part, whole) =>
   whole < LEAST_FOR_PERCENT ? outOf(part, whole) : percent(part / whole);

@@ -47,6 +47,8 @@ export async function request(method, parts, { query = {}, body, exact = false, 
 /** `get(["learners", id, "path"], {k: 3})` */
 export const get = (parts, query, options) => request("GET", parts, { query, ...options });
 
+export const mayManage = async () => (await get(["access"])).rights.includes("manage");
+
 /** Dates an event by the service's clock, since a browser's may be wrong, and later than `after`. */
 export async function sendEvent(event, after = 0) {
   const { now } = await get(["status"]);
