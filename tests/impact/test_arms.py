@@ -30,7 +30,7 @@ HOLD_OUT = {"none": 0.5, "next-frequent": 0.5}
 
 @pytest.fixture
 def engine(open_engine):
-    engine = open_engine("state", method="next-frequent")
+    engine = open_engine("state", method="next-frequent", nudge_days=0)
     engine.apply(COMPANY)
     return engine
 
@@ -58,6 +58,16 @@ def test_the_held_back_get_only_what_is_required_in_messages_and_queries(engine,
     assert {one.message.cause for one in sent + ended} == {"backfill"}
     assert (ids(lists(ended)[held_back[1]]), lists(ended)[held_back[1]].arm) == (usual, None)
     assert len(paths(ended)[held_back[1]].steps) > 2
+
+
+def test_the_held_back_are_nudged_about_nothing_but_their_duties(open_engine):
+    engine = open_engine(method="next-frequent")
+    engine.apply([*COMPANY, experiment("x", HOLD_OUT, 0)])
+    sent = [one for n in range(1, 16) for one in engine.apply([], day(n)) if one.topic == "nudges"]
+    nudged = {"none": set(), "next-frequent": set()}
+    for one in sent:
+        nudged[one.message.arm.method].update(ids(one.message))
+    assert nudged["none"] == {"G"} < nudged["next-frequent"]
 
 
 def test_a_new_duty_is_announced_though_it_comes_with_a_change_of_arm(engine):

@@ -86,6 +86,14 @@ def test_a_tiny_or_idle_company_is_told_that_it_is_too_early(engine, size):
         assert result.sentence.startswith("Too early to tell"), at
 
 
+def test_on_its_first_day_it_says_what_it_will_need_by_the_weeks_before():
+    people, _ = Company(3000, 4).simulate(open_run(), 0)
+    arm = finish(result_of(open_run(), people, START + 1)).arms[1]
+    assert arm.learners_needed > 3000 and "a difference of 10% would take about" in arm.sentence
+    first_day = finish(result_of(open_run(), people, START + DAY)).arms[1]
+    assert -0.2 < first_day.low < 0 < first_day.high < 0.2
+
+
 def test_as_many_learners_as_it_asks_for_would_show_the_lift():
     def read(size, seed):
         people, _ = Company(size, 4, lift=0.4).simulate(run := open_run(f"x{seed}"), seed)

@@ -32,7 +32,7 @@ def daily(trainings, times=MAX_SHOWINGS, start=2, learner="L"):
 
 @pytest.fixture
 def engine(open_engine):
-    engine = open_engine(method="next-frequent", list_length=3)
+    engine = open_engine(method="next-frequent", list_length=3, nudge_days=0)
     engine.apply(COMPANY)
     return engine
 

@@ -30,8 +30,10 @@ def after_showing(showings: Showings, courses: Iterable[int], at: int) -> Showin
     return kept
 
 
-def resting(showings: Showings, now: int, most: int = MAX_SHOWINGS) -> list[int]:
-    """The courses that give way, having been shown `most` times."""
+def resting(showings: Showings, now: int) -> list[int]:
+    """The courses that give way."""
     return [
-        course for course, (times, last) in showings.items() if times >= most and now < last + REST
+        course
+        for course, (times, last) in showings.items()
+        if times >= MAX_SHOWINGS and now < last + REST
     ]

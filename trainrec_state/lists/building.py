@@ -1,8 +1,5 @@
 """Next-training lists: what the rules put first, a method's candidates, then the fallbacks."""
 
-from collections.abc import Iterable, Mapping
-from types import MappingProxyType
-
 import numpy as np
 
 from trainrec_state.lists.fallback import Fallback
@@ -21,16 +18,14 @@ def build_lists(
     fallback: Fallback,
     eligibility: Eligibility,
     length: int,
-    tired_of: Mapping[int, Iterable[int]] = MappingProxyType({}),
     best: Ints | None = None,
 ) -> Ints:
     """What a learner has tired of comes only where there is nothing else.
 
-    `tired_of` adds such courses, for some lines, to those that were shown too often. `best`
-    is filled with the method's first candidates, from which paths are made.
+    `best` is filled with the method's first candidates, from which paths are made.
     """
     entries = eligibility.required(length, is_path=False)
-    fresh = eligibility.giving_way(tired_of)
+    fresh = eligibility.giving_way()
     _fill(method, fallback, fresh, entries, best)
     if fresh is not eligibility:
         _fill(method, fallback, eligibility, entries)

@@ -1,8 +1,7 @@
 """What each learner's messages say, under one model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -100,12 +99,11 @@ class Recommender:
         fallback: Fallback,
         length: int,
         method: str | None = None,
-        tired_of: Mapping[int, Iterable[int]] = MappingProxyType({}),
         best: Ints | None = None,
     ) -> Ints:
         """Each learner's list, by their arm's method or else by `method`."""
         if not any(arms):
-            return build_lists(self.method(method), fallback, eligibility, length, tired_of, best)
+            return build_lists(self.method(method), fallback, eligibility, length, best)
         entries, names = no_entries(len(arms), length), [arm.method if arm else "" for arm in arms]
         for name in dict.fromkeys(names):
             lines = [line for line, own in enumerate(names) if own == name]
@@ -113,10 +111,9 @@ class Recommender:
             if name == NO_METHOD:
                 entries[lines] = chosen.duties(length, is_path=False)
                 continue
-            tired = {at: tired_of[line] for at, line in enumerate(lines) if line in tired_of}
             serving = self.method(name or method, may_fit=False)
             own_best = None if best is None else best[lines]
-            entries[lines] = build_lists(serving, fallback, chosen, length, tired, own_best)
+            entries[lines] = build_lists(serving, fallback, chosen, length, own_best)
             if best is not None and own_best is not None:
                 best[lines] = own_best
         return entries

@@ -1,9 +1,8 @@
 """Where learners stand under the rules at one time, and what the rules then let through."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
-from types import MappingProxyType
 from typing import Self
 
 import numpy as np
@@ -104,22 +103,20 @@ class Eligibility:
         entries[entries[..., MANDATORY] == 0] = 0
         return entries
 
-    def giving_way(self, also: Mapping[int, Iterable[int]] = MappingProxyType({})) -> Self:
-        """The same learners, who are not offered what they have tired of unless it is required.
-
-        That is what they were shown too often, and for some lines `also` other courses.
-        """
-        times, tired = self._people[0], {line: set(courses) for line, courses in also.items()}
-        for line, learner in enumerate(self.learners):
-            if learner.shown and (courses := resting(learner.shown, int(times[line]))):
-                tired.setdefault(line, set()).update(courses)
-        if not tired:
+    def giving_way(self) -> Self:
+        """The same learners, less what they were shown too often. What is required still passes."""
+        added = [
+            (line, course, 0, DISMISSED)
+            for line, learner in enumerate(self.learners)
+            if learner.shown
+            for course in resting(learner.shown, int(self._people[0][line]))
+        ]
+        if not added:
             return self
         starts, ends, exceptions = self._exceptions
         owners, places = expand(starts, ends - starts)
-        added = [(line, one, 0, DISMISSED) for line, courses in tired.items() for one in courses]
         held = np.column_stack((owners, exceptions[places]))
-        rows = np.concatenate((held, np.array(added, np.int64).reshape(-1, 4)))
+        rows = np.concatenate((held, np.array(added, np.int64)))
         chosen, lengths = copy(self), np.bincount(rows[:, 0], minlength=len(self))
         in_order = np.ascontiguousarray(rows[np.argsort(rows[:, 0], kind="stable"), 1:])
         chosen._exceptions = Candidates.of_runs(lengths, in_order)

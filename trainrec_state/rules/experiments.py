@@ -44,9 +44,10 @@ class Run:
         digest = blake2b(f"{self.id}\0{learner_id}".encode(), digest_size=6).digest()
         return bisect_right(self._bounds, int.from_bytes(digest) / 2**48)
 
-    def method_of(self, learner_id: str) -> str | None:
-        place = self.arm_of(learner_id)
-        return self.arms[place].method if place < len(self.arms) else None
+    def moved(self, by: int) -> "Run":
+        """The same arms and plan, had it begun at another time and not been ended."""
+        start, end = self.start + by, NEVER if self.planned_end == NEVER else self.planned_end + by
+        return replace(self, start=start, first_start=start, end=NEVER, planned_end=end)
 
 
 class Experiments:

@@ -1,6 +1,7 @@
 """Each experiment's result, now and over time."""
 
 from datetime import datetime
+from math import ceil
 
 from pydantic import Field
 
@@ -23,6 +24,9 @@ from trainrec_state.rules.experiments import Run
 _MOST_POINTS = 16
 # Fewer completions than this say too little of the spread to plan by.
 _LEAST_COMPLETIONS = 10
+# Until then, and in its first week, what an experiment needs is judged by the weeks before it.
+_REHEARSED_WEEKS = 4
+_WEEK = 7 * DAY
 
 
 class ExperimentResults(Message):
@@ -76,9 +80,9 @@ def _measure(run: Run, people: People, until: int, status: Status) -> Sliced[lis
 
     cohort = yield from cohort_of(people, run)
     span = until - run.start
-    step = DAY if span <= _MOST_POINTS * DAY else 7 * DAY * -(-span // (7 * DAY * _MOST_POINTS))
+    step = DAY if span <= _MOST_POINTS * DAY else _WEEK * ceil(span / _WEEK / _MOST_POINTS)
     series: list[list[Point]] = [[] for _ in run.arms]
-    for time in (*range(run.start + step, until - 1, step), until):
+    for time in (*range(run.start + step, until - step // 8, step), until):
         measurement = Measurement(run, cohort, time)
         for place, points in enumerate(series):
             yield None
@@ -100,12 +104,20 @@ def _measure(run: Run, people: People, until: int, status: Status) -> Sliced[lis
     small = SMALL_LIFT * control.completions_per_learner
     arms = [control, *(_arm(run, n, series[n], status, small) for n in range(1, len(series)))]
     assigned = sum(arm.learners for arm in arms)
-    completions = sum(arm.learners * arm.completions_per_learner for arm in arms)
+    rehearsal = None
+    if measurement.completions < _LEAST_COMPLETIONS or span < _WEEK:
+        earlier = run.moved(-_REHEARSED_WEEKS * _WEEK)
+        rehearsal = Measurement(earlier, (yield from cohort_of(people, earlier)), run.start)
     for place, arm in enumerate(arms[1:], 1):
-        sought = max(small, abs(arm.lift or 0))
-        is_open = arm.verdict in ("too_early", "unsettled") and arm.lift is not None
-        if is_open and sought and completions >= _LEAST_COMPLETIONS:
-            arm.learners_needed, arm.weeks_needed = measurement.needs(place, sought)
+        base, sought = control.completions_per_learner, SMALL_LIFT
+        if arm.verdict in ("too_early", "unsettled") and arm.lift is not None:
+            if rehearsal and rehearsal.completions >= _LEAST_COMPLETIONS:
+                arm.learners_needed, weeks = rehearsal.needs(place, SMALL_LIFT) or (None, None)
+                arm.weeks_needed = weeks and max(weeks + _REHEARSED_WEEKS - span // _WEEK, 1)
+            elif base and measurement.completions >= _LEAST_COMPLETIONS:
+                sought = max(SMALL_LIFT, abs(arm.lift) / base)
+                needs = measurement.needs(place, sought)
+                arm.learners_needed, arm.weeks_needed = needs or (None, None)
         arm.sentence = sentence(arm, control, sought, assigned)
     return arms
 

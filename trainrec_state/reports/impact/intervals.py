@@ -14,12 +14,11 @@ crosses only 5% of the time:
 [4.01, 3.29, 2.33, 3.58]
 """
 
-from math import inf as inf
-from math import log, sqrt
+from math import inf, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
 
 from trainrec_state.numeric.arrays import Flags, Floats
 
@@ -28,6 +27,8 @@ _PLANNED_SHARE = 0.8
 # This `r` makes the mixture narrowest after about a month.
 _MIXTURE_DAYS = 4
 _LEARNERS_PER_COVARIATE = 20
+# About where the boundaries lie.
+_TAIL = 0.001
 
 
 class Difference(NamedTuple):
@@ -39,8 +40,7 @@ class Difference(NamedTuple):
 
     def margin(self, errors: float) -> float:
         """As many errors as a normal boundary asks for, and more where the error is uncertain."""
-        tail = max(float(ndtr(-errors)), 1e-15)
-        return max(-float(stdtrit(self.freedom, tail)), errors) * self.error
+        return float(stdtrit(self.freedom, _TAIL) / ndtri(_TAIL)) * errors * self.error
 
 
 def boundary(days: float, planned_days: float, comparisons: int = 1) -> float:
@@ -77,7 +77,7 @@ def difference(left: Floats, is_active: Flags, treated: Flags, control: Flags) -
     spread = max(left[both].var(ddof=1), 1 / (len(own) + len(others)))
     pooled = spread * (1 / len(own) + 1 / len(others))
     freedom = min(int(is_active[both].sum()), len(own), len(others)) - 1
-    return Difference(float(own.mean() - others.mean()), sqrt(max(apart, pooled)), max(freedom, 1))
+    return Difference(float(own.mean() - others.mean()), sqrt(max(apart, pooled)), max(freedom, 3))
 
 
 def _mixture(days: float, alpha: float) -> float:

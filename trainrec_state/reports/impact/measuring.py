@@ -45,6 +45,10 @@ class Measurement:
             residuals(self._counts, self._covariates) if self._is_in.any() else self._counts
         )
 
+    @property
+    def completions(self) -> float:
+        return float(self._counts.sum())
+
     def reading(self, arm: int) -> Reading:
         own = self._counts[self._arms == arm]
         mean = float(own.mean()) if len(own) else 0.0
@@ -55,12 +59,15 @@ class Measurement:
         found = self._difference(arm)
         return Reading(len(own), mean, found.lift, found.margin(self._boundary(self._days)))
 
-    def needs(self, arm: int, lift: float) -> Needs:
-        """To show a lift that has reached this size by now, and that grows with time.
+    def needs(self, arm: int, share: float) -> Needs | None:
+        """To show a lift that is this share of the control's completions.
 
         Part of the variance comes from lasting differences between people. That part grows as
         fast as the lift does, so waiting does not help against it.
         """
+        lift = share * self.reading(0).mean
+        if not lift or self.reading(arm).lift is None:
+            return None
         found, halfway = self._difference(arm), (self._run.start + self._until) // 2
         early = residuals(self._cohort.completions(halfway)[self._is_in], self._covariates)
         lasting = 4 * np.mean(early * (self._left - early)) / max(np.var(self._left), 1e-12)

@@ -8,7 +8,7 @@ SMALL_LIFT = 0.1
 
 
 def sentence(arm: ArmResult, control: ArmResult, sought: float, assigned: int) -> str:
-    """`sought` is the lift that `learners_needed` and `weeks_needed` would show."""
+    """`sought` is the relative lift that `learners_needed` and `weeks_needed` would show."""
     own, other = _name(arm.method), _name(control.method)
     opening = "Too early to tell" if arm.verdict == "too_early" else "It ended too early to tell"
     if arm.lift is None or arm.low is None or arm.high is None:
@@ -29,7 +29,7 @@ def sentence(arm: ArmResult, control: ArmResult, sought: float, assigned: int) -
         return f"{opening}: too few learners have completed anything to say how many it would take."
     return (
         f"{opening}: {own} against {other} is {between}, and showing a difference of "
-        f"{_figure(sought)} would take {_needs(arm.learners_needed, arm.weeks_needed, assigned)}."
+        f"{sought:.0%} would take {_needs(arm.learners_needed, arm.weeks_needed, assigned)}."
     )
 
 

@@ -23,15 +23,23 @@ export const recallColumns = (table) => JSON.parse(localStorage.getItem(savedAs(
 export const rememberColumns = (table, options) =>
   options && localStorage.setItem(savedAs(table), JSON.stringify({ ...options, training_id: null }));
 
+/** Without the advice that is for the command line, and with the page's words for fields. */
+function problemWith({ place }, errors) {
+  const error = errors.find((one) => one.startsWith(`${place}:`)).slice(place.length).replace(/^:\d*:? /, "");
+  return capital(error.replace(/\. (The columns are|Rename one).*/s, ".").replace(/\b[a-z]+_(id|ids|at)\b/g, (name) => `“${wordsFor(name)}”`));
+}
+
 /** `chosen` has each file's corrections, and `correct(table, options)` replaces this one's. */
 export function columnsCard(table, fields, report, chosen, correct) {
   const options = Object.hasOwn(chosen, fileOf(table)) ? chosen[fileOf(table)] : BLANK;
   const isUnread = report.unread.includes(table);
-  const used = isUnread ? options.columns : table.used;
+  // A correction shows at once, before the files have been read with it.
+  const used = { ...table.used, ...options.columns };
 
   function meaningOf(header) {
-    const name = Object.keys(used).find((one) => used[one] === header) ?? UNUSED;
-    return name.startsWith("attributes.") || (!name && options.attributes.includes(header)) ? ATTRIBUTE : name;
+    if (options.attributes.includes(header)) return ATTRIBUTE;
+    const names = [...Object.keys(options.columns), ...Object.keys(used)].filter((one) => !one.startsWith("attributes."));
+    return (!options.ignored_columns.includes(header) && names.find((one) => used[one] === header)) || UNUSED;
   }
   function mean(header, name) {
     const others = (headers) => headers.filter((one) => one !== header);
@@ -60,8 +68,8 @@ export function columnsCard(table, fields, report, chosen, correct) {
   const training = field("Or the one training that all of it is about", { get: () => options.training_id ?? "", set() {} });
   training.addEventListener("change", ({ target }) => correct(table, { ...options, training_id: target.value.trim() || null }));
   return card([text(table.place), isUnread ? badge("Not understood", "bad") : badge(capital(table.kind), "accent")],
-    isUnread ? `It looks like a table of ${table.kind}, which needs: ${own.required.map(wordsFor).join(", ")}.` : "Only the columns that have a meaning here are stored.",
-    isUnread && h("p.notice", text(report.errors.find((one) => one.startsWith(`${table.place}:`))?.replace(/^.*?:\d+: /, "").replace(/[.,] (The columns are|Rename one|Give --).*/s, "."))),
+    isUnread ? `It may be a table of ${table.kind}, which needs: ${own.required.map(wordsFor).join(", ")}. If it is another kind, name its id first.` : "Only the columns that have a meaning here are stored.",
+    isUnread && h("p.notice", text(problemWith(table, report.errors))),
     table.unused_statuses.length > 0 && h("p.notice", "These look like a status, but are not used as one: ", text(table.unused_statuses.join(", ")), "."),
     h(".meanings", columns, table.kind === "completions" && (isUnread || options.training_id) && training));
 }

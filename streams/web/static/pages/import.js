@@ -105,7 +105,7 @@ async function run(job) {
 
 function compare() {
   work.isStale = work.isBusy;
-  if (work.isBusy) return;
+  if (work.isBusy) return show();
   work.isForced = false;
   return run(async () => {
     const report = work.files.length ? await send([], { dry_run: true }).catch((error) => ((work.report = null), Promise.reject(error))) : null;
@@ -146,6 +146,7 @@ function outcome(fields) {
     return changesCard("What changed", report, null, done);
   }
   function correct(table, options) {
+    if (work.isApplying) return show();
     work.columns[fileOf(table)] = options;
     compare();
   }

@@ -40,7 +40,7 @@ export async function request(method, parts, { query = {}, body, exact = false, 
   }
   service.behind = Number(response.headers.get("X-Trainrec-Behind") ?? service.behind);
   if (response.status === 401) dispatchEvent(new Event("unauthorised"));
-  if (!response.ok) throw new ApiError(response.status, reply.error ?? reply.rejected?.[0].error ?? response.statusText, reply);
+  if (!response.ok) throw new ApiError(response.status, reply.error ?? reply.rejected?.[0]?.error ?? response.statusText, reply);
   return reply;
 }
 
