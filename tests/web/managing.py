@@ -1,14 +1,14 @@
 """What a learning manager does on the pages that change things, for `serve` and for workers."""
 
 import json
-import shutil
-from contextlib import contextmanager
 
-import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-expect.set_options(timeout=60_000)
+from tests.web.browsing import card
+
+# Each comparison starts a process, and a first import fits the model.
+SLOW = 120_000
 PEOPLE = ["Badge,Full name,Work email,Site,Salary"]
 PEOPLE += [f"E{n},Person <b>{n}</b>,e{n}@example.com,Lyon,51234" for n in range(40)]
 REPORT = ["Wer,Course name,Completion date"]
@@ -16,23 +16,6 @@ REPORT += [
     f"E{n},{name},2025-01-1{at}" for n in range(40) for at, name in enumerate("AB"[: 1 + n % 2])
 ]
 BAD_ROW = "E0,B,yesterday"
-
-
-@contextmanager
-def open_page():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    if (program := next(filter(None, map(shutil.which, names)), None)) is None:
-        pytest.skip("no chromium on PATH")
-    with sync_playwright() as playwright:
-        page, problems = playwright.chromium.launch(executable_path=program).new_page(), []
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("dialog", lambda dialog: dialog.accept())
-        yield page
-    assert not problems
-
-
-def card(page, title):
-    return page.locator(".card", has=page.get_by_role("heading", name=title))
 
 
 def go(page, section):
@@ -60,12 +43,12 @@ def choose_exports(page, address, people, report):
 
 def apply_the_import(page, address):
     added = len(PEOPLE) + len(REPORT) - 2
-    expect(page.locator(".stat .value")).to_have_text([str(added), "0", "0", "1"])
-    expect(page.locator("progress")).to_have_count(0)
+    expect(page.locator(".stat .value")).to_have_text([str(added), "0", "0", "1"], timeout=SLOW)
+    expect(page.locator("progress")).to_have_count(0, timeout=SLOW)
     assert page.request.get(f"{address}/api/learners/E1").status == 404
     check_access(page)
     page.get_by_role("button", name="Apply").click()
-    expect(card(page, "What changed")).to_contain_text(f"Imported: {added} added")
+    expect(card(page, "What changed")).to_contain_text(f"Imported: {added} added", timeout=SLOW)
     person = page.request.get(f"{address}/api/learners/E1").json()
     assert (person["name"], person["completions"]) == ("Person <b>1</b>", 2)
 
@@ -103,6 +86,7 @@ def start_an_experiment(page, learners=40):
 
 
 def end_the_experiment(page):
+    page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="End it now").click()
     expect(card(page, "spring Ended")).to_be_visible()
 

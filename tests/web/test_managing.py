@@ -4,14 +4,16 @@ from playwright.sync_api import expect
 
 from tests.sample_events import completed, experiment
 from tests.web import managing
-from tests.web.managing import PEOPLE, REPORT, card, go
+from tests.web.browsing import card
+from tests.web.managing import PEOPLE, REPORT, SLOW, go
 from tests.web.serving import READ_TOKEN, Server
 from trainrec_state import Engine
 
 
-def test_from_an_empty_console_to_an_experiment(tmp_path):
-    with Server(tmp_path) as server, managing.open_page() as page:
+def test_from_an_empty_console_to_an_experiment(page, tmp_path):
+    with Server(tmp_path) as server:
         managing.choose_exports(page, server.address, PEOPLE, REPORT)
+        card(page, "report.csv").wait_for(timeout=SLOW)
         expect(card(page, "report.csv")).to_contain_text("No column is recognised as “Person's id”")
         expect(page.get_by_role("button", name="Apply")).to_have_count(0)
         for file, header, meaning in (
@@ -25,7 +27,7 @@ def test_from_an_empty_console_to_an_experiment(tmp_path):
 
         # Next month's file has another name, the same headers, and too few rows.
         managing.drop_in(page, february=REPORT[:11])
-        expect(page.locator(".stat .value")).to_have_text(["0", "0", "50", "0"])
+        expect(page.locator(".stat .value")).to_have_text(["0", "0", "50", "0"], timeout=SLOW)
         expect(page.get_by_role("button", name="Apply")).to_be_disabled()
         go(page, "Impact")
         page.go_back()
@@ -50,15 +52,14 @@ def test_from_an_empty_console_to_an_experiment(tmp_path):
     assert kept.letter.payload == '{"learner_id": "E2", "at'
 
 
-def test_the_reading_token_is_offered_no_change(guarded):
+def test_the_reading_token_is_offered_no_change(page, guarded):
     guarded.ask("POST", "/api/events", b"{broken")
-    with managing.open_page() as page:
-        page.goto(f"{guarded.address}/#/attention")
-        page.get_by_label("Token").fill(READ_TOKEN)
-        page.keyboard.press("Enter")
-        page.get_by_text("Show it").first.click()
-        expect(page.get_by_role("button", name="Send again")).to_have_count(0)
-        go(page, "Impact")
-        expect(page.locator("main form")).to_have_count(0)
-        go(page, "Import")
-        expect(page.locator("main")).to_contain_text("This token only reads")
+    page.goto(f"{guarded.address}/#/attention")
+    page.get_by_label("Token").fill(READ_TOKEN)
+    page.keyboard.press("Enter")
+    page.get_by_text("Show it").first.click()
+    expect(page.get_by_role("button", name="Send again")).to_have_count(0)
+    go(page, "Impact")
+    expect(page.locator("main form")).to_have_count(0)
+    go(page, "Import")
+    expect(page.locator("main")).to_contain_text("This token only reads")
