@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice, pairwise
 from pathlib import Path
 from statistics import median
@@ -10,6 +11,7 @@ from tempfile import TemporaryDirectory
 from time import process_time
 
 import click
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.markdown_tables import page_option, publish, rate
@@ -19,20 +21,19 @@ from streams.evaluation.next.scoreboard import Question, Scoreboard
 from streams.evaluation.next.trial import is_test_learner
 from streams.readers import ReadOptions
 from streams.simulation.organisation import write_organisation
-from trainrec_state import Engine, Settings
-from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state import Engine
+from trainrec_state.counts.rewinding import Past
+from trainrec_state.facts.fact import DAY, Fact, Kind
 from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import Learner
 from trainrec_state.methods import DEFAULT_METHOD, METHODS
 from trainrec_state.methods.ranker.features import FEATURES
-from trainrec_state.methods.ranker.layout import Feature
+from trainrec_state.methods.ranker.layout import Feature, FeatureLayout
 from trainrec_state.methods.ranker.method import Ranker
-from trainrec_state.models.mdp import Values
-from trainrec_state.models.mdp.solving import solve
 from trainrec_state.models.model import Model
+from trainrec_state.store.state import State
 
-# The ranker is not defined without these.
-ESSENTIAL = "popularity", "pairs", "history"
+ABLATED = "trends", "pairs lately", "couples", "together", "project", "profile", "texts", "series"
 PROJECT_EVENTS = Kind.JOINED, Kind.LEFT, Kind.PROJECT
 # Each size of batch, and how many of it are timed.
 BATCH_SIZES = {5: 40, 200: 5, 2000: 5}
@@ -62,22 +63,19 @@ def knowing(log: Log, hidden: dict[str, int], ignored: Sequence[Kind] = ()) -> I
         yield engine
 
 
-def variants(engine: Engine) -> dict[str, Sequence[Feature]]:
-    state = engine.state
-    values = Values.of(solve(state, Settings().discount), state.vocabulary.trainings)
-    mdp = [
-        Feature("mdp", str(line), lambda s, line=line: values.value(line, s.candidates))  # type: ignore[misc]
-        for line in range(len(values.values))
-    ]
-    groups = dict.fromkeys(f.group for f in FEATURES if f.group not in ESSENTIAL)
-    return {
-        "All features": FEATURES,
-        **{f"Without {group}": [f for f in FEATURES if f.group != group] for group in groups},
-        "With the three MDPs' values": [*FEATURES, *mdp],
-    }
+def variants() -> dict[str, Sequence[Feature] | None]:
+    without = {f"Without {name}": [f for f in FEATURES if f.group != name] for name in ABLATED}
+    return {"All features": FEATURES, **without, "The fixed blend": None}
 
 
-def ablate(log: Log) -> dict[str, str]:
+def ranker_of(state: State, features: Sequence[Feature] | None, fitted_on: State) -> Ranker:
+    fitted = features and Ranker("ranker", fitted_on, Model(), features).fit()
+    return Ranker(
+        "ranker", state, Model({"ranker": fitted} if fitted else {}), features or FEATURES
+    )
+
+
+def on_last_completions(log: Log) -> list[str]:
     """Hit rates on two fifths of the learners, none of them a test learner."""
     places = {key: first_completions(facts) for key, facts in log.learners.items()}
     hidden = {
@@ -91,30 +89,37 @@ def ablate(log: Log) -> dict[str, str]:
         learners = Histories.of([engine.learner(key) for key in asked])
         ids = (log.learners[key][hidden[key]].object_id for key in asked)
         answers = state.vocabulary.trainings.find(ids)[:, None]
+        rankers = (ranker_of(state, features, state) for features in variants().values())
+        lists = (ranker.rank(learners, LIST_LENGTH).trainings for ranker in rankers)
+        rates = [((own == answers) & (answers != 0)).any(axis=1).mean() for own in lists]
+    return [*map(rate, rates), f"{len(asked):,}"]
 
-        def hit_rate(model: Model, features: Sequence[Feature]) -> str:
-            lists = Ranker("ranker", state, model, features).rank(learners, LIST_LENGTH)
-            return rate(((lists.trainings == answers) & (answers != 0)).any(axis=1).mean())
 
-        lacking = {
-            "Without project": len(state.vocabulary.projects) == 1,
-            "Without role": len(state.vocabulary.roles) == 1,
-            "Without groups": not state.columns.group.any(),
-            "Without channels": not state.columns.channel.any(),
-            "Without prerequisites": not any(
-                training.prerequisites for training in log.catalog.trainings.values()
-            ),
-        }
-        column = dict.fromkeys(features_of := variants(engine), "")
-        for name, features in features_of.items():
-            if not lacking.get(name):
-                started = process_time()
-                fitted = Ranker("ranker", state, Model(), features).fit()
-                seconds = process_time() - started
-                column[name] = hit_rate(Model({"ranker": fitted} if fitted else {}), features)
-                click.echo(f"{name}: {column[name]}, fitted in {seconds:.1f} CPU s", err=True)
-        blend = hit_rate(Model(), FEATURES)
-    return column | {"The fixed blend": blend, "Learners": f"{len(asked):,}"}
+def on_returns(log: Log) -> list[str]:
+    """Hit rates on the returns that precede the returning-learner test's cut."""
+    completions = log.completions()
+    start, cut = (int(completions[int(share * len(completions))].at) for share in (0.45, 0.7))
+
+    def until(day: int) -> dict[str, int]:
+        return {key: sum(f.at < day * DAY for f in facts) for key, facts in log.learners.items()}
+
+    with knowing(log, until(start)) as early, knowing(log, until(cut)) as engine:
+        state, everyone = engine.state, engine.state.histories()
+        rankers = [ranker_of(state, features, early.state) for features in variants().values()]
+        owners, steps = everyone.steps(1)
+        days = everyone.at[steps] // DAY
+        is_return = (days > everyone.at[steps - 1] // DAY) & (days >= start)
+        past, hits = Past(state.counts, FeatureLayout(FEATURES).tables, everyone), 0
+        with past.visited():
+            for day in np.unique(days[is_return]):
+                these = is_return & (days == day)
+                past.go_to(day * DAY)
+                asked = replace(
+                    past.before(owners[these], steps[these]), asked_at=days[these] * DAY
+                )
+                lists = np.array([ranker.rank(asked, LIST_LENGTH).trainings for ranker in rankers])
+                hits += (lists == everyone.training[steps[these], None]).sum(axis=(1, 2))
+    return [*map(rate, hits / is_return.sum()), f"{is_return.sum():,}"]
 
 
 def first_after_a_move(facts: list[Fact]) -> int | None:
@@ -174,11 +179,12 @@ def main(context: click.Context) -> None:
 @learners_option
 @page_option
 def features(data: Path, learners: int, page: Path | None) -> None:
-    columns = {"Simulated": ablate(simulated(learners, seed=1))}
-    columns |= {name: ablate(read(sorted((data / name).iterdir()))) for name in DATA_SETS[::-1]}
-    titles = [*DATA_SETS, "Simulated"]
-    rows = [[name, *(columns[title][name] for title in titles)] for name in columns["Simulated"]]
-    publish("ablation", [["Ranker", *titles], *rows], page)
+    logs = {name: read(sorted((data / name).iterdir())) for name in DATA_SETS[1:]}
+    columns = {f"Returns, {name}": on_returns(log) for name, log in logs.items()}
+    logs["simulated"] = simulated(learners, seed=1)
+    columns |= {f"Last, {name}": on_last_completions(log) for name, log in logs.items()}
+    rows = zip([*variants(), "Tested"], *columns.values(), strict=True)
+    publish("ablation", [["Ranker", *columns], *rows], page)
 
 
 @main.command(help="Predict the first training after a project change in the sample organisation.")
