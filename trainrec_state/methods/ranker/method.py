@@ -20,7 +20,7 @@ from trainrec_state.methods.ranker.features import FEATURES
 from trainrec_state.methods.ranker.inputs import InputReader, Inputs
 from trainrec_state.methods.ranker.kernels import DOUBT
 from trainrec_state.methods.ranker.layout import Feature, FeatureLayout
-from trainrec_state.methods.ranker.novelty import FEW_TAKERS, Novelty
+from trainrec_state.methods.ranker.novelty import FEW_TAKERS, KINDS, Novelty
 from trainrec_state.methods.ranker.situation import CIRCLES, Situation
 from trainrec_state.models.model import Model
 from trainrec_state.numeric.arrays import Floats, Ints, Parameters
@@ -28,7 +28,7 @@ from trainrec_state.store.state import State
 
 # A kind of evidence that a candidate lacks never wins, and with none at all it is POPULAR.
 _IF_ABSENT = np.where(np.arange(len(Evidence)) == Evidence.POPULAR, -1e30, -2e30).astype(np.float32)
-# The best new training for a learner stands no lower than this place, counted from 0.
+# A learner's best new training of each kind moves up to this place, counted from 0.
 _PLACE_OF_THE_NEW = 2
 _CHANCE_OF_A_FIT = 0.1
 
@@ -54,7 +54,7 @@ class Ranker(Method):
 
     def rank(self, learners: Histories, limit: int) -> Ranking:
         trainings, evidence, sources = np.zeros((3, len(learners), limit), np.int32)
-        scores, new = np.zeros(trainings.shape), np.zeros((3, len(learners)), np.int32)
+        scores, new = np.zeros(trainings.shape), np.zeros((KINDS, 3, len(learners)), np.int32)
         for these, inputs in self._reader.read(learners):
             situation, (run, chances) = inputs.situation, self._run(inputs)
             places = _best(chances, self.state.columns.id_rank.take(situation.candidates), limit)
@@ -65,10 +65,12 @@ class Ranker(Method):
             sources[here] = self._sources(
                 situation, trainings[here], evidence[here], inputs.cited[chosen]
             )
-            new[:, these] = self._novelty.best(situation)
+            new[..., these] = self._novelty.best(situation)
         evidence[self._came_right_after(trainings, evidence, sources, learners)] = Evidence.NEXT
         ranking = Ranking(trainings, scores * (trainings != 0), evidence, sources)
-        _make_room(ranking, *new)
+        for own in new:
+            if own[0].any():
+                _make_room(ranking, *own)
         return ranking
 
     def rank_for(self, learners: Histories, training: int) -> Ranking:

@@ -6,6 +6,7 @@ import numpy as np
 
 from trainrec_state.counts import definitions as tables
 from trainrec_state.facts.fact import DAY, SECOND
+from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.protocol import Evidence
 from trainrec_state.methods.ranker.catalog_index import CatalogIndex
 from trainrec_state.methods.ranker.situation import CIRCLES, PROJECT, WANTED_GROUPS, Situation
@@ -15,10 +16,12 @@ from trainrec_state.store.state import State
 
 # With this many takers, the counts know more of a training than its text does.
 FEW_TAKERS = 10
+KINDS = 2
 _MOST_NEW = 32
 _FADING = 0.9 ** np.arange(8)
 _FIT_OF_A_PROJECT = 0.4
-_FIT_OF_A_CIRCLE = 2.0
+# A circle must hold this many times the share of a training's takers that it has of all people.
+_LIFT_OF_A_CIRCLE = 1.8
 
 
 class Fits(NamedTuple):
@@ -33,27 +36,24 @@ class Novelty:
     def __init__(self, state: State, index: CatalogIndex) -> None:
         self._state, self._index = state, index
 
-    def best(self, situation: Situation) -> tuple[Ints, Ints, Ints]:
-        """The new training that suits each learner best, or 0, with its evidence and source."""
-        found = np.zeros((3, len(situation.learners)), np.int32)
+    def best(self, situation: Situation) -> Ints:
+        """`[kind, field, learner]`: of each kind, the new training that suits each learner best,
+        or 0, with its evidence and its source."""
+        found = np.zeros((KINDS, 3, len(situation.learners)), np.int32)
         for number, day in enumerate(situation.days):
             lines = np.flatnonzero(situation.day_of == number)
-            published, catching_on = self._just_published(day), self._catching_on(day)
-            if not len(trainings := np.concatenate([published, catching_on])):
-                continue
-            parts = (
-                self.by_content(situation, lines, published),
-                self._by_circle(situation, lines, catching_on),
+            kinds = (
+                (self._just_published(day), self.by_content),
+                (self._catching_on(day), self._by_circle),
             )
-            fit, evidence, source = map(np.hstack, zip(*parts, strict=True))
-            learners = situation.learners.select(lines)
-            owners, steps = learners.steps()
-            done = np.flatnonzero(np.isin(learners.training[steps], trainings))
-            which, columns = np.nonzero(learners.training[steps[done], None] == trainings)
-            fit[owners[done[which]], columns] = 0
-            best = np.arange(len(lines)), fit.argmax(axis=1)
-            found[:, lines] = trainings[best[1]] * (fit[best] > 0), evidence[best], source[best]
-        return found[0], found[1], found[2]
+            for own, (trainings, fits_of) in zip(found, kinds, strict=True):
+                if len(trainings):
+                    fit, evidence, source = fits_of(situation, lines, trainings)
+                    fit[_completed(situation.learners.select(lines), trainings)] = 0
+                    best = np.arange(len(lines)), fit.argmax(axis=1)
+                    chosen = trainings[best[1]] * (fit[best] > 0)
+                    own[:, lines] = chosen, evidence[best], source[best]
+        return found
 
     def by_content(self, situation: Situation, lines: Ints, trainings: Ints) -> Fits:
         """By their kinship with what each learner took lately, or with their project's groups."""
@@ -76,13 +76,13 @@ class Novelty:
         counts, takers = self._state.counts, self._index.popularity[trainings]
         kinds = [(PROJECT, tables.TEAM, tables.TEAM_SIZE, Evidence.TEAM)]
         kinds += [(one, tables.CIRCLE, tables.CIRCLE_SIZE, Evidence.CIRCLE) for one in CIRCLES]
-        for column, table, sizes, evidence in kinds if len(trainings) else ():
+        for column, table, sizes, evidence in kinds:
             keys, key_of = np.unique(situation.context[lines, column], return_inverse=True)
             taken = counts[table].get(np.tile(trainings, (len(keys), 1)), keys)[..., 0]
             share = taken * (taken >= table.least) / takers
             if (share > 0.5).any():
                 expected = counts[sizes].get(keys) / self._population()
-                fit = (_FIT_OF_A_CIRCLE * share * (share > np.maximum(1.5 * expected, 0.5)))[key_of]
+                fit = (share * (share > np.maximum(_LIFT_OF_A_CIRCLE * expected, 0.5)))[key_of]
                 better = fit > fits.fit
                 fits.fit[better], fits.evidence[better] = fit[better], evidence
                 fits.source[better] = keys[key_of][np.nonzero(better)[0]]
@@ -119,3 +119,11 @@ class Novelty:
         with_history = counts[tables.ENDS].row()[:, 3 + tables.OPENED].sum()
         in_circle = counts[tables.CIRCLE_SIZE].row()[:, 3].max(initial=0)
         return int(max(with_history, in_circle, counts[tables.TEAM_SIZE].row()[:, 3].sum()))
+
+
+def _completed(learners: Histories, trainings: Ints) -> tuple[Ints, Ints]:
+    """The line of each learner who has completed one of the trainings, and that one's column."""
+    owners, steps = learners.steps()
+    done = np.flatnonzero(np.isin(learners.training[steps], trainings))
+    which, columns = np.nonzero(learners.training[steps[done], None] == trainings)
+    return owners[done[which]], columns
