@@ -4,7 +4,8 @@ from collections import Counter
 
 import pytest
 
-from tests.sample_events import completed, crowd, day, deactivated, ids, lists, rule
+from tests.sample_events import completed, crowd, day, deactivated, ids, lists, rule, training
+from trainrec_state.outbox import outbox
 
 PEOPLE = 280
 COMPANY = crowd("c", 4, "ABCDEFGH") + crowd("idle", PEOPLE, "A")
@@ -73,3 +74,25 @@ def test_a_promotion_that_ends_loses_its_reason_though_the_ids_stay(engine):
     after = lists(engine.apply([], day(10.6)))["L"]
     assert "promoting" in before.trainings[0].reason and ids(after) == ids(before)
     assert "promoting" not in after.trainings[0].reason and after.cause == "backfill"
+
+
+def test_a_session_that_ends_costs_a_look_only_at_those_whom_it_concerns(open_engine, monkeypatch):
+    engine, looked_at = open_engine(method="next-frequent", list_length=1, path_length=0), set()
+    session = training("Y", available_until=day(10.5).isoformat())
+    engine.apply([*COMPANY, *crowd("x", 3, "XY"), completed("L", "X", 1), session], day(10))
+
+    def find_outdated(state, recommender, eligibility, *others, real=outbox.find_outdated):
+        looked_at.update(one.id for one in eligibility.learners)
+        return real(state, recommender, eligibility, *others)
+
+    monkeypatch.setattr(outbox, "find_outdated", find_outdated)
+    assert lists(engine.apply([], day(11)))["L"].cause == "retirement"
+    assert "L" in looked_at and not any(name.startswith("idle") for name in looked_at)
+
+
+def test_a_session_that_opens_reaches_those_who_need_it_for_something_required(engine):
+    opens = training("N", 10, available_from=day(10.5).isoformat())
+    needs = training("R", 10, prerequisites=["N"])
+    engine.apply([opens, needs, rule("r", "require", ["R"], 10)], day(10))
+    sent = lists(engine.apply([], day(11)))
+    assert len(sent) > PEOPLE and {ids(one)[0] for one in sent.values()} == {"N"}

@@ -14,7 +14,7 @@ from trainrec_state.outbox.answering import Answers, Moment, answer
 from trainrec_state.outbox.isolating import isolated
 from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.outbox.recommender import Recommender
-from trainrec_state.outbox.review import find_outdated, unanswered_erasures
+from trainrec_state.outbox.review import concerned, find_outdated, unanswered_erasures
 from trainrec_state.outbox.schedule import Schedule
 from trainrec_state.outbox.turns import Turns, take_turns
 from trainrec_state.store import pending
@@ -146,7 +146,7 @@ class Outbox:
         """
         rules = self._recommender.rules
         if 0 < self._last_now < (turned_at := rules.last_turn(moment.now)):
-            self._start_review(turned_at)
+            self._start_review(turned_at, rules.turned_courses(self._last_now, moment.now))
         elif moment.now < self._last_now - DAY // 24 and (
             rules.validity or rules.last_turn(self._last_now)
         ):
@@ -264,10 +264,13 @@ class Outbox:
             for key, _, triggers, _ in takewhile(lambda one: one[1] < before, records)
         )
 
-    def _start_review(self, changed_at: int) -> None:
-        under_way = self._review if self.is_reviewing else Review(cursor=b"")
+    def _start_review(self, changed_at: int, courses: frozenset[str] = frozenset()) -> None:
+        under_way = self._review if self.is_reviewing else Review(cursor=b"", courses=courses)
+        courses = courses and under_way.courses and courses | under_way.courses
         changed_at = max(changed_at, under_way.changed_at)
-        self._review = replace(under_way, changed_at=changed_at, again=bool(under_way.cursor))
+        self._review = replace(
+            under_way, changed_at=changed_at, again=bool(under_way.cursor), courses=courses
+        )
         self._up_to_date.clear()
 
     def _take_turns(self, delivery: Delivery, moment: Moment, limit: int) -> Delivery | None:
@@ -299,11 +302,14 @@ class Outbox:
             found = learners.get_many(dict.fromkeys(key for _, key in delivery.fired))
         elif review.cursor is not None:
             scanned = list(islice(learners.scan(review.cursor), limit))
-            found = [one for _, one in scanned if one.id not in self._up_to_date]
+            chosen = concerned(self._state, scanned, review.courses) if review.courses else scanned
+            found = [one for _, one in chosen if one.id not in self._up_to_date]
             if len(scanned) == limit:
                 delivery.review = replace(review, cursor=scanned[-1][0] + b"\0")
             else:
-                delivery.review = Review(review.changed_at, b"" if review.again else None)
+                delivery.review = Review(
+                    review.changed_at, b"" if review.again else None, courses=review.courses
+                )
         else:
             return None
         return self._served(found, delivery.now)

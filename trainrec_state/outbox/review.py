@@ -3,6 +3,7 @@
 from collections.abc import Container
 
 from trainrec_state.facts.fact import learner_key, to_micros
+from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import BITS, Trigger
 from trainrec_state.messages import LISTS, NUDGES, PATHS, Cause
 from trainrec_state.outbox.answering import Moment
@@ -10,8 +11,22 @@ from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.rules.eligibility import Eligibility
 from trainrec_state.rules.entries import MANDATORY, TRAINING
 from trainrec_state.store.metadata import Review
-from trainrec_state.store.sent import last_sent, misspelled
+from trainrec_state.store.sent import last_sent, misspelled, sent_ids
 from trainrec_state.store.state import State
+
+
+def concerned(
+    state: State, learners: list[tuple[bytes, Learner]], courses: frozenset[str]
+) -> list[tuple[bytes, Learner]]:
+    """Those who were offered one of these courses or nothing at all, or have started one."""
+    names = courses.union(*(state.catalog.members.get(one, ()) for one in courses))
+    numbers, keys = set(map(state.vocabulary.course, names)), [key for key, _ in learners]
+    lists, paths = (sent_ids(state.database, topic, keys) for topic in (LISTS, PATHS))
+    return [
+        (key, learner)
+        for (key, learner), listed, steps in zip(learners, lists, paths, strict=True)
+        if not (listed and names.isdisjoint(listed + steps) and numbers.isdisjoint(learner.started))
+    ]
 
 
 def find_outdated(

@@ -1,8 +1,10 @@
 """What the catalogue asks: retirements, validity, prerequisites, and the department's rules."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -52,10 +54,14 @@ class Rules:
         self.cycles = self._cut_cycles() if _has_cycle(self.prerequisites) else []
         self.terms = Terms(state, self.validity, self.retired)
         periods = [(one.starts_at, one.ends_at) for one in self.terms.rules]
-        periods += [(one.available_from, one.available_until) for one in catalog.versions.values()]
         self.experiments = Experiments(catalog)
         periods += [(run.start, run.end) for run in self.experiments.runs]
-        self._turning_points = sorted({0, *(time for period in periods for time in period)})
+        # The courses whose availability turns at each time. 0 stands for a rule or an experiment.
+        self._turns = {time: {0} for period in [(0, 0), *periods] for time in period}
+        for name, one in catalog.versions.items():
+            for time in filter(None, (one.available_from, one.available_until)):
+                self._turns.setdefault(time, set()).add(self.course(name))
+        self._turning_points = sorted(self._turns)
         self._arrays: RuleArrays | None = None
         self._offers: tuple[tuple[int, int], Offers] | None = None
 
@@ -81,6 +87,31 @@ class Rules:
     def last_turn(self, now: int) -> int:
         """When a rule, an experiment or a training's availability last began or ended, or 0."""
         return self._turning_points[max(bisect_right(self._turning_points, now) - 1, 0)]
+
+    def turned_courses(self, after: int, until: int) -> frozenset[str]:
+        """Those that opened or closed in a period, and all that build on them.
+
+        Empty if what turned may concern someone who was neither offered nor has started any.
+        """
+        first, last = (bisect_right(self._turning_points, time) for time in (after, until))
+        found = {course for at in self._turning_points[first:last] for course in self._turns[at]}
+        needed_by = defaultdict(list)
+        for course, needed in self.prerequisites.items():
+            for one in needed:
+                needed_by[one].append(course)
+        waiting = list(found)
+        while waiting:
+            new = set(needed_by[waiting.pop()]) - found
+            found |= new
+            waiting += new
+        courses = frozenset(self.ids[course] for course in found)
+        mandatory = (one for own in self._state.catalog.projects.values() for one in own.mandatory)
+        put_first = chain([0], self.validity, *self.terms.courses)
+        return (
+            courses
+            if found.isdisjoint(put_first) and courses.isdisjoint(mandatory)
+            else frozenset()
+        )
 
     def offers(self, now: int) -> Offers:
         key = self.last_turn(now), len(self.arrays.validity)

@@ -34,6 +34,8 @@ class Review(msgspec.Struct, frozen=True):
     again: bool = False
     # A learner who has no message may have lost it.
     refills: bool = False
+    # If any: only those whom these courses concern need a look.
+    courses: frozenset[str] = frozenset()
 
 
 class Sweep(msgspec.Struct, frozen=True):

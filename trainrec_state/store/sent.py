@@ -74,6 +74,25 @@ class LastMessage(msgspec.Struct, gc=False):
 read_message = msgspec.json.Decoder(LastMessage).decode
 
 
+class _Named(msgspec.Struct, gc=False):
+    id: str = ""
+    training_id: str = ""
+
+
+class _Ids(msgspec.Struct, gc=False):
+    trainings: list[_Named] = []
+    steps: list[_Named] = []
+
+
+_read_ids = msgspec.json.Decoder(_Ids).decode
+
+
+def sent_ids(database: Database, topic: str, keys: Iterable[bytes]) -> list[list[str]]:
+    """What each last message holds, at a fraction of the cost of reading all of it."""
+    found = (_read_ids(value or b"{}") for value in sent_values(database, topic, keys))
+    return [[one.training_id or one.id for one in own.trainings or own.steps] for own in found]
+
+
 def emptied(message: bytes) -> bytes:
     last = msgspec.structs.replace(read_message(message), trainings=[], goal=None, steps=[])
     return msgspec.json.encode(last)
