@@ -16,6 +16,7 @@ _UNNOTICED_SECONDS = 0.05
 REST = 20
 # Rather than wait for a new view, a request takes one that has been due for this long at most.
 _PATIENCE_SECONDS = 60
+_HURRY_SECONDS = 0.2
 
 
 async def paced(items: Iterable[T], *, is_fair: bool = False) -> AsyncIterator[T]:
@@ -50,14 +51,18 @@ class Kept(Generic[T]):
         self._seconds = 0.0
         self._fresh_until = 0.0
 
-    async def get(self, make: Callable[[], Awaitable[T]], changes: int) -> T:
+    async def get(self, make: Callable[[], Awaitable[T]], changes: int, *, is_hurried: bool) -> T:
         is_behind = self._made is None or self._changes != changes
         is_too_old = time.monotonic() > self._fresh_until + _PATIENCE_SECONDS
         waits = self._seconds < _UNNOTICED_SECONDS or is_too_old
         if is_behind and self._making is None and (waits or time.monotonic() > self._fresh_until):
             self._making = asyncio.create_task(self._remake(make, changes))
-        if self._making is not None and waits:
-            return await asyncio.shield(self._making)
+        if (making := self._making) is not None and waits:
+            await asyncio.wait(
+                [making], timeout=_HURRY_SECONDS if is_hurried and self._made else None
+            )
+            if making.done():
+                return making.result()
         assert self._made is not None
         return self._made.result()
 

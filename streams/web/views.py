@@ -67,7 +67,7 @@ class Views:
                 break
             if wanted:
                 make, changes = partial(self.finish, wanted.work), self.reports.changes()
-                view = await self._kept[wanted.key].get(make, changes)
+                view = await self._kept[wanted.key].get(make, changes, is_hurried=self._is_hurried)
         if self.reports.roster.behind:
             self._is_awaited.set()
         return cast(T, result)

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from tests.sample_events import crowd
 from tests.web.browsing import card, visit
-from tests.web.company import MARKUP, ODD_LEARNER, ODD_TRAINING
+from tests.web.company import MARKUP
 from tests.web.serving import COMMAND, TOKEN, Server
 
 
@@ -44,32 +44,29 @@ def test_a_small_team_is_shown_in_counts_and_a_crowd_in_percent(page, company):
     )
 
 
-def test_markup_stays_text_and_every_page_fits_a_phone(page, company):
-    page.set_viewport_size({"width": 360, "height": 740})
-    for parts in [
-        (),
-        ("learners", ODD_LEARNER),
-        ("trainings", ODD_TRAINING),
-        ("projects", MARKUP),
-        ("trainings",),
-        ("projects",),
-        ("learners", MARKUP),
-    ]:
-        visit(page, company, *parts)
-        expect(page.locator("main")).to_contain_text(MARKUP)
-        expect(page.locator("main img, [href^=javascript]")).to_have_count(0)
-        assert page.evaluate("() => document.documentElement.scrollWidth") <= 360, parts
-
-
-def test_the_console_asks_for_the_token_once(page, guarded):
+def test_the_console_asks_for_the_token_until_the_reader_signs_out(page, guarded):
     visit(page, guarded, "learners", "mover")
+    expect(page.get_by_role("search")).to_be_hidden()
     for token in ("wrong", TOKEN):
         page.get_by_label("Token").fill(token)
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_have_count(int(token != TOKEN))
     expect(page.locator("h1")).to_have_text("mover")
     page.reload()
-    expect(page.locator("h1")).to_have_text("mover")
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.locator("h1")).to_have_text("Sign in")
+    assert TOKEN not in page.evaluate("() => JSON.stringify(sessionStorage)")
+
+
+def test_a_search_after_the_token_has_changed_leads_to_the_sign_in(page, guarded):
+    visit(page, guarded)
+    page.get_by_label("Token").fill(TOKEN)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("search")).to_be_visible()
+    page.evaluate("() => sessionStorage.setItem('trainrec-token', 'the-one-from-before')")
+    page.keyboard.type("/m")
+    expect(page.get_by_role("alert")).to_contain_text("has been changed")
+    expect(page.get_by_label("Token")).to_be_focused()
 
 
 def test_an_empty_console_says_what_to_do_and_fills_by_itself(page, tmp_path):

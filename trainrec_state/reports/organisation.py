@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
-from trainrec_state.counts.definitions import BIGRAM, PAIRS, POPULARITY, WEEKLY
+from trainrec_state.counts.definitions import BIGRAM, PAIRS, POPULARITY
 from trainrec_state.messages import Message
 from trainrec_state.numeric.arrays import Ints
 from trainrec_state.reports.rules import problems
@@ -15,9 +15,8 @@ from trainrec_state.reports.sources import Sources
 from trainrec_state.reports.trainings import (
     CountedTraining,
     Week,
-    all_weeks,
-    as_weeks,
     most_counted,
+    weeks_of,
 )
 from trainrec_state.store.state import State
 
@@ -55,7 +54,6 @@ class Overview(Message):
 
 def overview(sources: Sources, now: datetime | None = None) -> Sliced[Overview]:
     state = sources.state
-    weeks = yield from reusable(_weeks, state)
     moves = yield from reusable(_moves, state)
     headcounts = (yield from sources.updated_roster(now)).headcounts
     columns = state.columns
@@ -67,7 +65,7 @@ def overview(sources: Sources, now: datetime | None = None) -> Sliced[Overview]:
         projects=sum(bool(project and count) for project, count in headcounts.items()),
         completions=int(people.sum()),
         popular=most_counted(state, trainings, people, _POPULAR_SHOWN),
-        weeks=weeks,
+        weeks=weeks_of(state),
         flows=Flows(
             within_groups=moves.within_groups,
             between_groups=int(moves.between[:, 2].sum()),
@@ -80,14 +78,6 @@ def overview(sources: Sources, now: datetime | None = None) -> Sliced[Overview]:
 def flows(sources: Sources, page: slice = WHOLE) -> Sliced[FoundFlows]:
     moves = yield from reusable(_moves, sources.state)
     return FoundFlows(total=len(moves.between), flows=(yield from moves.flows(page)))
-
-
-def _weeks(state: State) -> Sliced[list[Week]]:
-    weeks, completions = all_weeks(state), []
-    for week in weeks:
-        completions.append(int(state.counts[WEEKLY].row(week)[:, 3].sum()))
-        yield None
-    return as_weeks(weeks, completions)
 
 
 class _Moves(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from trainrec_state.counts.definitions import BIGRAM, INVERSE, PAIRS, POPULARITY, WEEK, WEEKLY
-from trainrec_state.facts.fact import DAY, to_datetime, wall_time
+from trainrec_state.facts.fact import to_datetime
 from trainrec_state.facts.spelling import canonical_id, languages_of
 from trainrec_state.messages import Message
 from trainrec_state.methods.replaceable import MIN_COMPLETIONS, Replacements
@@ -77,8 +77,7 @@ def training_report(sources: Sources, training_id: str) -> TrainingReport:
     pairs = state.counts[PAIRS].row(number)
     replacements = Replacements(sources.recommender.model).of(key)
     current = [one for one in replacements if not catalog.training(one).retired]
-    people, weeks = by_completions(state, [key])[0].people, all_weeks(state)
-    weekly = state.counts[WEEKLY].get(np.full(len(weeks), number), weeks)[:, 0]
+    people = by_completions(state, [key])[0].people
     return TrainingReport(
         training_id=training_id,
         title=catalog.title(training_id),
@@ -105,7 +104,7 @@ def training_report(sources: Sources, training_id: str) -> TrainingReport:
         replacements=by_completions(state, current),
         no_replacement=None if current else _why_none(sources, people, bool(replacements)),
         least_completions=MIN_COMPLETIONS,
-        weeks=as_weeks(weeks, weekly.tolist()),
+        weeks=weeks_of(state, number),
     )
 
 
@@ -159,15 +158,13 @@ def most_counted(
     return [_counted(state, ids[trainings[at]], int(people[at])) for at in order if people[at]]
 
 
-def all_weeks(state: State) -> Ints:
-    """The contexts of `WEEKLY`. An undated completion is as late as its import."""
-    return np.arange(1, (max(state.clock, wall_time()) + DAY) // WEEK + 1)
-
-
-def as_weeks(weeks: Ints, completions: list[int]) -> list[Week]:
-    """From the first week that has a completion to the last."""
-    filled = np.flatnonzero(completions).tolist()
+def weeks_of(state: State, course: int | None = None) -> list[Week]:
+    """From the first week that has a completion to the last; by default, of any course."""
+    cells = state.counts[WEEKLY].cells()
+    cells = cells if course is None else cells[cells[:, 2] == course]
+    first = int(cells[:, 0].min()) if len(cells) else 0
+    totals = np.bincount(cells[:, 0] - first, cells[:, 3]).tolist()
     return [
-        Week(start=to_datetime(int(weeks[at]) * WEEK).date(), completions=completions[at])
-        for at in (range(filled[0], filled[-1] + 1) if filled else ())
+        Week(start=to_datetime(week * WEEK).date(), completions=int(total))
+        for week, total in enumerate(totals, first)
     ]

@@ -1,10 +1,10 @@
 import { address, badge, card, empty, heading, link, lmsLink, stat, text } from "../parts/basics.js";
 import { bars, trainingBar, weekCard } from "../parts/charts.js";
-import { COUNTED_TRAINING, TRAINING } from "../parts/columns.js";
+import { COUNTED_TRAINING, PERSON, TRAINING } from "../parts/columns.js";
 import { h } from "../parts/dom.js";
-import { field, filters, inAddress } from "../parts/fields.js";
-import { LEAST_FOR_PERCENT, capital, count, number, people, share, sum } from "../parts/format.js";
-import { column, dateColumn, list, servedList } from "../parts/list.js";
+import { audienceField, audienceOf, audienceQuery, audienceWords, choice, field, filters, inAddress } from "../parts/fields.js";
+import { LEAST_FOR_PERCENT, capital, count, number, people, percent, share, sum } from "../parts/format.js";
+import { column, dateColumn, fileColumn, list, servedList } from "../parts/list.js";
 import { now } from "../parts/time.js";
 import { get } from "../shell/api.js";
 import { feed, pageFeed } from "../shell/live.js";
@@ -32,10 +32,38 @@ export async function detail(id) {
     h(".stack",
       training.show(versions, (own) => own.versions),
       rules.show(({ rules: rows }) => rows.length > 0 && card("Rules", null, list({ name: "Rules", rows, size: 5, columns: RULE }))),
+      prospects(id),
       h(".grid",
         training.show((own) => [neighbours(own, "before"), neighbours(own, "after")]),
         h(".stack", training.show(related)),
         training.show(weekCard, (own) => own.weeks))));
+}
+
+function prospects(id) {
+  const [most, audience] = [inAddress("k"), inAddress("audience", { isList: true })];
+  const k = () => (most.get() === "all" ? null : most.get() || 100);
+  const found = feed(() => get(["trainings", id, "audience"], { k: k(), audience: audienceQuery(audience.get()) }));
+  const scope = () => (audience.get().length ? ` Only where ${audienceWords(audienceOf(audience.get()))}.` : "");
+  function draw({ total, is_whole: isWhole, learners: rows }) {
+    const extent = isWhole && rows.length === total
+      ? "This is everyone who may take it."
+      : `These are the ${number(rows.length)} likeliest of ${isWhole ? "" : "more than "}${number(total)} who may take it.`;
+    return [
+      rows.length > 0 && h("p.note.extent", extent),
+      list({
+        name: "Who should take it", rows, size: 10, about: () => extent + scope(),
+        columns: [
+          ...PERSON, fileColumn("Training id", (one) => one.training_id),
+          column("Why, as they would read it", (one) => one.reason),
+          { title: "Chance", isNumeric: true, value: (one) => one.score, show: (one) => (one.score < 1 ? percent(one.score) : "Required") },
+        ],
+        none: empty("Nobody", `It is not on offer to anyone who has yet to take it.${scope()}`),
+      }),
+    ];
+  }
+  return card("Who should take it", "Those of whom it is required, and then by the chance that it is their next training",
+    filters(audienceField("Audience", audience), choice("How many", most, { "": "The 100 likeliest", 1000: "The 1,000 likeliest", all: "Everyone" })),
+    found.show(draw));
 }
 
 const top = (training) => [

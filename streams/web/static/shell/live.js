@@ -4,7 +4,7 @@ import { h, redraw } from "../parts/dom.js";
 import { service } from "./api.js";
 
 // A question is asked again only after this many times as long as its answer took.
-const REST = 10;
+const REST = 20;
 const feeds = new WeakMap();
 
 // Estimates drift in their last digits from one second to the next.
