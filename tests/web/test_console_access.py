@@ -20,6 +20,9 @@ PAGES = [
     ("trainings", ODD_TRAINING),
     ("compliance",),
     ("rules",),
+    ("impact",),
+    ("import",),
+    ("attention",),
 ]
 # The first of what reaches past the screen, or is cut off by its own box with no ellipsis.
 CLIPPED = """() => [...document.querySelectorAll('body *')].find((one) => {
