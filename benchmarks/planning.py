@@ -106,7 +106,9 @@ def main(folder: Path, learners: int, page: Path | None) -> None:
         rows.append(row("Learner read from disk", plan, sample))
         rows.append(row("Learner in memory", plan, sample))
         peers = find_peers(planner.adaptive.model, assessed_histories(state), learners)
-        literal = partial(search, SarlrPlanner(planner.adaptive.model, peers))
+        literal = partial(
+            search, SarlrPlanner(planner.adaptive.model, peers, planner.adaptive.teaching)
+        )
         row("", literal, sample[:200])
         rows.append(row(f"SARLR's search alone, among {len(peers):,} peers", literal, sample[:200]))
         grow_catalogue(engine, 100_000)

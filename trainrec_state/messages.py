@@ -123,6 +123,9 @@ class LearningPath(LearnerMessage):
     topic: ClassVar[str] = PATHS
     goal: Goal
     steps: list[PathStep]
+    groups: list[str] | None = Field(
+        None, description="The project's, when this was made.", exclude_if=lambda own: own is None
+    )
 
 
 class Source(Message):

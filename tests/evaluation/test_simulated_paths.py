@@ -5,18 +5,18 @@ import pytest
 
 from streams.evaluation.ability import answers_of, predict, score
 from streams.evaluation.paths.baselines import Baselines
-from streams.evaluation.paths.guides import planning_guide, ranking_guide
+from streams.evaluation.paths.guides import ServedGuide, ranking_guide
 from streams.evaluation.paths.trial import gain_correlation, lead, summarise
 from streams.simulation.populations import POPULATIONS, Curriculum, histories
-from trainrec_state.facts.fact import DAY, Fact, Kind
+from trainrec_state.facts.fact import DAY, Fact, Kind, to_event
 from trainrec_state.models.ability import sample
 from trainrec_state.models.ability.filter_input import Ability
 from trainrec_state.models.ability.fitting import fit
 from trainrec_state.models.ability.model import AbilityModel
 from trainrec_state.models.model import Model
-from trainrec_state.paths.ability.gain import GainPlanner
 from trainrec_state.paths.ability.sarlr import Peer, SarlrPlanner
 from trainrec_state.paths.ability.targets import skill_targets
+from trainrec_state.paths.ability.teaching import Teaching
 
 CURRICULUM = Curriculum(7, tracks=1)
 CATALOG = CURRICULUM.catalog()
@@ -54,19 +54,24 @@ def test_skills_and_views_each_improve_the_prediction(past):
     assert aucs == sorted(set(aucs))
 
 
-def test_the_default_planner_beats_every_baseline(past, model):
-    baselines = Baselines(past, CATALOG)
+def test_the_served_paths_beat_every_baseline_and_are_those_of_a_query(past, open_engine):
+    engine, baselines = open_engine(method="next-frequent"), Baselines(past, CATALOG)
+    engine.apply([*CURRICULUM.events(), *(to_event(fact) for own in past for fact in own)])
     guides = {
         name: ranking_guide(ranker, baselines.trainings, CATALOG)
         for name, ranker in baselines.rankers().items()
     }
-    guides["gain"] = planning_guide(GainPlanner(model), model, guides["random"])
-    outcomes = {
-        name: np.array([lead(guide, POPULATION, number, 6, 7) for number in range(60)])
-        for name, guide in guides.items()
-    }
+    served = ServedGuide(engine)
+
+    def audited(students):
+        offers = served(students)
+        assert offers[:2] == [engine.path(one.id).steps[0].id for one in students[:2]]
+        return offers
+
+    guides["gain"] = audited
+    outcomes = {name: lead(guide, POPULATION, 60, 6, 7) for name, guide in guides.items()}
     best = max(summarise(outcomes), key=lambda result: result.gain.mean)
-    assert best.planner == "gain" and best.gain.low > 0
+    assert best.planner == "gain" and best.gain.low > 0 and best.questions > 3
 
 
 def test_a_fit_repeats_exactly_and_survives_publishing(past):
@@ -104,7 +109,7 @@ def test_sarlr_copies_the_near_peer_who_gained_most():
     near = [peer(n / 100, 1, "usual") for n in range(20)]
     peers = [*near, peer(0.05, 2, "best"), peer(0, -5, "fell"), peer(-3, 9, "far")]
     model = AbilityModel(None, CATALOG)
-    steps = SarlrPlanner(model, peers).plan(
+    steps = SarlrPlanner(model, peers, Teaching(CATALOG)).plan(
         Ability(), skill_targets(model, ["sql"]), 5, lambda training, _: [training]
     )
     assert [(step.kind, step.id) for step in steps] == [

@@ -23,7 +23,7 @@ from trainrec_state.facts.upserts import merge_upserts, precedence
 UNLISTED_TRAINING = Training()
 UNLISTED_PROJECT = Project()
 # Fields whose change cannot make a list break a rule.
-_DESCRIPTIVE = {"title", "url", "description", "group", "groups", "level", "channel", "skills"}
+_DESCRIPTIVE = {"title", "url", "description", "group", "level", "channel", "skills"}
 _DESCRIPTIVE |= {"duration_minutes", "source"}
 
 

@@ -11,7 +11,8 @@ import msgspec
 from trainrec_state.errors import TrainrecError
 
 DEFAULT_KEYPHRASES = Path(__file__).with_name("keyphrases.toml")
-STAGES = {"basic": 1, "intermediate": 2, "advanced": 3}
+BASIC, INTERMEDIATE, ADVANCED = 1, 2, 3
+STAGES = {"basic": BASIC, "intermediate": INTERMEDIATE, "advanced": ADVANCED}
 # Words keep the signs of C++ and C#. Scripts without spaces are matched a character at a time.
 _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+[+#]*")
 
@@ -21,17 +22,17 @@ class Keyphrases(msgspec.Struct, forbid_unknown_fields=True):
     levels: dict[str, list[str]] = {}
 
 
-class _Matcher:
+class Matcher:
     def __init__(self, phrases_by_tag: Mapping[str, Sequence[str]]) -> None:
         self._by_first_word: dict[str, list[tuple[list[str], str]]] = {}
         for tag, phrases in phrases_by_tag.items():
-            for words in filter(None, map(_words, phrases)):
+            for words in filter(None, map(words_of, phrases)):
                 self._by_first_word.setdefault(words[0], []).append((words, tag))
 
     def __call__(self, text: str) -> str:
         """The tag of the phrase with the most words; among those, the earliest in the text."""
         best, longest = "", 0
-        words = _words(text)
+        words = words_of(text)
         for start, word in enumerate(words):
             for phrase, tag in self._by_first_word.get(word, ()):
                 if len(phrase) > longest and words[start : start + len(phrase)] == phrase:
@@ -42,8 +43,8 @@ class _Matcher:
 class Tagger:
     def __init__(self, keyphrases: Keyphrases) -> None:
         self.keyphrases = keyphrases
-        self.group = _Matcher(keyphrases.groups)
-        self.level = _Matcher(keyphrases.levels)
+        self.group = Matcher(keyphrases.groups)
+        self.level = Matcher(keyphrases.levels)
         self.stage = lru_cache(maxsize=1024)(self._stage)
 
     @classmethod
@@ -59,5 +60,5 @@ class Tagger:
         return numbered.get(level) or STAGES.get(self.level(level) or level.casefold(), 0)
 
 
-def _words(text: str) -> list[str]:
+def words_of(text: str) -> list[str]:
     return _TOKEN.findall(text.casefold())

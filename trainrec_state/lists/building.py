@@ -1,16 +1,20 @@
 """Next-training lists: what the rules put first, a method's candidates, then the fallbacks."""
 
+from collections.abc import Sequence
+from itertools import chain
+
 import numpy as np
 
 from trainrec_state.lists.fallback import Fallback
 from trainrec_state.methods.protocol import Method
 from trainrec_state.numeric.arrays import Ints
 from trainrec_state.rules.eligibility import Eligibility
-from trainrec_state.rules.entries import SCORE_UNITS, TRAINING, Candidates, make_entries
+from trainrec_state.rules.entries import SCORE_UNITS, TRAINING, Candidates, RuleBasis, make_entries
 
 # The rules may strike out or merge candidates, so a method is asked for more than fit; and again
 # for many more, where those were not enough.
 _SPARE_CANDIDATES = 5, 200
+_GOAL_STEPS = 2
 
 
 def build_lists(
@@ -30,6 +34,18 @@ def build_lists(
     if fresh is not eligibility:
         _fill(method, fallback, eligibility, entries)
     return entries
+
+
+def put_goals_first(
+    eligibility: Eligibility, entries: Ints, courses: Sequence[Sequence[int]]
+) -> Ints:
+    """The same lists, with the first of each one's `courses` behind what the rules put first."""
+    lengths = np.array([len(own) for own in courses], np.int64)
+    steps = make_entries(np.fromiter(chain.from_iterable(courses), np.int64), RuleBasis.GOAL)
+    shaped = eligibility.required(entries.shape[1], is_path=False)
+    eligibility.giving_way().extend(shaped, Candidates.of_runs(lengths, steps), False, _GOAL_STEPS)
+    eligibility.extend(shaped, Candidates.of_lines(entries), is_path=False)
+    return shaped
 
 
 def _fill(

@@ -73,6 +73,14 @@ class Display:
         shown = map(ShownEntry, ids, titles, urls, scores, reasons, mandatory, due, bases)
         return [self._told_apart(list(islice(shown, length))) for length in lengths]
 
+    def give_reasons_of(self, steps: Sequence[Step], shown: Sequence[ShownEntry]) -> None:
+        """An entry that is listed for a goal has the reason of its step."""
+        course = self._catalog.course_of
+        bases = {course(step.id): step.basis for step in steps}
+        for entry in shown:
+            if entry.basis.kind == "goal" and (basis := bases[course(entry.id)]):
+                entry.basis, entry.reason = basis, self._words(basis)
+
     def steps(self, entries: Ints, eligibility: Eligibility) -> list[list[Step]]:
         lengths, _, ids, bases, mandatory, due = self._flatten(entries, eligibility)
         steps = map(partial(Step, "training"), ids, bases, mandatory, due)

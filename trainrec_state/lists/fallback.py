@@ -25,7 +25,7 @@ class Fallback:
 
     @property
     def sources(self) -> tuple[Callable[[Eligibility], Candidates], ...]:
-        return self._team, self.project_groups, self._everything
+        return self._team, self._project_groups, self._everything
 
     def fill(self, eligibility: Eligibility, entries: Ints) -> None:
         for source in self.sources:
@@ -50,10 +50,20 @@ class Fallback:
         ordered = np.take_along_axis(trainings, np.argsort(~wanted, kind="stable"), axis=1)
         return Candidates.of_lines(make_entries(ordered, Evidence.TEAM))
 
-    def project_groups(self, eligibility: Eligibility) -> Candidates:
-        projects, which = np.unique(eligibility.histories.current_project, return_inverse=True)
-        group = eligibility.columns.group[self._popular]
-        lists = [self._popular[wanted[group]] for wanted in wanted_groups(eligibility, projects)]
+    def in_level_order(self, wanted: Flags) -> Candidates:
+        """For each line, the trainings in the groups that it flags, the lower levels first."""
+        stages = self._state.columns.stage[self._popular]
+        return self._in_groups(self._popular[np.argsort(stages, kind="stable")], wanted)
+
+    def _project_groups(self, eligibility: Eligibility) -> Candidates:
+        wanted = wanted_groups(eligibility, eligibility.histories.current_project)
+        return self._in_groups(self._popular, wanted)
+
+    def _in_groups(self, trainings: Ints, wanted: Flags) -> Candidates:
+        places: dict[bytes, int] = {}
+        which = [places.setdefault(own.tobytes(), len(places)) for own in wanted]
+        group = self._state.columns.group[trainings]
+        lists = [trainings[np.frombuffer(own, np.bool_)[group]] for own in places]
         offered = make_entries(np.concatenate(lists), Evidence.PROJECT_GROUP)
         starts, ends, _ = Candidates.of_runs(np.array([len(own) for own in lists]), offered)
         return Candidates(starts[which], ends[which], offered)

@@ -47,6 +47,7 @@ PHRASES = {
     "carry_on": "Carry on with this: you have started it",
     "carry_on_required": "Carry on with this: you have started it, and it is required",
     "gap": "Narrows your gap in {skill}",
+    "goal": "Towards your goal: narrows your gap in {skill}",
     "step_back": "Goes back to {skill}, after a failed question",
     "check": "Checks your progress in {skill}",
     "peer_path": "On the path that gained most among learners who started near your level",

@@ -33,7 +33,7 @@ class Outgoing(NamedTuple):
 
 
 class Message(msgspec.Struct, omit_defaults=True, gc=False):
-    """A list has `trainings`, a nudge `earlier` too, and a path `goal` and `steps`."""
+    """A list has `trainings`, a nudge `earlier` too, and a path `goal`, `steps` and `groups`."""
 
     id: str
     learner_id: str
@@ -46,6 +46,7 @@ class Message(msgspec.Struct, omit_defaults=True, gc=False):
     steps: list[ShownStep] | None = None
     arm: Assignment | None = None
     earlier: list[EarlierNudge] | None = None
+    groups: tuple[str, ...] | None = None
 
 
 def content_of(message: Message | LastMessage) -> list[object]:

@@ -1,6 +1,6 @@
 """What each learner's messages say, under one model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,8 +10,8 @@ from trainrec_state.events import NO_METHOD
 from trainrec_state.facts.fact import learner_key, to_datetime
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import BITS, Trigger
-from trainrec_state.lists.building import build_lists
-from trainrec_state.lists.display import Display
+from trainrec_state.lists.building import build_lists, put_goals_first
+from trainrec_state.lists.display import Display, ShownEntry
 from trainrec_state.lists.fallback import Fallback
 from trainrec_state.messages import LISTS, PATHS, Cause
 from trainrec_state.methods import make_method, method_class
@@ -22,6 +22,7 @@ from trainrec_state.outbox.outgoing import Message, content_of, message_id
 from trainrec_state.paths.kernels import CANDIDATES
 from trainrec_state.paths.look_ahead import Offered
 from trainrec_state.paths.planner import PathPlan, PathPlanner
+from trainrec_state.paths.regrouping import project_groups
 from trainrec_state.rules.catalog_rules import Rules
 from trainrec_state.rules.eligibility import Eligibility
 from trainrec_state.rules.entries import no_entries
@@ -131,11 +132,34 @@ class Recommender:
         keys, version = [learner_key(learner.id) for learner in learners], self.model.version
         arms: Arms = [None] * len(keys) if method else self.arms(eligibility)
         length, fallback = length or self.settings.list_length, Fallback(self._state)
-        best = no_entries(len(keys), CANDIDATES if PATHS in topics else 0)
+        aiming = [
+            line
+            for line, (learner, arm) in enumerate(zip(learners, arms, strict=True))
+            if learner.goal and not (arm and arm.method == NO_METHOD)
+        ]
+        # A list agrees with the path to a goal, so that is planned even if it is not asked for.
+        planned = list(range(len(keys))) if PATHS in topics else aiming
+        best = no_entries(len(keys), CANDIDATES if planned else 0)
         entries = self.entries(eligibility, arms, fallback, length, method, best=best)
+        sent, plans = last_sent(database, PATHS, [keys[line] for line in planned]), []
+        if planned:
+            lines = np.array(planned)
+            plans = self._plans(
+                eligibility.select(lines),
+                [triggers[line] for line in planned],
+                sent,
+                [arms[line] for line in planned],
+                Offered(entries, best).select(lines),
+                fallback,
+            )
         drafts, display, undated = {}, self.display, to_datetime(0)
         if LISTS in topics:
-            shown = display.entries(entries, eligibility)
+            paths = (
+                {line: plans[line] for line in aiming}
+                if PATHS in topics
+                else dict(zip(aiming, plans, strict=True))
+            )
+            shown = self._shown(eligibility, entries, paths)
             drafts[LISTS] = [
                 Draft(
                     Message("", one.learner_id, 0, undated, one.cause, version, own, arm=arm), last
@@ -145,8 +169,7 @@ class Recommender:
                 )
             ]
         if PATHS in topics:
-            sent, goal = last_sent(database, PATHS, keys), self.planner.goal
-            plans = self._plans(eligibility, triggers, sent, arms, Offered(entries, best), fallback)
+            goal = self.planner.goal
             drafts[PATHS] = [
                 Draft(
                     Message(
@@ -160,6 +183,7 @@ class Recommender:
                         goal(one),
                         display.path(plan.steps),
                         arm,
+                        groups=project_groups(self._state, one),
                     ),
                     last,
                 )
@@ -187,6 +211,23 @@ class Recommender:
             or name in self.model.arm_methods
             or method_class(name).fit is Method.fit
         )
+
+    def _shown(
+        self, eligibility: Eligibility, entries: Ints, paths: Mapping[int, PathPlan]
+    ) -> list[list[ShownEntry]]:
+        """The lists, with the next steps of these lines' paths to their goals moved up."""
+        course, goal_steps = self._state.vocabulary.course, self.planner.goal_steps
+        found = ((line, goal_steps(eligibility[line], path.steps)) for line, path in paths.items())
+        if steps := {line: own for line, own in found if own}:
+            lines, courses = (
+                np.array(list(steps)),
+                [[course(s.id) for s in own] for own in steps.values()],
+            )
+            entries[lines] = put_goals_first(eligibility.select(lines), entries[lines], courses)
+        shown = self.display.entries(entries, eligibility)
+        for line, own in steps.items():
+            self.display.give_reasons_of(own, shown[line])
+        return shown
 
     def _plans(
         self,

@@ -8,6 +8,7 @@ from trainrec_state.facts.triggers import BITS, Trigger
 from trainrec_state.messages import LISTS, NUDGES, PATHS, Cause
 from trainrec_state.outbox.answering import Moment
 from trainrec_state.outbox.recommender import Recommender
+from trainrec_state.paths.regrouping import new_groups
 from trainrec_state.rules.eligibility import Eligibility
 from trainrec_state.rules.entries import MANDATORY, TRAINING
 from trainrec_state.store.metadata import Review
@@ -37,7 +38,7 @@ def find_outdated(
     moment: Moment,
     timers: Container[tuple[int, bytes]] = (),
 ) -> list[Trigger]:
-    """Covers retirements, prerequisites, mandatory trainings, expiry, and missing messages."""
+    """Covers retirements, prerequisites, duties, expiry, a project's groups and lost messages."""
     settings, now = recommender.settings, moment.now
     keys = [learner_key(learner.id) for learner in eligibility.learners]
     lists, paths = (last_sent(state.database, topic, keys) for topic in (LISTS, PATHS))
@@ -60,6 +61,8 @@ def find_outdated(
                 at = min(review.changed_at or (learner.latest.at if learner.latest else 0), now)
                 triggers.append(Trigger(learner.id, at, BITS[Cause.BACKFILL]))
                 continue
+            accepted[line] = False
+        if steps and new_groups(state, learner, paths[line]) is not None:
             accepted[line] = False
         is_lost = review.refills and not (listed and (steps or not settings.path_length))
         has_moved = learner.moved_at <= now and (learner.moved_at, keys[line]) in timers

@@ -1,27 +1,28 @@
 """Plans by ability for the learners in a state, within the business rules."""
 
-from collections import Counter, OrderedDict
-from collections.abc import Callable, Collection, Container, Iterable
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.tagging import ADVANCED
 from trainrec_state.models.ability.filter_input import Ability
 from trainrec_state.models.ability.model import AbilityModel
 from trainrec_state.models.assessed import assessed_histories
 from trainrec_state.numeric.arrays import Parameters
 from trainrec_state.paths.ability import replanning
 from trainrec_state.paths.ability.gain import GainPlanner
-from trainrec_state.paths.ability.steps import SkillPlanner, Step, Target
-from trainrec_state.paths.ability.targets import is_mastered, role_targets, skill_targets
+from trainrec_state.paths.ability.goals import Goals
+from trainrec_state.paths.ability.steps import Routes, SkillPlanner, Step, Target
+from trainrec_state.paths.ability.targets import is_mastered, skill_targets
+from trainrec_state.paths.ability.teaching import Teaching
 from trainrec_state.rules.eligibility import LearnerEligibility
+from trainrec_state.store.sent import Basis
 from trainrec_state.store.state import State
 
 CACHED_LEARNERS = 10_000
 # They are gathered on the stream's thread, the first time that a model needs them.
 _SARLR_PEERS = 5_000
-_PROJECT_SKILLS = 12
-# No path is longer, so of a longer route only these steps and its end are weighed.
-_ROUTE_STEPS = 100
 # A skill that was failed but is no part of the goal gets a step back, and little more.
 _SIDE_WEIGHT = 0.3
 
@@ -37,11 +38,18 @@ class AdaptivePlanner:
         # For each learner: their `rewrites` and `chunks` when last read, and the ability then.
         self._abilities: OrderedDict[str, tuple[int, int, Ability]] = OrderedDict()
         self._named_revision = state.catalog.named_skills.revision
-        self._projects: dict[int, list[Target]] = {}
+
+    @cached_property
+    def teaching(self) -> Teaching:
+        return Teaching(self._state.catalog)
+
+    @cached_property
+    def _goals(self) -> Goals:
+        return Goals(self._state, self.model, self.teaching)
 
     @cached_property
     def gain(self) -> GainPlanner:
-        return GainPlanner(self.model)
+        return GainPlanner(self._state, self.model, self.teaching)
 
     def forget_learners(self) -> None:
         self._abilities.clear()
@@ -68,63 +76,61 @@ class AdaptivePlanner:
         return replanning.is_unready(self.model, self.ability(learner), training_id)
 
     def goal_targets(self, learner: Learner) -> list[Target]:
-        if learner.goal is None:
-            return []
-        role = role_targets(self.model, learner.goal.object_id)
-        named = skill_targets(self.model, learner.goal.skills)
-        return list({target.skill: target for target in role + named}.values())
+        return self._goals.of_goal(learner.goal)
 
     def project_targets(self, project: int) -> list[Target]:
-        """The skills most taught in the project's groups."""
-        if project not in self._projects:
-            state, by_group = self._state, self.gain.index.skills_of_group
-            groups = state.catalog.project(state.vocabulary.projects.ids[project]).groups
-            taught = Counter[str]()
-            for group in groups:
-                taught.update(by_group.get(group))
-            skills = sorted(taught, key=lambda skill: (-taught[skill], skill))
-            self._projects[project] = skill_targets(self.model, skills[:_PROJECT_SKILLS])
-        return self._projects[project]
+        return self._goals.of_project(project)
 
-    def plan(
-        self, eligible: LearnerEligibility, ability: Ability, head: Container[int], trainings: int
+    def for_project(
+        self, eligible: LearnerEligibility, head: Sequence[int], trainings: int
     ) -> list[Step]:
-        """The steps after `head`. A goal that is reached or out of reach yields to the project."""
-        learner, names = eligible.learner, self._state.vocabulary.trainings
+        """At most so many trainings after the courses in `head`, with checks between them."""
+        targets = self.project_targets(eligible.learner.project)
+        return self._towards(targets, eligible, head, trainings)
 
-        def route(training_id: str, planned: Collection[str]) -> list[str]:
-            number = names.numbers.get(training_id)
-            if not number or number in head:
-                return []
-            steps = eligible.route(number)
-            del steps[_ROUTE_STEPS:-1]
-            missing = (names.ids[step] for step in steps if step not in head)
-            return [name for name in missing if name not in planned]
+    def towards_goal(
+        self, eligible: LearnerEligibility, head: Sequence[int], trainings: int
+    ) -> list[Step]:
+        targets = self.goal_targets(eligible.learner)
+        steps = self._towards(targets, eligible, head, trainings) if targets else []
+        skills = {target.skill for target in targets}
+        for step in steps:
+            if step.basis and step.basis.kind == "gap" and step.basis.about in skills:
+                step.basis = Basis("goal", about=step.basis.about)
+        return steps
 
-        weak = skill_targets(self.model, replanning.weak_skills(self.model, ability), _SIDE_WEIGHT)
-
-        def towards(targets: list[Target]) -> list[Step]:
-            by_skill = {target.skill: target for target in targets}
-            for target in weak:
-                _, theta, weight = by_skill.get(target.skill, target)
-                by_skill[target.skill] = Target(target.skill, max(theta, target.theta), weight)
-            return self._planner().plan(ability, list(by_skill.values()), trainings, route)
-
-        goal = self.goal_targets(learner)
-        if goal and (steps := towards(goal)):
-            return steps
-        return towards(self.project_targets(learner.project)) if learner.answers else []
-
-    def suitability(self, ability: Ability) -> Callable[[int], bool]:
-        """For the look-ahead: whether a training is neither mastered nor beyond the learner."""
-        model, ids = self.model, self._state.vocabulary.trainings.ids
+    def suitability(self, learner: Learner, planned: Sequence[Step]) -> Callable[[int], bool]:
+        """For the look-ahead: whether a training is neither mastered nor beyond the learner, and
+        leaves alone the skills that ability has planned for or that were just failed."""
+        model, ability = self.model, self.ability(learner)
+        ids, stages = self._state.vocabulary.trainings.ids, self._state.columns.stage
+        settled = {step.basis.about for step in planned if step.basis}
+        weak = replanning.weak_skills(model, ability)
 
         def suits(training: int) -> bool:
             item = model.items.training(ids[training])
-            unready = item.taught and replanning.is_unready(model, ability, item.id)
-            return not (unready or is_mastered(model, ability, item.skills[: item.taught]))
+            taught, is_advanced = item.skills[: item.taught], stages[training] == ADVANCED
+            if any(skill in settled or (is_advanced and skill in weak) for skill in taught):
+                return False
+            unready = taught and replanning.is_unready(model, ability, item.id)
+            return not (unready or is_mastered(model, ability, taught))
 
         return suits
+
+    def _towards(
+        self,
+        targets: list[Target],
+        eligible: LearnerEligibility,
+        head: Sequence[int],
+        trainings: int,
+    ) -> list[Step]:
+        ability, by_skill = self.ability(eligible.learner), {one.skill: one for one in targets}
+        weak = replanning.weak_skills(self.model, ability)
+        for target in skill_targets(self.model, weak, _SIDE_WEIGHT):
+            _, theta, weight = by_skill.get(target.skill, target)
+            by_skill[target.skill] = Target(target.skill, max(theta, target.theta), weight)
+        routes = Routes(eligible, head, self._state.vocabulary.trainings)
+        return self._planner().plan(ability, list(by_skill.values()), trainings, routes)
 
     def _planner(self) -> SkillPlanner:
         if self._planner_name == "gain":
@@ -133,5 +139,5 @@ class AdaptivePlanner:
             from trainrec_state.paths.ability.sarlr import SarlrPlanner, find_peers
 
             peers = find_peers(self.model, assessed_histories(self._state), _SARLR_PEERS)
-            self._sarlr = SarlrPlanner(self.model, peers)
+            self._sarlr = SarlrPlanner(self.model, peers, self.teaching)
         return self._sarlr

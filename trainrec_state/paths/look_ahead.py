@@ -1,6 +1,6 @@
 """Paths that start from the list and go on as people did, weighed by the MDPs' values."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from trainrec_state.counts.table import Table
 from trainrec_state.lists.fallback import Fallback, wanted_groups
 from trainrec_state.models.mdp import Values
 from trainrec_state.models.model import Model
-from trainrec_state.numeric.arrays import Floats, Ints
+from trainrec_state.numeric.arrays import Flags, Floats, Ints
 from trainrec_state.paths import kernels
 from trainrec_state.paths.levels import levelled_subjects
 from trainrec_state.rules.eligibility import Eligibility
@@ -21,6 +21,10 @@ from trainrec_state.store.state import State
 # A learner whom nothing suits gets the path as it stands after this many tries.
 _MAX_TRIES = 16
 _PREFERENCES = kernels.Preferences()
+
+
+def places_for_groups(length: int) -> int:
+    return (length + 1) // 3
 
 
 class Offered(NamedTuple):
@@ -56,11 +60,18 @@ class LookAhead:
         offered: Offered,
         fallback: Fallback,
         suits: Mapping[int, Callable[[int], bool]],
+        new_groups: Mapping[int, Sequence[str]],
     ) -> Ints:
-        """Go on from the paths' heads. A learner in `suits` is led only to what suits them."""
-        paths = self._follow(
-            eligibility, heads, offered, fallback, np.zeros((len(heads), 0), np.int64)
-        )
+        """Go on from the paths' heads. A learner in `suits` is led only to what suits them.
+
+        A path gets steps in one of its project's groups, or of the `new_groups` of its line.
+        """
+        wanted = wanted_groups(eligibility, eligibility.histories.current_project)
+        for line, groups in new_groups.items():
+            wanted[line] = False
+            wanted[line, eligibility.columns.groups.find(groups)] = True
+        nothing = np.zeros((len(heads), 0), np.int64)
+        paths = self._follow(eligibility, heads, offered, fallback, wanted, nothing)
         passed_over: dict[int, list[int]] = {line: [] for line in suits}
         for _ in range(_MAX_TRIES):
             lines = np.array(list(passed_over), np.int64)
@@ -78,7 +89,7 @@ class LookAhead:
             width = max(map(len, passed_over.values()))
             skipped = np.array([own + [0] * (width - len(own)) for own in passed_over.values()])
             chosen, own = eligibility.select(lines), offered.select(lines)
-            paths[lines] = self._follow(chosen, heads[lines], own, fallback, skipped)
+            paths[lines] = self._follow(chosen, heads[lines], own, fallback, wanted[lines], skipped)
         return paths
 
     def _follow(
@@ -87,6 +98,7 @@ class LookAhead:
         heads: Ints,
         offered: Offered,
         fallback: Fallback,
+        wanted: Flags,
         passed_over: Ints,
     ) -> Ints:
         paths, candidates = heads.copy(), Candidates.of_lines(np.concatenate(offered, axis=1))
@@ -97,7 +109,7 @@ class LookAhead:
                 chosen, own = eligibility.select(short), paths[short]
                 self._fill(chosen, own, source(chosen), passed_over[short])
                 paths[short] = own
-        self._end_in_project_groups(eligibility, heads, paths, fallback, passed_over)
+        self._end_in_project_groups(eligibility, heads, paths, fallback, wanted, passed_over)
         return paths
 
     def _end_in_project_groups(
@@ -106,22 +118,18 @@ class LookAhead:
         heads: Ints,
         paths: Ints,
         fallback: Fallback,
+        wanted: Flags,
         passed_over: Ints,
     ) -> None:
-        """A path with no step in its project's groups gives them its last third."""
-        offsets, _ = eligibility.rules.arrays.groups
-        projects = eligibility.histories.current_project
-        lines = np.flatnonzero(offsets[projects] < offsets[projects + 1])
-        if len(lines):
-            groups = eligibility.columns.group[paths[lines, :, TRAINING]]
-            wanted = wanted_groups(eligibility, projects[lines])
-            lines = lines[~np.take_along_axis(wanted, groups, axis=1).any(axis=1)]
+        """A path with no step in the wanted groups gives them its last third."""
+        held = np.take_along_axis(wanted, eligibility.columns.group[paths[..., TRAINING]], axis=1)
+        lines = np.flatnonzero(wanted.any(axis=1) & ~held.any(axis=1))
         if len(lines):
             kept, length = paths[lines], paths.shape[1]
-            cut = length - length // 3
+            cut = length - places_for_groups(length)
             chosen, own = eligibility.select(lines), kept.copy()
             own[:, cut:] = heads[lines, cut:]
-            self._fill(chosen, own, fallback.project_groups(chosen), passed_over[lines])
+            self._fill(chosen, own, fallback.in_level_order(wanted[lines]), passed_over[lines])
             self._fill(chosen, own, Candidates.of_lines(kept), passed_over[lines])
             paths[lines] = own
 

@@ -15,8 +15,10 @@ from trainrec_state.lists.fallback import Fallback
 from trainrec_state.messages import Cause
 from trainrec_state.models.assessed import has_adaptive_path
 from trainrec_state.models.model import Model
-from trainrec_state.numeric.arrays import Flags, Ints
-from trainrec_state.paths.look_ahead import LookAhead, Offered
+from trainrec_state.numeric.arrays import Flags
+from trainrec_state.paths.goal_steps import chosen_trainings, leads_to_goal
+from trainrec_state.paths.look_ahead import LookAhead, Offered, places_for_groups
+from trainrec_state.paths.regrouping import new_groups
 from trainrec_state.rules.eligibility import Eligibility, LearnerEligibility
 from trainrec_state.rules.entries import TRAINING
 from trainrec_state.settings import Settings
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
 _MAY_MOVE_ABILITY = BITS[Cause.ASSESSMENT] | BITS[Cause.COMPLETION] | BITS[Cause.VIEW]
 _MAY_MOVE_GOAL = BITS[Cause.PROJECT_CHANGE] | BITS[Cause.GOAL] | BITS[Cause.RETRACTION]
+_STEPS_WITHOUT_PATH = 6
 _FAILED, _RETRACTED = BITS[Cause.FAILED_ASSESSMENT], BITS[Cause.RETRACTION]
 # After so long without doing anything, a learner's path is planned afresh: one that they were
 # following or that ability calls for, and one that they never began.
@@ -39,6 +42,7 @@ class PathPlan(msgspec.Struct, gc=False):
 
     cause: Cause
     steps: list[Step] = []
+    new_groups: tuple[str, ...] | None = None
 
 
 class PathPlanner:
@@ -82,12 +86,23 @@ class PathPlanner:
             for line, (trigger, last) in enumerate(zip(triggers, sent, strict=True))
         ]
         self._check_kept(eligibility, triggers, plans)
+        for line, (learner, last) in enumerate(zip(eligibility.learners, sent, strict=True)):
+            if (gained := new_groups(self._state, learner, last)) is not None:
+                cause = plans[line].cause
+                cause = Cause.CATALOG_CHANGE if cause is Cause.PROGRESS else cause
+                plans[line] = PathPlan(cause, [], gained)
         due = [line for line, plan in enumerate(plans) if plan.cause is not Cause.PROGRESS]
         if due and self._settings.path_length:
             lines = np.array(due)
             drafts = [plans[line] for line in due]
             self._draft(eligibility.select(lines), drafts, offered.select(lines), fallback, display)
         return plans
+
+    def goal_steps(self, eligible: LearnerEligibility, path: Sequence[Step]) -> list[Step]:
+        """The next trainings towards a goal: the path's, or those of a plan if it has no room."""
+        if leads_to_goal(path):
+            return chosen_trainings(path)
+        return chosen_trainings(self.adaptive.towards_goal(eligible, (), _STEPS_WITHOUT_PATH))
 
     def obey_rules(self, eligibility: Eligibility, paths: Sequence[Sequence[Step]]) -> Flags:
         trainings = [[one for one in path if one.kind == "training"] for path in paths]
@@ -122,7 +137,22 @@ class PathPlanner:
         if not trigger.completed and away >= (LONG_AWAY if is_followed else NEVER_BEGUN):
             return PathPlan(trigger.cause)
         remaining = self._remaining(eligibility[line], sent.steps, trigger.answered)
+        if learner.goal and self._misses_goal(eligibility[line], sent.steps, remaining):
+            return PathPlan(Cause.GOAL)
         return PathPlan(Cause.PROGRESS, remaining) if remaining else PathPlan(Cause.PATH_FINISHED)
+
+    def _misses_goal(
+        self, eligible: LearnerEligibility, sent: Sequence[Step], remaining: Sequence[Step]
+    ) -> bool:
+        """Whether the path was planned when nothing served the goal, and something now does."""
+        chosen = chosen_trainings(remaining)
+        if leads_to_goal(sent) or not chosen or not chosen[0].basis:
+            return False
+        course = self._state.vocabulary.course
+        head = [course(step.id) for step in sent if step.mandatory]
+        steps = self.adaptive.towards_goal(eligible, head, self._settings.path_length)
+        held = {course(step.id) for step in chosen}
+        return leads_to_goal(steps) and held.isdisjoint(course(step.id) for step in steps)
 
     def _remaining(
         self, eligible: LearnerEligibility, steps: Sequence[Step], answered: Sequence[str]
@@ -169,15 +199,23 @@ class PathPlanner:
         heads = eligibility.required(self._settings.path_length, is_path=True)
         by_ability: dict[int, tuple[slice, list[Step]]] = {}
         suits: dict[int, Callable[[int], bool]] = {}
-        closed = []
+        gained = {line: plan.new_groups for line, plan in enumerate(plans) if plan.new_groups}
+        closed, numbers = [], self._state.vocabulary.trainings.numbers
         for line, learner in enumerate(eligibility.learners):
-            if has_adaptive_path(learner) and not heads[line, -1, TRAINING]:
-                _, steps = by_ability[line] = self._adaptive_steps(eligibility[line], heads[line])
-                if steps and self.adaptive.goal_targets(learner):
-                    closed.append(line)  # A path that leads to a goal holds nothing else.
-                elif learner.answers:
-                    suits[line] = self.adaptive.suitability(self.adaptive.ability(learner))
-        paths = self._look_ahead.extend(eligibility, heads, offered, fallback, suits)
+            if not has_adaptive_path(learner) or heads[line, -1, TRAINING]:
+                continue
+            head = [training for training in heads[line, :, TRAINING].tolist() if training]
+            room = heads.shape[1] - len(head)
+            if steps := self.adaptive.towards_goal(eligibility[line], head, room):
+                closed.append(line)  # A path that leads to a goal holds nothing else.
+            elif learner.answers:
+                room -= min(places_for_groups(heads.shape[1]), room) if line in gained else 0
+                steps = self.adaptive.for_project(eligibility[line], head, room)
+                suits[line] = self.adaptive.suitability(learner, steps)
+            courses = [numbers[step.id] for step in steps if step.kind == "training"]
+            places = slice(len(head), len(head) + len(courses))
+            heads[line, places, TRAINING], by_ability[line] = courses, (places, steps)
+        paths = self._look_ahead.extend(eligibility, heads, offered, fallback, suits, gained)
         paths[closed] = heads[closed]
         for line, steps in enumerate(display.steps(paths, eligibility)):
             if line in by_ability:
@@ -194,18 +232,7 @@ class PathPlanner:
             else:
                 plan.steps = steps
 
-    def _adaptive_steps(self, eligible: LearnerEligibility, head: Ints) -> tuple[slice, list[Step]]:
-        """Add the trainings that ability calls for. Returns their places, and all its steps."""
-        numbers = self._state.vocabulary.trainings.numbers
-        required = [training for training in head[:, TRAINING].tolist() if training]
-        ability = self.adaptive.ability(eligible.learner)
-        steps = self.adaptive.plan(eligible, ability, required, len(head) - len(required))
-        trainings = [numbers[step.id] for step in steps if step.kind == "training"]
-        places = slice(len(required), len(required) + len(trainings))
-        head[places, TRAINING] = trainings
-        return places, steps
-
 
 def _first_choice(steps: Sequence[Step]) -> str | None:
     """The first training that is not mandatory."""
-    return next((step.id for step in steps if step.kind == "training" and not step.mandatory), None)
+    return next((step.id for step in chosen_trainings(steps)), None)

@@ -80,7 +80,7 @@ def skills_now(planner: PathPlanner, learner: Learner, now: int) -> Skills:
             answers=ability.answers(name),
             target=target,
             gap=gap,
-            is_taught=name in adaptive.gain.index.teaching,
+            is_taught=adaptive.teaching.is_taught(name),
         )
         skills.append(skill)
     skills.sort(key=lambda skill: (skill.gap is None, -(skill.gap or 0), -skill.mean, skill.skill))

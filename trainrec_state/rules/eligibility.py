@@ -255,15 +255,18 @@ class LearnerEligibility:
 
     def __init__(self, eligibility: Eligibility, line: int) -> None:
         self._eligibility = eligibility
-        self._line = line
+        self.line = line
         self.learner = eligibility.learners[line]
 
     def done(self) -> set[int]:
         """The completed courses that need not be taken again yet."""
-        own = self._eligibility.obligations[self._line]
+        own = self._eligibility.obligations[self.line]
         return set(self.learner.trainings()).difference(
             own.lapsed, [one.course for one in own.duties]
         )
 
+    def kernel_arrays(self) -> kernels.RuleArguments:
+        return self._eligibility.kernel_arrays()
+
     def route(self, training: int) -> list[int]:
-        return self._eligibility.route(self._line, training)
+        return self._eligibility.route(self.line, training)

@@ -24,6 +24,7 @@ class RuleBasis(IntEnum):
     PROMOTION = 106
     CARRY_ON = 107
     CARRY_ON_REQUIRED = 108
+    GOAL = 109
 
 
 def make_entries(trainings: Ints, *fields: Ints | int) -> Ints:

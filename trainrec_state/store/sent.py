@@ -67,6 +67,7 @@ class LastMessage(msgspec.Struct, gc=False):
     trainings: list[Listed] = []
     goal: Aim | None = None
     steps: list[Step] = []
+    groups: tuple[str, ...] | None = None
     arm: Assignment | None = None
     earlier: list[EarlierNudge] = []
 

@@ -1,74 +1,64 @@
-"""Leads one simulated learner by a planner or a baseline. A guide sees only the learner's facts."""
+"""Who leads the simulated learners: the engine, or a baseline. A guide sees only their events."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from streams.evaluation.paths.baselines import Ranker
+from streams.simulation.populations import Student
+from trainrec_state import Engine
 from trainrec_state.facts.catalog import Catalog
-from trainrec_state.facts.fact import Fact, Kind
-from trainrec_state.models.ability.filter_input import Ability
-from trainrec_state.models.ability.model import AbilityModel
-from trainrec_state.paths.ability.replanning import is_setback, is_unready
-from trainrec_state.paths.ability.steps import Route, SkillPlanner, Step
-from trainrec_state.paths.ability.targets import skill_targets
-from trainrec_state.settings import Settings
+from trainrec_state.facts.fact import Kind, to_event
+from trainrec_state.messages import LearningPath
 
-PATH_TRAININGS = Settings().path_length
-_STRETCH = 5.0
+# For each learner the id of a question or a training to take next, or None if there is nothing.
+Guide = Callable[[Sequence[Student]], list[str | None]]
 
-# Given the learner's facts, which grow as they take each step, and their goal's skills.
-Guide = Callable[[list[Fact], tuple[str, ...]], Iterator[Step]]
+
+class ServedGuide:
+    """An LMS's part: it reports events, and shows the first step of each learner's path."""
+
+    def __init__(self, engine: Engine, *, skips_checks: bool = False) -> None:
+        self._engine = engine
+        self._skips_checks = skips_checks
+        self._reported: dict[str, int] = {}
+        self._paths: dict[str, LearningPath] = {}
+
+    def __call__(self, students: Sequence[Student]) -> list[str | None]:
+        new = [fact for one in students for fact in one.facts[self._reported.get(one.id, 0) :]]
+        self._reported |= {one.id: len(one.facts) for one in students}
+        for sent in self._engine.apply(map(to_event, new)):
+            if isinstance(message := sent.message, LearningPath):
+                self._paths[sent.learner_id] = message
+        paths = (self._paths.get(one.id) or self._engine.path(one.id) for one in students)
+        return list(map(self._first_step, paths))
+
+    def _first_step(self, path: LearningPath) -> str | None:
+        """A check that is all that is left cannot be passed by."""
+        steps = [step for step in path.steps if step.kind == "training" or not self._skips_checks]
+        return next((step.id for step in steps or path.steps), None)
 
 
 def ranking_guide(ranker: Ranker, trainings: Sequence[str], catalog: Catalog) -> Guide:
-    """The best-ranked training that teaches a skill of the goal, ranked anew at each step."""
+    """The best-ranked training that teaches a skill of the goal, after its prerequisites."""
+    under_way: dict[str, Iterator[str]] = {}
 
-    def guide(facts: list[Fact], goal: tuple[str, ...]) -> Iterator[Step]:
-        wanted = set(goal)
+    def lead(student: Student) -> Iterator[str]:
         while True:
-            route = _route(facts, catalog)
-            ranked = (trainings[place] for place in (-ranker(facts)).argsort(kind="stable"))
-            relevant = (t for t in ranked if wanted.intersection(catalog.training(t).skills))
-            for training_id in next(filter(None, (route(t, ()) for t in relevant))):
-                yield Step("training", training_id)
+            ranked = (trainings[place] for place in (-ranker(student.facts)).argsort(kind="stable"))
+            done = {fact.object_id for fact in student.facts if fact.kind is Kind.COMPLETED}
+            wanted = (
+                one
+                for one in ranked
+                if one not in done
+                and set(student.skills).intersection(catalog.training(one).skills)
+            )
+            if (best := next(wanted, None)) is None:
+                return
+            yield from route(best, done)
 
-    return guide
+    def route(training_id: str, done: set[str]) -> Iterator[str]:
+        for earlier in catalog.training(training_id).prerequisites:
+            if earlier not in done:
+                yield from route(earlier, done)
+        yield training_id
 
-
-def planning_guide(
-    planner: SkillPlanner, model: AbilityModel, fallback: Guide, checks: bool = True
-) -> Guide:
-    """Follows a path until it ends or a re-planning rule fires."""
-
-    def guide(facts: list[Fact], goal: tuple[str, ...]) -> Iterator[Step]:
-        ability, applied = Ability(), 0
-        targets = skill_targets(model, goal)
-        stretched = [target._replace(theta=target.theta + _STRETCH) for target in targets]
-        path: list[Step] = []
-        while True:
-            new, applied = facts[applied:], len(facts)
-            model.advance(ability, new)
-            if (
-                not path
-                or is_setback(model, ability, [fact.object_id for fact in new])
-                or (path[0].kind == "training" and is_unready(model, ability, path[0].id))
-            ):
-                route = _route(facts, model.catalog)
-                path = planner.plan(ability, targets, PATH_TRAININGS, route)
-                # A learner who has reached the goal must still take as many steps as the others.
-                path = path or planner.plan(ability, stretched, PATH_TRAININGS, route)
-                path = [step for step in path if checks or step.kind == "training"]
-            yield path.pop(0) if path else next(fallback(facts, goal))
-
-    return guide
-
-
-def _route(facts: Sequence[Fact], catalog: Catalog) -> Route:
-    completed = {fact.object_id for fact in facts if fact.kind is Kind.COMPLETED}
-
-    def route(training_id: str, planned: Collection[str]) -> list[str]:
-        if training_id in completed or training_id in planned:
-            return []
-        prerequisites = catalog.training(training_id).prerequisites
-        return [*(t for earlier in prerequisites for t in route(earlier, planned)), training_id]
-
-    return route
+    return lambda students: [next(under_way.setdefault(s.id, lead(s)), None) for s in students]

@@ -2,26 +2,41 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from shutil import copytree
 from statistics import correlation
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from streams.evaluation.ability import answers_of, score
 from streams.evaluation.paths.baselines import Baselines
-from streams.evaluation.paths.guides import Guide, planning_guide, ranking_guide
-from streams.simulation.populations import POPULATIONS, Curriculum, Population, Student, histories
+from streams.evaluation.paths.guides import Guide, ServedGuide, ranking_guide
+from streams.simulation.populations import (
+    POPULATIONS,
+    Curriculum,
+    Population,
+    Student,
+    histories,
+    newcomer,
+)
+from trainrec_state import Engine, Settings
+from trainrec_state.facts.fact import to_event
 from trainrec_state.models.ability.filter_input import Ability
 from trainrec_state.models.ability.fitting import fit
 from trainrec_state.models.ability.model import AbilityModel
 from trainrec_state.models.ability.variants import Variant
 from trainrec_state.numeric.arrays import Floats
-from trainrec_state.paths.ability.gain import GainPlanner
-from trainrec_state.paths.ability.sarlr import SarlrPlanner, find_peers
-from trainrec_state.settings import Settings
 
 _RESAMPLES = 1000
 _DAYS_PER_STEP = 3
-_OWN_CHOICES = 2
+# The engine's settings, and whether the learners pass its check questions by.
+_SERVED = {
+    "gain": (Settings(), False),
+    "gain-without-checks": (Settings(), True),
+    "sarlr": (Settings(planner="sarlr"), False),
+}
 
 
 @dataclass(frozen=True)
@@ -58,23 +73,19 @@ def run_trial(name: str, past_learners: int, learners: int, steps: int, seed: in
     curriculum = Curriculum(seed)
     population, catalog = POPULATIONS[name](curriculum, seed), curriculum.catalog()
     past = list(histories(population, past_learners, seed))
-    model = AbilityModel(fit(past, catalog), catalog)
+    outcomes = {}
+    with TemporaryDirectory(prefix="trainrec-evaluate-") as scratch:
+        with Engine(Path(scratch, "past")) as engine:
+            engine.apply(chain(curriculum.events(), map(to_event, chain.from_iterable(past))))
+            model = AbilityModel(engine.model.parts.get("ability"), catalog)
+        for label, (settings, skips_checks) in _SERVED.items():
+            with Engine(copytree(engine.folder, Path(scratch, label)), settings) as own:
+                guide = ServedGuide(own, skips_checks=skips_checks)
+                outcomes[label] = lead(guide, population, learners, steps, seed)
     baselines = Baselines(past, catalog)
-    ranking = {
-        label: ranking_guide(ranker, baselines.trainings, catalog)
-        for label, ranker in baselines.rankers().items()
-    }
-    gain, sarlr = GainPlanner(model), SarlrPlanner(model, find_peers(model, past, len(past)))
-    fallback = ranking["random"]
-    guides = {
-        "gain": planning_guide(gain, model, fallback),
-        "gain-without-checks": planning_guide(gain, model, fallback, checks=False),
-        "sarlr": planning_guide(sarlr, model, fallback),
-    } | ranking
-    outcomes = {
-        label: np.array([lead(guide, population, n, steps, seed) for n in range(learners)])
-        for label, guide in guides.items()
-    }
+    for label, ranker in baselines.rankers().items():
+        ranking = ranking_guide(ranker, baselines.trainings, catalog)
+        outcomes[label] = lead(ranking, population, learners, steps, seed)
 
     unseen = list(histories(population, learners, seed + 1))
     blind = AbilityModel(fit(past, catalog, Variant(views=False)), catalog)
@@ -85,26 +96,40 @@ def run_trial(name: str, past_learners: int, learners: int, steps: int, seed: in
     return Trial(name, summarise(outcomes), aucs[0], aucs[1], gain_correlation(population, model))
 
 
-def lead(guide: Guide, population: Population, number: int, steps: int, seed: int) -> list[float]:
-    """One learner's final score, relevance, difficulty, minutes and questions."""
-    student = Student(population, f"N{number:06}", seed)
-    student.study_unguided(_OWN_CHOICES)
+def lead(guide: Guide, population: Population, learners: int, steps: int, seed: int) -> Floats:
+    """Each learner's final score, relevance, difficulty, minutes and questions.
+
+    They keep in step, so that each round of events is one batch.
+    """
+    students = [newcomer(population, f"N{number:06}", seed) for number in range(learners)]
+    totals = {student.id: np.zeros(4) for student in students}
+    for _ in range(steps):
+        waiting = students
+        while waiting:
+            offers, waiting = zip(waiting, guide(waiting), strict=True), []
+            for student, offer in offers:
+                if offer is None:
+                    student.wait(_DAYS_PER_STEP)
+                elif offer in population.curriculum.courses:
+                    totals[student.id][:3] += _take(student, population, offer)
+                else:
+                    student.answer(offer)
+                    totals[student.id][3] += 1
+                    waiting.append(student)
+    return np.array(
+        [(one.exam_score(), *totals[one.id] / (steps, steps, 1, 1)) for one in students]
+    )
+
+
+def _take(student: Student, population: Population, training_id: str) -> tuple[float, float, int]:
+    """The training's relevance, difficulty and minutes."""
+    course, requires = population.curriculum.courses[training_id], population.requires[training_id]
+    student.wait(_DAYS_PER_STEP)
     skills, goal = list(student.mind.levels), dict.fromkeys(student.skills, 1.0)
-    relevance = difficulty = minutes = questions = taken = 0.0
-    for step in guide(student.facts, student.skills):
-        if step.kind == "question":
-            student.answer(step.id)
-            questions += 1
-            continue
-        course, requires = population.curriculum.courses[step.id], population.requires[step.id]
-        student.wait(_DAYS_PER_STEP)
-        relevance += _adjusted_cosine(requires, goal, skills)
-        difficulty += _adjusted_cosine(requires, student.mind.levels, skills)
-        student.study(course)
-        minutes, taken = minutes + course.minutes, taken + 1
-        if taken == steps:
-            break
-    return [student.exam_score(), relevance / steps, difficulty / steps, minutes, questions]
+    relevance = _adjusted_cosine(requires, goal, skills)
+    difficulty = _adjusted_cosine(requires, student.mind.levels, skills)
+    student.study(course)
+    return relevance, difficulty, course.minutes
 
 
 def summarise(outcomes: Mapping[str, Floats]) -> list[PlannerResult]:

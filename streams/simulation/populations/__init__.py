@@ -3,11 +3,11 @@
 from streams.simulation.populations.continuous import ContinuousPopulation
 from streams.simulation.populations.curriculum import Curriculum
 from streams.simulation.populations.mastery import MasteryPopulation
-from streams.simulation.populations.study import Mind, Population, Student, histories
+from streams.simulation.populations.study import Mind, Population, Student, histories, newcomer
 
 POPULATIONS: dict[str, type[ContinuousPopulation | MasteryPopulation]] = {
     "t-bmirt": ContinuousPopulation,
     "mastery": MasteryPopulation,
 }
 
-__all__ = ["POPULATIONS", "Curriculum", "Mind", "Population", "Student", "histories"]
+__all__ = ["POPULATIONS", "Curriculum", "Mind", "Population", "Student", "histories", "newcomer"]

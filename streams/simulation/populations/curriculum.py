@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from random import Random
 
-import msgspec
-
+from trainrec_state.events import Event, QuestionUpserted, TrainingUpserted
 from trainrec_state.facts.catalog import Catalog
-from trainrec_state.facts.details import Question, Training
-from trainrec_state.facts.fact import DAY, Fact, Kind
+from trainrec_state.facts.fact import DAY, to_datetime, to_fact
 
 START = 20_000 * DAY
 LEVELS = ("basic", "intermediate", "advanced")
@@ -58,30 +56,32 @@ class Curriculum:
                     self.courses[course.id] = course
                     self.offered[track].append(course)
 
-    def facts(self) -> list[Fact]:
-        records: list[tuple[Kind, str, Training | Question]] = []
-        for track, courses in self.offered.items():
-            for course in courses:
-                level = LEVELS[course.stage - 1]
-                training = Training(
-                    title=f"{course.skills[0]}, {level}",
-                    group=track,
-                    level=level,
-                    duration_minutes=course.minutes,
-                    skills=course.skills,
-                    prerequisites=course.prerequisites,
-                )
-                records.append((Kind.TRAINING, course.id, training))
-        for skill, questions in self.questions.items():
-            records += [(Kind.QUESTION, question, Question((skill,))) for question in questions]
-        return [
-            Fact(START, kind, name, details=msgspec.json.encode(record).decode())
-            for kind, name, record in records
+    def events(self) -> list[Event]:
+        at = to_datetime(START)
+        trainings = [
+            TrainingUpserted(
+                at=at,
+                training_id=course.id,
+                title=f"{course.skills[0]}, {LEVELS[course.stage - 1]}",
+                group=track,
+                level=LEVELS[course.stage - 1],
+                duration_minutes=course.minutes,
+                skills=list(course.skills),
+                prerequisites=list(course.prerequisites),
+            )
+            for track, courses in self.offered.items()
+            for course in courses
         ]
+        questions = [
+            QuestionUpserted(at=at, question_id=question, skills=[skill])
+            for skill, own in self.questions.items()
+            for question in own
+        ]
+        return [*trainings, *questions]
 
     def catalog(self) -> Catalog:
         catalog = Catalog()
-        catalog.upsert(self.facts())
+        catalog.upsert(map(to_fact, self.events()))
         return catalog
 
     def _course(self, name: str, track: str, skill: str, stage: int, random: Random) -> Course:

@@ -8,6 +8,9 @@ from typing import Any, Protocol
 from streams.simulation.populations.curriculum import START, Course, Curriculum
 from trainrec_state.facts.fact import DAY, SECOND, Fact, Kind, as_details
 
+# Newcomers arrive once every past learner has finished, and set their goal ten days later.
+_ARRIVAL_DAY, _GOAL_DAY = 300, 310
+
 
 class Mind(Protocol):
     levels: dict[str, float]
@@ -31,7 +34,7 @@ class Population(Protocol):
 class Student:
     """Joins a track and sits a placement test. The same id and seed give the same person."""
 
-    def __init__(self, population: Population, learner_id: str, seed: int) -> None:
+    def __init__(self, population: Population, learner_id: str, seed: int, day: int = 0) -> None:
         self.id = learner_id
         self._curriculum = population.curriculum
         self._random = Random(f"student {seed} {learner_id}")
@@ -40,7 +43,7 @@ class Student:
         self.skills = self._curriculum.tracks[self.track]
         self.completed: set[str] = set()
         self.facts: list[Fact] = []
-        self._now = START + self._random.randrange(1, 200) * DAY
+        self._now = START + (day or self._random.randrange(1, 200)) * DAY
         self._log(Kind.JOINED, self.track, details=as_details({"role": self.track}))
         self.sit_test(self.skills, 2)
 
@@ -83,6 +86,13 @@ class Student:
             if self._random.random() < 0.7:
                 self.sit_test(course.skills[:1], 3)
 
+    def set_goal(self, day: int) -> None:
+        self.wait(day - (self._now - START) // DAY)
+        self._log(Kind.GOAL, "", skills=self.skills)
+
+    def leave(self) -> None:
+        self._log(Kind.DEACTIVATED, "")
+
     def exam_score(self) -> float:
         """The expected share right of all the track's questions."""
         questions = self._curriculum.questions
@@ -93,11 +103,20 @@ class Student:
         self.facts.append(Fact(self._now, kind, object_id, self.id, "", *values, **fields))
 
 
+def newcomer(population: Population, learner_id: str, seed: int) -> Student:
+    """Has made two choices of their own, and now aims at the skills of their track."""
+    student = Student(population, learner_id, seed, _ARRIVAL_DAY)
+    student.study_unguided(2)
+    student.set_goal(_GOAL_DAY)
+    return student
+
+
 def histories(population: Population, learners: int, seed: int) -> Iterator[list[Fact]]:
-    """Past learners, who chose their own trainings and then sat a final test."""
+    """Past learners, who chose their own trainings sat a final test and left."""
     random = Random(f"histories {seed}")
     for number in range(learners):
         student = Student(population, f"L{seed}-{number:06}", seed)
         student.study_unguided(random.randint(6, 16))
         student.sit_test(student.skills, 2)
+        student.leave()
         yield student.facts

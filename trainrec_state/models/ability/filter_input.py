@@ -15,12 +15,14 @@ _ANSWERED, _VIEWED, _COMPLETED = Kind.ANSWERED, Kind.VIEWED, Kind.COMPLETED
 class Ability:
     """One learner. Row 0 of `state` is general ability, and only skills they touched have a row."""
 
-    __slots__ = ("answered", "failed", "rows", "state", "watched")
+    __slots__ = ("answered", "failed", "rows", "state", "viewed", "watched")
 
     def __init__(self) -> None:
         self.state: Floats = np.zeros((1, STATE_WIDTH))
         self.rows: dict[str, int] = {}
         self.watched: dict[str, float] = {}
+        # The courses in `watched` that are not completed.
+        self.viewed: set[str] = set()
         # Each question met, with its item if the last answer to it failed.
         self.answered: dict[str, Item | None] = {}
         # The day of each skill's last failure with no training in it since, the latest last.
@@ -65,6 +67,10 @@ class FilterInput:
                 reached = 1.0 if kind is _COMPLETED else fact.value
                 item = self._items.training(fact.object_id)
                 amount = reached - ability.watched.get(item.id, 0.0)
+                if kind is _COMPLETED:
+                    ability.viewed.discard(item.id)
+                elif amount > 0:
+                    ability.viewed.add(item.id)
                 if amount <= 0:
                     continue
                 ability.watched[item.id] = reached

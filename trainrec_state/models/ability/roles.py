@@ -10,7 +10,7 @@ from trainrec_state.numeric.arrays import Floats, Parameters
 
 # A profile of fewer people would show their results.
 MIN_HOLDERS = 3
-_MAX_SKILLS = 10
+MAX_SKILLS = 10
 # Of the holders who have the role's most common skill.
 _MIN_SHARE = 0.2
 
@@ -27,7 +27,7 @@ def fit_roles(sample: Sample, dynamics: Floats) -> Parameters:
     profiles = {}
     for role, by_skill in thetas.items():
         ranked = sorted(by_skill.items(), key=lambda entry: (-len(entry[1]), entry[0]))
-        for skill, values in ranked[:_MAX_SKILLS]:
+        for skill, values in ranked[:MAX_SKILLS]:
             if len(values) >= max(MIN_HOLDERS, _MIN_SHARE * len(ranked[0][1])):
                 profiles[role, skill] = (fmean(values), len(values) / holders[role])
     return to_table("roles", profiles)

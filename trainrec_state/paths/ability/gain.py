@@ -5,178 +5,112 @@ took a training, so this planner predicts each step instead, and carries θ forw
 """
 
 from collections.abc import Sequence
-from math import exp, inf
 
 import numpy as np
 
+from trainrec_state.counts.definitions import POPULARITY
 from trainrec_state.models.ability.filter import MEAN
 from trainrec_state.models.ability.filter_input import Ability
-from trainrec_state.models.ability.items import Item
 from trainrec_state.models.ability.model import AbilityModel
-from trainrec_state.numeric.arrays import Floats
-from trainrec_state.numeric.compiled import kernel
-from trainrec_state.paths.ability.replanning import MIN_READINESS, is_unready, weak_skills
+from trainrec_state.paths.ability import kernels as k
+from trainrec_state.paths.ability.levels import in_level_order
+from trainrec_state.paths.ability.replanning import weak_skills
 from trainrec_state.paths.ability.skill_index import SkillIndex
-from trainrec_state.paths.ability.steps import Route, Step, Target, check, study
+from trainrec_state.paths.ability.steps import Routes, Step, Target, check, study
 from trainrec_state.paths.ability.targets import CLOSED_GAP
+from trainrec_state.paths.ability.teaching import Teaching
+from trainrec_state.store.state import State
 
 # A path works on the widest gaps. The others have their turn in a later one.
 _SKILLS_AT_ONCE = 5
-# Predicted gains are uncertain, so a path goes on until this far past an open target, in logits.
-_OVERSHOOT = 0.5
-# Gain counts in full this far below the target, and fades to nothing as far above it.
-_TAPER = 1.5
 # A check question is this much easier than the learner should be by then.
 _CHECK_MARGIN = 0.3
-_THETA, _TARGET, _WEIGHT = range(3)
-
-
-@kernel
-def _score(rows: Floats, links: Floats, unwatched: Floats, skills: Floats, scores: Floats) -> None:
-    end = 0
-    for i in range(len(rows)):
-        start, end = end, end + int(rows[i, 3])
-        scores[i] = projection = 0.0
-        if unwatched[i] <= 0:
-            continue
-        for j in range(start, end):
-            projection += links[j, 2] * skills[int(links[j, 0]), _THETA]
-        readiness = 1.0 / (1.0 + exp(rows[i, 0] - projection))
-        for j in range(start, end):
-            skill = int(links[j, 0])
-            gap = skills[skill, _TARGET] - skills[skill, _THETA]
-            if gap > -_OVERSHOOT:
-                room = 1.0 / (1.0 + exp(skills[skill, _THETA] - rows[i, 1]))
-                gain = min(unwatched[i] * links[j, 1] * readiness * room, gap + _TAPER)
-                worth = min(0.5 + (gap - gain / 2) / (2 * _TAPER), 1.0)
-                scores[i] += skills[skill, _WEIGHT] * gain * worth
-        scores[i] /= rows[i, 2] if readiness >= MIN_READINESS else 10.0 * rows[i, 2]
 
 
 class GainPlanner:
-    def __init__(self, model: AbilityModel) -> None:
-        self.model = model
-        self.index = SkillIndex(model.items)
+    def __init__(self, state: State, model: AbilityModel, teaching: Teaching) -> None:
+        self._state, self._model, self._teaching = state, model, teaching
+        self.index = SkillIndex(model.items, teaching, state.vocabulary.trainings)
 
     def plan(
-        self, ability: Ability, targets: Sequence[Target], trainings: int, route: Route
+        self, ability: Ability, targets: Sequence[Target], trainings: int, routes: Routes
     ) -> list[Step]:
-        now = self.model.theta(ability, [target.skill for target in targets])
-        failed = weak_skills(self.model, ability)
-        ranked = sorted(
-            (target.skill not in failed, target.weight * (theta - target.theta), target)
-            for target, theta in zip(targets, now, strict=True)
-            if target.theta - theta > CLOSED_GAP and target.skill in self.index.teaching
-        )
-        if not ranked:
+        weak = weak_skills(self._model, ability)
+        chosen = self._most_pressing(ability, targets, weak)
+        if not chosen:
             return []
-        draft = _Draft(self, ability, [entry[2] for entry in ranked[:_SKILLS_AT_ONCE]], route)
-        weak = next((skill for skill in failed if skill in draft.places), None)
-        if weak is not None:
-            draft.extend(trainings, weak)
-        while len(draft.planned) < trainings and draft.extend(trainings):
-            pass
-        return draft.steps
+        required, eligible = len(routes.head), routes.eligible
+        draft = self._draft(ability, chosen, weak, required + trainings)
+        draft.picks[:required, k.COURSE] = routes.head
+        count = k.choose(
+            draft, eligible.kernel_arrays(), eligible.line, self._state.columns.stage, required
+        )
+        skills = [target.skill for target in chosen]
+        return self._steps(ability, skills, draft.picks[required:count].tolist())
 
+    def _most_pressing(
+        self, ability: Ability, targets: Sequence[Target], weak: list[str]
+    ) -> list[Target]:
+        """The skills just failed, the latest first, and then the widest gaps."""
+        now = self._model.theta(ability, [target.skill for target in targets])
+        ranked = sorted(
+            (
+                [*weak, target.skill].index(target.skill),
+                target.weight * (theta - target.theta),
+                target,
+            )
+            for target, theta in zip(targets, now, strict=True)
+            if target.theta - theta > CLOSED_GAP and self._teaching.is_taught(target.skill)
+        )
+        return [entry[2] for entry in ranked[:_SKILLS_AT_ONCE]]
 
-class _Draft:
-    """A path being built, with the θ that the learner should have at its end."""
-
-    def __init__(
-        self, planner: GainPlanner, ability: Ability, targets: list[Target], route: Route
-    ) -> None:
-        self._model, self._index = planner.model, planner.index
-        self._ability, self._route = ability, route
-        self.steps: list[Step] = []
-        self.planned: set[str] = set()
-        self._asked: set[str] = set()
-        self._ids: list[str] = []
-        self.places: dict[str, slice] = {}
-        choices = [self._index.best_trainings(target.skill) for target in targets]
-        for target, own in zip(targets, choices, strict=True):
-            self.places[target.skill] = slice(len(self._ids), len(self._ids) + len(own.ids))
-            self._ids += own.ids
-        self._rows = np.concatenate([own.rows for own in choices])
-        self._links = np.concatenate([own.links for own in choices])
-        watched = ability.watched.get
-        self._unwatched = np.array([1.0 - watched(name, 0.0) for name in self._ids])
-        self._scores = np.empty(len(self._ids))
-
-        numbers, cell = self._index.skill_numbers, ability.state.item
-        self._skills = skills = np.zeros((len(numbers), 3))
-        skills[:, _THETA] = general = cell(0, MEAN)
+    def _draft(
+        self, ability: Ability, targets: list[Target], weak: list[str], places: int
+    ) -> k.Draft:
+        stocks = [self.index.best_trainings(target.skill) for target in targets]
+        teaching, courses, candidates, links = map(np.concatenate, zip(*stocks, strict=True))
+        candidates[:, k.COMPLETIONS] = self._state.counts[POPULARITY].get(courses)[:, 0]
+        for course in ability.viewed:
+            number = self._state.vocabulary.course(course)
+            candidates[courses == number, k.UNWATCHED] = 1 - ability.watched[course]
+        numbers, means = self.index.skill_numbers, ability.state[:, MEAN].tolist()
+        theta = np.full(len(numbers), means[0])
         for skill, row in ability.rows.items():
             if skill in numbers:
-                skills[numbers[skill], _THETA] = general + cell(row, MEAN)
-        for skill, theta, weight in targets:
-            skills[numbers[skill], _TARGET], skills[numbers[skill], _WEIGHT] = theta, weight
-        self._targets = {target.skill: target for target in targets}
+                theta[numbers[skill]] = means[0] + means[row]
+        aims = [
+            (
+                *(numbers[skill], aim, weight, skill in weak, ability.answers(skill) > 0),
+                *(len(stock.courses), len(stock.teaching)),
+            )
+            for (skill, aim, weight), stock in zip(targets, stocks, strict=True)
+        ]
+        return k.Draft(
+            np.array(aims, np.float64),
+            teaching,
+            courses,
+            candidates,
+            links,
+            theta,
+            target_of=np.full(len(numbers), -1),
+            ladders=np.zeros((len(targets), *k.LADDER_SHAPE), np.int64),
+            lengths=np.zeros(len(courses), np.int64),
+            picks=np.zeros((places, k.PICK_WIDTH)),
+        )
 
-    def extend(self, limit: int, weak: str | None = None) -> bool:
-        """Add the best training, or the best for a skill just failed. False if there is none."""
-        found = self._best(self.places[weak] if weak else slice(0, None))
-        if not found:
-            return False
-        # A higher level that the learner is not ready for would be no step back.
-        is_higher = weak and self._model.catalog.stage(found[0]) > 1
-        if is_higher and is_unready(self._model, self._ability, found[0]):
-            return False
-        for training_id in found[: limit - len(self.planned)]:
-            self.planned.add(training_id)
-            if training_id in self._ids:
-                self._unwatched[self._ids.index(training_id)] = 0
-            skill, theta = self._take(self._model.items.training(training_id), weak)
-            if training_id != found[-1]:
-                self.steps.append(study(training_id, "prerequisite", found[-1]))
+    def _steps(self, ability: Ability, skills: list[str], picks: list[list[float]]) -> list[Step]:
+        """In the order of their levels, each with its reason and a check near the θ reached."""
+        ids, steps, asked = self._state.vocabulary.trainings.ids, list[Step](), set[str]()
+        by_course = {ids[int(pick[k.COURSE])]: pick for pick in picks}
+        for course in in_level_order(self._teaching, by_course, skills):
+            number, leads_to, target, theta, is_step_back = by_course[course]
+            if leads_to != number:
+                steps.append(study(course, "prerequisite", ids[int(leads_to)]))
                 continue
-            self.steps.append(study(training_id, "step_back" if weak else "gap", weak or skill))
+            skill = skills[int(target)]
+            steps.append(study(course, "step_back" if is_step_back else "gap", skill))
             level = theta - _CHECK_MARGIN
-            if question := self._index.question(skill, level, self._ability.answered, self._asked):
-                self._asked.add(question)
-                self.steps.append(check(question, skill))
-        return True
-
-    def _best(self, among: slice) -> Sequence[str]:
-        """The best route that the rules allow. Missing prerequisites add to a training's cost."""
-        _score(self._rows, self._links, self._unwatched, self._skills, self._scores)
-        scores = self._scores[among]
-        routes: dict[int, Sequence[str]] = {}
-        while scores[place := int(scores.argmax())] > 0:
-            if place in routes:
-                return routes[place]
-            training_id = self._ids[among.start + place]
-            found = () if training_id in self.planned else self._route(training_id, self.planned)
-            if len(found) == 1:
-                return found
-            if not found:
-                self._unwatched[among.start + place] = scores[place] = 0
-            else:
-                routes[place] = found
-                cost = self._index.cost
-                scores[place] *= (cost(training_id) / sum(map(cost, found))) ** 0.5
-        return ()
-
-    def _take(self, item: Item, weak: str | None) -> tuple[str, float]:
-        """Move θ by the training's gain. Returns the target it helps most, and its new θ."""
-        numbers, cell = self._index.skill_numbers, self._skills.item
-        theta = self._model.theta(self._ability, item.skills)
-        for place, skill in enumerate(item.skills):
-            if skill in numbers:
-                theta[place] = cell(numbers[skill], _THETA)
-        projection = sum(need * value for need, value in zip(item.needs[1:], theta, strict=True))
-        share = _chance(projection - item.difficulty) * (1 - self._ability.watched.get(item.id, 0))
-        most, helped = -inf, ("", 0.0)
-        for skill, before, gain in zip(item.skills, theta, item.gains[1:], strict=True):
-            if gain and skill in numbers:
-                after = before + share * gain * _chance(item.ceiling - before)
-                self._skills[numbers[skill], _THETA] = after
-                target = self._targets.get(skill)
-                if target and weak in (None, skill):
-                    closed = min(after, target.theta + _OVERSHOOT) - before
-                    if closed > most:
-                        most, helped = closed, (skill, after)
-        return helped
-
-
-def _chance(logit: float) -> float:
-    return 1 / (1 + exp(min(-logit, 30)))
+            if question := self.index.question(skill, level, ability.answered, asked):
+                asked.add(question)
+                steps.append(check(question, skill))
+        return steps

@@ -16,7 +16,9 @@ from trainrec_state.facts.fact import Fact, Kind
 from trainrec_state.models.ability.filter_input import Ability
 from trainrec_state.models.ability.model import AbilityModel
 from trainrec_state.numeric.arrays import Floats
-from trainrec_state.paths.ability.steps import Route, Step, Target, check, study
+from trainrec_state.paths.ability.levels import in_level_order
+from trainrec_state.paths.ability.steps import Routes, Step, Target, check, study
+from trainrec_state.paths.ability.teaching import Teaching
 
 NEIGHBOURS = 20
 _SKILLS_COMPARED = 10
@@ -60,8 +62,8 @@ def _peer(model: AbilityModel, history: Sequence[Fact]) -> Peer | None:
 
 
 class SarlrPlanner:
-    def __init__(self, model: AbilityModel, peers: Sequence[Peer]) -> None:
-        self.model, self._peers = model, peers
+    def __init__(self, model: AbilityModel, peers: Sequence[Peer], teaching: Teaching) -> None:
+        self.model, self._peers, self._teaching = model, peers, teaching
         self._studied: dict[str, list[int]] = {}
         for number, peer in enumerate(peers):
             taught = {
@@ -72,7 +74,7 @@ class SarlrPlanner:
         self._index = lru_cache(256)(self._build_index)
 
     def plan(
-        self, ability: Ability, targets: Sequence[Target], trainings: int, route: Route
+        self, ability: Ability, targets: Sequence[Target], trainings: int, routes: Routes
     ) -> list[Step]:
         """If the rules leave nothing of the best neighbour's path, the next best is used."""
         known = (target.skill for target in targets if target.skill in self._studied)
@@ -83,7 +85,7 @@ class SarlrPlanner:
         theta = self.model.theta(ability, skills)
         near = np.atleast_1d(tree.query(theta, min(NEIGHBOURS, len(peers)))[1])
         for place in near[np.argsort(-gained[near], kind="stable")]:
-            if steps := self._follow(peers[place], ability, set(skills), trainings, route):
+            if steps := self._follow(peers[place], ability, set(skills), trainings, routes):
                 return steps
         return []
 
@@ -96,10 +98,10 @@ class SarlrPlanner:
         return peers, KDTree(start), np.linalg.norm(np.maximum(end - start, 0), axis=1)
 
     def _follow(
-        self, peer: Peer, ability: Ability, wanted: set[str], trainings: int, route: Route
+        self, peer: Peer, ability: Ability, wanted: set[str], trainings: int, routes: Routes
     ) -> list[Step]:
-        steps: list[Step] = []
-        planned: set[str] = set()
+        # Each training, with the checks that follow it.
+        planned: dict[str, list[Step]] = {}
         asked: set[str] = set()
         for is_question, name, skills in peer.path:
             if wanted.isdisjoint(skills) or name in (asked if is_question else planned):
@@ -107,11 +109,11 @@ class SarlrPlanner:
             if not is_question:
                 if len(planned) == trainings:
                     break
-                for needed in route(name, planned)[: trainings - len(planned)]:
-                    planned.add(needed)
+                for needed in routes(name, planned)[: trainings - len(planned)]:
                     why = ("peer_path", "") if needed == name else ("prerequisite", name)
-                    steps.append(study(needed, *why))
+                    planned[needed] = [study(needed, *why)]
             elif planned and len(asked) < 3 * len(planned) and name not in ability.answered:
                 asked.add(name)
-                steps.append(check(name, skills[0]))
-        return steps
+                planned[next(reversed(planned))].append(check(name, skills[0]))
+        ordered = in_level_order(self._teaching, planned, wanted)
+        return [step for course in ordered for step in planned[course]]

@@ -1,47 +1,43 @@
 """For each skill, its best trainings and its questions. A plan reads nothing else."""
 
 from bisect import bisect
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Container
 from functools import cached_property
 from heapq import nsmallest
-from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from trainrec_state.models.ability.items import Item, Items, taught_skills
-from trainrec_state.numeric.arrays import Floats
+from trainrec_state.facts.vocabulary import Names
+from trainrec_state.models.ability.items import Item, Items
+from trainrec_state.numeric.arrays import Floats, Ints
+from trainrec_state.paths.ability import kernels as k
+from trainrec_state.paths.ability.teaching import Teaching
 
-_PER_STAGE = 8
+_PER_STAGE = 24
 _QUESTIONS_TRIED = 40
 # Every training costs some effort to start, however short it is.
-_OVERHEAD_MINUTES = 480.0
+_OVERHEAD_MINUTES = 1440.0
 _USUAL_MINUTES = 60.0
-_LEAST_USUAL_GAIN = 0.1
+# A training that seems to teach nothing may still be the only way up to the next level.
+_LEAST_GAIN = 0.01
 
 
 class SkillTrainings(NamedTuple):
-    """`rows` holds each training's threshold, ceiling, cost and count of links. A link is a skill's
-    number, gain and need."""
+    """The numbers of all courses that teach a skill, and the kernel's tables of the best."""
 
-    ids: list[str]
-    rows: Floats
+    teaching: Ints
+    courses: Ints
+    candidates: Floats
     links: Floats
 
 
 class SkillIndex:
-    def __init__(self, items: Items) -> None:
-        self._items = items
+    def __init__(self, items: Items, teaching: Teaching, courses: Names) -> None:
+        self._items, self._teaching, self._courses = items, teaching, courses
         self._by_skill: dict[str, SkillTrainings] = {}
         self.skill_numbers: dict[str, int] = {}
-        self.teaching: dict[str, list[str]] = {}
-        self.skills_of_group: dict[str, Counter[str]] = defaultdict(Counter)
-        for training_id, training in items.catalog.trainings.items():
-            if not training.retired:
-                for skill in taught_skills(items.catalog, training_id):
-                    self.teaching.setdefault(skill, []).append(training_id)
-                    self.skills_of_group[training.group][skill] += 1
 
     def cost(self, training_id: str) -> float:
         minutes = self._items.catalog.training(training_id).duration_minutes
@@ -76,35 +72,47 @@ class SkillIndex:
                 by_skill[skill].append((item.difficulty / item.discrimination, item.id))
         return {skill: sorted(rows) for skill, rows in by_skill.items()}
 
-    def _doubt(self, training_id: str) -> float:
-        """Stronger learners choose higher levels, and the fit cannot take all of that out of the
-        gains. So differences between levels count for less than those within one."""
-        return sqrt(max(self._items.usual_gain(training_id), _LEAST_USUAL_GAIN))
-
     def _stock(self, skill: str) -> SkillTrainings:
         def rank(item: Item) -> tuple[float, float, str]:
-            gain = item.gains[1 + item.skills.index(skill)]
-            return -gain / self.cost(item.id), -item.support, item.id
+            return -self._gain(item, skill) / self.cost(item.id), -item.support, item.id
 
-        by_stage = defaultdict(list)
-        for training_id in self.teaching[skill]:
-            stage = self._items.catalog.stage(training_id)
-            by_stage[stage].append(self._items.training(training_id))
+        catalog, by_stage = self._items.catalog, defaultdict(list)
+        for course in self._teaching.courses(skill):
+            if not catalog.trainings[course].retired:
+                by_stage[catalog.stage(course)].append(self._items.training(course))
         best = [item for items in by_stage.values() for item in nsmallest(_PER_STAGE, items, rank)]
         best.sort(key=lambda item: (-item.support, item.id))
-        numbers = self.skill_numbers
-        rows = [
+        links = [self._links(item, skill) for item in best]
+        candidates = np.zeros((len(best), k.CANDIDATE_WIDTH))
+        candidates[:, k.UNWATCHED] = 1
+        candidates[:, : k.LINKS + 1] = [
+            (catalog.stage(item.id), item.difficulty, item.ceiling, self.cost(item.id), len(own))
+            for item, own in zip(best, links, strict=True)
+        ]
+        return SkillTrainings(
+            np.sort(self._courses.find(self._teaching.courses(skill))),
+            self._courses.find(item.id for item in best).astype(np.int64),
+            candidates,
+            np.array([link for own in links for link in own], np.float64),
+        )
+
+    def _links(self, item: Item, skill: str) -> list[tuple[int, float, float, bool]]:
+        taught, numbers = {skill, *item.skills[: item.taught]}, self.skill_numbers
+        needs = dict(zip(item.skills, item.needs[1:], strict=True))
+        if skill not in item.skills[: item.taught]:
+            needs = {skill: 1.0}
+        return [
             (
-                item.difficulty,
-                item.ceiling,
-                self.cost(item.id) * self._doubt(item.id),
-                len(item.skills),
+                numbers.setdefault(name, len(numbers)),
+                self._gain(item, name) if name in taught else 0.0,
+                need,
+                name in taught,
             )
-            for item in best
+            for name, need in needs.items()
         ]
-        links = [
-            (numbers.setdefault(name, len(numbers)), item.gains[place], item.needs[place])
-            for item in best
-            for place, name in enumerate(item.skills, 1)
-        ]
-        return SkillTrainings([item.id for item in best], np.array(rows), np.array(links))
+
+    def _gain(self, item: Item, skill: str) -> float:
+        """A skill that only the title or the group names has no gain of its own."""
+        if skill not in item.skills[: item.taught]:
+            return self._items.usual_gain(item.id)
+        return max(item.gains[1 + item.skills.index(skill)], _LEAST_GAIN)

@@ -20,11 +20,6 @@ def skill_targets(model: AbilityModel, skills: Iterable[str], weight: float = 1.
     ]
 
 
-def role_targets(model: AbilityModel, role: str) -> list[Target]:
-    """Empty until enough people hold the role."""
-    return [Target(skill, *profile) for skill, profile in model.roles.get(role, {}).items()]
-
-
 def is_mastered(model: AbilityModel, ability: Ability, skills: Sequence[str]) -> bool:
     """Whether there are skills, and the learner has shown every one of them."""
     if not skills or not all(skill in ability.rows for skill in skills):
