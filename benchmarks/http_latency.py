@@ -10,6 +10,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -97,6 +98,7 @@ def time_reads(client: Client, learner: Pick, training: Pick, project: Pick, req
         "Training": lambda: f"/api/trainings/{escaped(training())}",
         "Project": lambda: f"/api/projects/{escaped(project())}",
         "Project's skills": lambda: f"/api/projects/{escaped(project())}/skills",
+        "Compliance": lambda: "/api/compliance?order=due_at&limit=1000",
         "Overview": lambda: "/api/overview",
         "Activity": lambda: "/api/activity",
         "Metrics": lambda: "/metrics",
@@ -140,23 +142,51 @@ def time_writes(client: Client, learner: Pick, training: Pick, requests: int) ->
     report("Post an event, while the files are purged", posts)
 
 
-def time_pages(client: Client, entries: dict[str, Pick]) -> None:
-    """From opening the address in a new tab until every part is drawn."""
+def time_pages(client: Client, pages: dict[str, Pick], learner: Pick) -> None:
+    """From opening the address in a new tab until every part is drawn.
+
+    Lists are asked for meanwhile, since they wait for the same thread as the stream does.
+    """
     from playwright.sync_api import sync_playwright
 
-    drawn = "() => document.querySelector('h2') && !document.querySelector('[aria-busy]')"
-    with sync_playwright() as playwright:
+    drawn = "() => document.querySelector('h1') && !document.querySelector('[aria-busy]')"
+    waits: list[Timing] = []
+    is_done = threading.Event()
+
+    def ask_for_lists() -> None:
+        other = Client(client.port, client.pid)
+        while not is_done.wait(0.05):
+            waits.append(other.time(f"/api/learners/{escaped(learner())}/next-trainings"))
+
+    with sync_playwright() as playwright, ThreadPoolExecutor() as pool:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for section, pick in entries.items():
-            timings = []
-            for _ in range(5):
-                page = browser.new_page()
-                cpu, started = client.cpu_seconds(), time.perf_counter()
-                page.goto(f"http://127.0.0.1:{client.port}/#/{section}/{escaped(pick())}")
-                page.wait_for_function(drawn)
-                timings.append((time.perf_counter() - started, client.cpu_seconds() - cpu))
-                page.close()
-            report(f"Page: {section or 'overview'}", timings)
+        asking = pool.submit(ask_for_lists)
+        try:
+            for name, pick in pages.items():
+                timings = []
+                for _ in range(5):
+                    page = browser.new_page()
+                    cpu, started = client.cpu_seconds(), time.perf_counter()
+                    page.goto(f"http://127.0.0.1:{client.port}/#/{pick()}")
+                    page.wait_for_function(drawn)
+                    timings.append((time.perf_counter() - started, client.cpu_seconds() - cpu))
+                    page.close()
+                report(f"Page: {name}", timings)
+        finally:
+            is_done.set()
+        asking.result()
+    report("List, while pages are drawn", waits)
+
+
+def page_addresses(learner: Pick, training: Pick, project: Pick) -> dict[str, Pick]:
+    sections = ["learners", "projects", "trainings", "compliance", "rules", "impact", "attention"]
+    return {
+        "overview": lambda: "",
+        **{name: lambda name=name: name for name in sections},
+        "a person": lambda: f"learners/{escaped(learner())}",
+        "a project": lambda: f"projects/{escaped(project())}",
+        "a training": lambda: f"trainings/{escaped(training())}",
+    }
 
 
 def escaped(text: str) -> str:
@@ -183,10 +213,9 @@ def main(state: Path, requests: int, pages: bool) -> None:
                 "| ms | Requests | First | Median | p99 | CPU median | CPU p99 |\n|---|"
                 + "--:|" * 6
             )
+            if pages:  # First, so that the first of each is the service's first.
+                time_pages(client, page_addresses(learner, training, project), learner)
             time_reads(client, learner, training, project, requests)
-            if pages:
-                entries: dict[str, Pick] = {"learners": learner, "trainings": training}
-                time_pages(client, entries | {"projects": project, "": lambda: ""})
             time_writes(client, learner, training, requests)
 
 

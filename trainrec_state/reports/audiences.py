@@ -11,7 +11,7 @@ from trainrec_state.audience import Audience
 from trainrec_state.facts.spelling import caseless
 from trainrec_state.messages import Message
 from trainrec_state.reports.matching import folded, words_of
-from trainrec_state.reports.people import Who, chosen, person_known_as
+from trainrec_state.reports.people import Who, chosen, manager_names, person_known_as
 from trainrec_state.reports.roster import Roster
 from trainrec_state.reports.slices import WHOLE, Sliced, each, in_slices
 from trainrec_state.reports.sources import Sources
@@ -21,6 +21,7 @@ _MANAGER = "manager_id"
 
 class Reach(Message):
     audience: Audience = Field(description="As it was understood.")
+    managers: dict[str, str] = Field(description="The name for each of its `manager_id` values.")
     people: int = Field(description="The active learners who are in it now.")
     everyone: int
     completed: int | None = Field(description="How many of `people` ever completed the course.")
@@ -51,6 +52,7 @@ def reach(
             yield None
     return Reach(
         audience=audience,
+        managers=manager_names(sources, audience),
         people=len(people),
         everyone=sources.roster.headcounts[0],
         completed=completed if course else None,

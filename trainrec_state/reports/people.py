@@ -109,6 +109,12 @@ def manager_of(sources: Sources, person: Person) -> Named | None:
     return None
 
 
+def manager_names(sources: Sources, audience: Audience) -> dict[str, str]:
+    """Of the managers that an audience names by id or address."""
+    managers = {one: person_known_as(sources, one) for one in audience.get("manager_id", ())}
+    return {named: one.name for named, one in managers.items() if one and one.name}
+
+
 def as_found(sources: Sources, person: Person) -> FoundLearner:
     vocabulary = sources.state.vocabulary
     return FoundLearner(

@@ -9,6 +9,7 @@ from pydantic import Field
 from trainrec_state.audience import Audience
 from trainrec_state.facts.fact import NEVER, Kind, to_datetime
 from trainrec_state.messages import Message
+from trainrec_state.reports.people import manager_names
 from trainrec_state.reports.slices import Sliced, each
 from trainrec_state.reports.sources import Sources
 from trainrec_state.reports.trainings import given_time
@@ -28,6 +29,7 @@ class RuleReport(Message):
     effect: str
     trainings: list[RuleTraining]
     audience: Audience
+    managers: dict[str, str] = Field(description="The name for each of its `manager_id` values.")
     starts_at: datetime | None
     ends_at: datetime | None
     due_at: datetime | None
@@ -91,6 +93,7 @@ def _report(sources: Sources, now: int, rule_id: str) -> RuleReport:
             for one in rule.training_ids
         ],
         audience=audience,
+        managers=manager_names(sources, audience),
         starts_at=given_time(rule.starts_at),
         ends_at=given_time(rule.ends_at),
         due_at=given_time(rule.due_at),

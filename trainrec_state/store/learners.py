@@ -30,12 +30,12 @@ class LearnerStore:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._recent: dict[bytes, Learner] = {}
-        self._written: set[bytes] | None = None
+        self._watchers: list[set[bytes]] = []
 
     def watch(self) -> set[bytes]:
-        """Gains the key of whoever is written or removed from now on. There is one watcher."""
-        self._written = set()
-        return self._written
+        """Gains the key of whoever is written or removed from now on."""
+        self._watchers.append(set())
+        return self._watchers[-1]
 
     def keys(self, prefix: bytes) -> list[bytes]:
         return [prefix + rest for rest in self._keys_under(LEARNERS + prefix)]
@@ -101,8 +101,8 @@ class LearnerStore:
         if len(self._recent) >= _MAX_RECENT:
             self._recent.clear()
         self._recent[key] = learner
-        if self._written is not None:
-            self._written.add(key)
+        for written in self._watchers:
+            written.add(key)
         for event_id in _event_ids(facts):
             batch.put(_event_prefix(event_id) + key, b"")
 
@@ -111,8 +111,8 @@ class LearnerStore:
         if learner.email:
             batch.delete(_address_prefix(learner.email) + key)
         self._recent.pop(key, None)
-        if self._written is not None:
-            self._written.add(key)
+        for written in self._watchers:
+            written.add(key)
         for chunk_key in _chunk_keys(key, 0, learner.chunks):
             batch.delete(chunk_key)
         for event_id in _event_ids(facts):

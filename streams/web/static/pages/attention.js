@@ -1,5 +1,6 @@
 // What needs a person: dead letters to mend, gaps in the input, and the catalogue's problems.
 import { card, disclosure, empty, failed, heading, quietButton, text } from "../parts/basics.js";
+import { TIME } from "../parts/columns.js";
 import { h, redraw } from "../parts/dom.js";
 import { capital, count } from "../parts/format.js";
 import { column, list, servedList } from "../parts/list.js";
@@ -8,7 +9,6 @@ import { get, mayManage, request } from "../shell/api.js";
 import { feed, refresh } from "../shell/live.js";
 import { recall, remember } from "../shell/memory.js";
 
-const TIME = column("Time", (one) => moment(one.at));
 const LETTER = [TIME, column("Source", (one) => one.source), column("Problem", (one) => one.error), column("Input", (one) => one.payload)];
 
 export async function page() {

@@ -1,5 +1,6 @@
 import { address, card, code, disclosure, empty, heading, stat } from "../parts/basics.js";
 import { bars, columns, flowChart, trainingBar, weekCard } from "../parts/charts.js";
+import { TIME } from "../parts/columns.js";
 import { h } from "../parts/dom.js";
 import { LEAST_FOR_PERCENT, capital, count, duration, number, outOf, share, sum } from "../parts/format.js";
 import { column, list, numberColumn, servedList } from "../parts/list.js";
@@ -16,8 +17,8 @@ export async function page() {
     heading("Overview", "Learning across the organisation"),
     h(".stack",
       overview.show(firstSteps, (own) => own.learners),
-      overview.show(catalogue, (own) => own.catalog_problems),
-      activity.show(incidents, (own) => own.incidents),
+      overview.show(notice("catalogue problem"), (own) => own.catalog_problems.length),
+      activity.show(notice("incident"), (own) => own.incidents.length),
       h(".stats", overview.show(totals), activity.show(health)),
       h(".grid",
         card("Flows between technology groups", null, overview.show(flows, (own) => own.flows), flowTable()),
@@ -32,8 +33,8 @@ const firstSteps = (learners) =>
     "Export a completion report from your LMS and ", h("a", { href: address("import") }, "import it"),
     ". Or have the LMS post to ", code("/api/events"), " or ", code("/xapi/statements"), ". This page then fills by itself."));
 
-const catalogue = (rows) =>
-  rows.length > 0 && card("The catalogue needs attention", null, list({ name: "Catalogue problems", rows, size: 3, columns: [column("Problem", capital)] }));
+const notice = (what) => (size) =>
+  size > 0 && h("p.notice", `${count(size, what)} ${size > 1 ? "need" : "needs"} attention. `, h("a", { href: address("attention") }, "Have a look"));
 
 const totals = (overview) => [
   stat("People", number(overview.learners), overview.projects > 0 && `on ${count(overview.projects, "project")}`),
@@ -89,12 +90,6 @@ function live({ applied, events, messages, bucket_seconds: seconds, started_at: 
     ]
     : empty(`No events in the last ${minutes} minutes`, "Point your LMS at ", code("/xapi/statements"), " or ", code("/api/events"), " to see them arrive."));
 }
-
-const TIME = column("Time", (one) => moment(one.at));
-
-const incidents = (rows) =>
-  rows.length > 0 && card("Needs attention", "Lost input, changed topics and failed work. The last 50 outlast a restart.",
-    list({ name: "Incidents", rows, size: 3, columns: [TIME, column("What happened", (one) => one.text)] }));
 
 function letters([rows, skipped, rejected]) {
   const reasons = Object.entries(skipped).sort((a, b) => b[1] - a[1]);

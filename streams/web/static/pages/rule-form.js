@@ -69,8 +69,8 @@ async function reachOf(pairs, trainingIds) {
   return { ...reach, pairs, completed };
 }
 
-const reachWords = ({ audience, pairs, people: reached, everyone, completed }) => [
-  h("p", h("strong", `It would reach ${people(reached)}`), ` of ${number(everyone)} today: `, text(audienceWords(audience).replace("Everyone", "everyone")), ". ",
+const reachWords = ({ audience, managers, pairs, people: reached, everyone, completed }) => [
+  h("p", h("strong", `It would reach ${people(reached)}`), ` of ${number(everyone)} today: `, pairs.length ? text(audienceWords(audience, managers)) : "everyone", ". ",
     reached > 0 && h("a", { href: peopleIn(pairs) }, "See who")),
   completed.map(([title, done]) => h("p.note", `${number(done)} of them ${done === 1 ? "has" : "have"} completed `, text(title), " before.")),
 ];

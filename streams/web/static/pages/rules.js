@@ -24,7 +24,7 @@ export const RULE = [
   fileColumn("Status", (rule) => STATUSES[rule.status][0]),
   column("Effect", (rule) => EFFECTS[rule.effect].label),
   column("Trainings", (rule) => rule.trainings.map((one) => one.title).join("; "), (rule) => rule.trainings.map((one) => h("span.block", namedTraining(one)))),
-  column("Audience", (rule) => audienceWords(rule.audience)),
+  column("Audience", (rule) => audienceWords(rule.audience, rule.managers)),
   column("Dates", (rule) => terms(rule).join("; "), (rule) => terms(rule).map((one) => h("span.block", one))),
   {
     title: "People", isNumeric: true, value: (rule) => rule.people,

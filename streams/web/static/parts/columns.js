@@ -2,7 +2,7 @@
 import { badge, link, nameOf, personLink, text, trainingLink } from "./basics.js";
 import { h } from "./dom.js";
 import { column, dateColumn, fileColumn, numberColumn } from "./list.js";
-import { now } from "./time.js";
+import { moment, now } from "./time.js";
 
 /** The address, or else the id, tells namesakes apart. */
 export const PERSON = [
@@ -15,6 +15,7 @@ export const PERSON = [
   fileColumn("E-mail", (one) => one.email),
 ];
 
+export const TIME = column("Time", (one) => moment(one.at));
 export const TRAINING = [column("Training", (one) => one.title, trainingLink), fileColumn("Training id", (one) => one.training_id)];
 export const COUNTED_TRAINING = [...TRAINING, column("Group", (one) => one.group), numberColumn("People", (one) => one.people)];
 

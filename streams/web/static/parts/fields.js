@@ -82,8 +82,11 @@ export const audienceOf = (pairs) =>
 
 export const audienceQuery = (pairs) => (pairs.length ? JSON.stringify(audienceOf(pairs)) : "");
 
-export const audienceWords = (audience) =>
-  Object.entries(audience).map(([key, values]) => `${keyWords(key)} is ${values.join(" or ")}`).join(", and ") || "Everyone";
+export function audienceWords(audience, managers = {}) {
+  const named = (key, value) => (key === "manager_id" && Object.hasOwn(managers, value) ? `${managers[value]} (${value})` : value);
+  const parts = Object.entries(audience).map(([key, values]) => `${keyWords(key)} is ${values.map((one) => named(key, one)).join(" or ")}`);
+  return parts.join(", and ") || "Everyone";
+}
 
 /** Keeps a list of `key=value`. Values of one key are alternatives, and every key must match. */
 export const audienceField = (label, kept) =>
@@ -96,8 +99,8 @@ export const audienceField = (label, kept) =>
     },
     async suggest(q) {
       if (/=\s*[^\s=]/.test(q)) {
-        const { audience, people: reached } = await get(["reach"], { audience: q });
-        return { options: [{ label: audienceWords(audience), note: people(reached), value: pairsOf(audience) }] };
+        const { audience, managers, people: reached } = await get(["reach"], { audience: q });
+        return { options: [{ label: audienceWords(audience, managers), note: people(reached), value: pairsOf(audience) }] };
       }
       const { total, traits } = await get(["traits"], { q: q.replace(/[=:]/g, " "), limit: SUGGESTED });
       const options = traits.map(({ key, value, name, people: reached }) =>
