@@ -3,8 +3,7 @@ import { address, button, card, code, disclosure, failed, heading, quietButton, 
 import { announce, h, redraw } from "../parts/dom.js";
 import { choice, field } from "../parts/fields.js";
 import { count, number } from "../parts/format.js";
-import { zone } from "../parts/time.js";
-import { authorization, get, mayManage, request } from "../shell/api.js";
+import { authorization, get, mayManage, request, service } from "../shell/api.js";
 import { changesCard } from "./import-changes.js";
 import { columnsCard, fileOf, recallColumns, rememberColumns } from "./import-columns.js";
 
@@ -18,7 +17,7 @@ let show = () => {};
 
 const blank = () => ({
   token: JSON.stringify(authorization()), files: [], columns: {}, report: null, error: null, isBusy: false, isStale: false, isForced: false,
-  settings: { source: "default", timezone: zone(), order: "", encoding: "", statuses: "", ...JSON.parse(localStorage.getItem(SETTINGS)) },
+  settings: { source: "default", timezone: service.status?.timezone ?? "UTC", order: "", encoding: "", statuses: "", ...JSON.parse(localStorage.getItem(SETTINGS)) },
 });
 
 export async function page() {
