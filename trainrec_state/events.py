@@ -313,7 +313,7 @@ class ExperimentUpserted(BaseEvent):
     topic = "catalog"
     type: Literal["experiment.upserted"] = "experiment.upserted"
     experiment_id: Id
-    arms: Annotated[list[Arm], Field(max_length=20)]
+    arms: Annotated[list[Arm], Field(max_length=50)]
     starts_at: PlannedTime
     ends_at: PlannedTime | None = None
 

@@ -1,8 +1,11 @@
 """Fitting the next model from the state alone."""
 
+from itertools import islice
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from trainrec_state.facts.histories import Histories
 from trainrec_state.methods import make_method
 from trainrec_state.methods.replaceable import find_replaceable
 from trainrec_state.models.assessed import fit_ability
@@ -31,4 +34,7 @@ def fit_model(state: State, in_service: Model, settings: Settings) -> Model:
                 parts[name] = fitted
         if arms:
             parts[ARMS] = {name: np.zeros(0) for name in arms}
+        for name in arms:  # Compiled here, its kernels need only be loaded beside the stream.
+            some = Histories.of(one for _, one in islice(state.learners.scan(), 20))
+            make_method(name, state, Model(parts)).rank(some, settings.list_length)
     return Model(parts, mark)

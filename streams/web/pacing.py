@@ -53,7 +53,7 @@ class Kept(Generic[T]):
 
     async def get(self, make: Callable[[], Awaitable[T]], changes: int, *, is_hurried: bool) -> T:
         is_behind = self._made is None or self._changes != changes
-        is_too_old = time.monotonic() > self._fresh_until + _PATIENCE_SECONDS
+        is_too_old = not is_hurried and time.monotonic() > self._fresh_until + _PATIENCE_SECONDS
         waits = self._seconds < _UNNOTICED_SECONDS or is_too_old
         if is_behind and self._making is None and (waits or time.monotonic() > self._fresh_until):
             self._making = asyncio.create_task(self._remake(make, changes))

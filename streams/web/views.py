@@ -79,6 +79,7 @@ class Views:
             await self.finish(self.reports.search())
         finally:
             self.prepared.set()
+        await self.finish(self.reports.experiments(self.today()))
         while True:
             started = time.thread_time()
             if self._is_awaited.is_set() or not self.service.not_ready():

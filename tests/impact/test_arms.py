@@ -14,6 +14,7 @@ from tests.sample_events import (
     rule,
     training,
 )
+from trainrec_state.events import ARM_METHODS
 from trainrec_state.facts.fact import to_fact
 from trainrec_state.methods.vtrain import VTrain
 
@@ -128,3 +129,14 @@ def test_new_shares_begin_it_anew_and_no_arms_end_it(engine, order):
 def test_an_unknown_method_is_refused_with_the_known_ones():
     with pytest.raises(Rejected, match=r"arms\.0\.method: should be one of none, ranker"):
         admit(experiment("x", {"rankr": 1}, 2))
+
+
+@pytest.mark.parametrize("company", [COMPANY, []])
+def test_every_method_can_serve_an_arm_from_the_first_day(open_engine, company):
+    engine = open_engine(nudge_days=0)
+    engine.apply([*company, experiment("x", dict.fromkeys(ARM_METHODS, 1), 0)], day(2))
+    assert engine.model.arm_methods == set(ARM_METHODS) - {"none", "ranker"}
+    for one in LEARNERS * bool(company):
+        found = engine.recommend(one, now=day(2))
+        if (method := found.arm.method) != "none":
+            assert ids(found) == ids(engine.recommend(one, method=method, now=day(2)))

@@ -59,7 +59,8 @@ def test_the_reading_token_is_offered_no_change(page, guarded):
     page.keyboard.press("Enter")
     page.get_by_text("Show it").first.click()
     expect(page.get_by_role("button", name="Send again")).to_have_count(0)
-    go(page, "Impact")
-    expect(page.locator("main form")).to_have_count(0)
+    for section in ("Impact", "Rules"):
+        go(page, section)
+        expect(page.locator("main form")).to_have_count(0)
     go(page, "Import")
     expect(page.locator("main")).to_contain_text("This token only reads")

@@ -1,7 +1,6 @@
 """Everyone whom an experiment assigned, and when they completed what."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 from more_itertools import chunked
@@ -9,6 +8,7 @@ from more_itertools import chunked
 from trainrec_state.facts.fact import DAY, NEVER, Kind
 from trainrec_state.facts.learner import STEP, Learner
 from trainrec_state.numeric.arrays import Floats, Ints
+from trainrec_state.reports.impact.results import Point
 from trainrec_state.reports.slices import Sliced
 from trainrec_state.rules.experiments import Run
 from trainrec_state.store.state import State
@@ -18,7 +18,8 @@ _EARLIER = 91 * DAY, 21 * DAY, 364 * DAY
 _LEARNERS_AT_ONCE = 200
 
 
-class People(NamedTuple):
+@dataclass
+class People:
     """`owners` and `times` have a place for each first completion."""
 
     ids: list[str]
@@ -26,6 +27,7 @@ class People(NamedTuple):
     left_at: Ints
     owners: Ints
     times: Ints
+    cohorts: "dict[Run, Cohort]" = field(default_factory=dict)
 
 
 def everyone(state: State) -> Sliced[People]:
@@ -62,6 +64,8 @@ class Cohort:
     earlier: Floats
     owners: Ints
     times: Ints
+    # Each arm at times that have passed, since a page asks again every few seconds.
+    past: dict[int, list[Point]] = field(default_factory=dict)
 
     def completions(self, until: int) -> Floats:
         counted = np.bincount(self.owners[self.times < until], minlength=len(self.arms))
@@ -74,18 +78,20 @@ class Cohort:
 
 
 def cohort_of(people: People, run: Run) -> Sliced[Cohort]:
+    if run in people.cohorts:
+        return people.cohorts[run]
     found: list[int] = []
     for ids in chunked(people.ids, 5 * _LEARNERS_AT_ONCE):
         found += map(run.arm_of, ids)
         yield None
     arms = np.where(people.left_at > run.start, np.array(found, np.int64), len(run.arms))
     ago = run.first_start - people.times
-    counts = [
-        np.bincount(people.owners[(ago > 0) & (ago <= span)], minlength=len(arms))
-        for span in _EARLIER
-    ]
+    counts = []
+    for span in _EARLIER:
+        counts.append(np.bincount(people.owners[(ago > 0) & (ago <= span)], minlength=len(arms)))
+        yield None
     earlier = np.column_stack((*counts, *np.sqrt(counts))).astype(np.float64)
     during = (people.times >= run.start) & (people.times < run.end)
-    return Cohort(
-        run.start, arms, people.came_at, earlier, people.owners[during], people.times[during]
-    )
+    owners, times = people.owners[during], people.times[during]
+    people.cohorts[run] = Cohort(run.start, arms, people.came_at, earlier, owners, times)
+    return people.cohorts[run]

@@ -81,25 +81,14 @@ def _measure(run: Run, people: People, until: int, status: Status) -> Sliced[lis
     cohort = yield from cohort_of(people, run)
     span = until - run.start
     step = DAY if span <= _MOST_POINTS * DAY else _WEEK * ceil(span / _WEEK / _MOST_POINTS)
-    series: list[list[Point]] = [[] for _ in run.arms]
-    for time in (*range(run.start + step, until - step // 8, step), until):
-        measurement = Measurement(run, cohort, time)
-        for place, points in enumerate(series):
+    times = range(run.start + step, until - step // 8, step)
+    for time in times:
+        if time not in cohort.past:
+            cohort.past[time] = Measurement(run, cohort, time).points(time)
             yield None
-            learners, mean, lift, margin = measurement.reading(place)
-            low, high = (
-                (None, None) if lift is None or margin is None else (lift - margin, lift + margin)
-            )
-            points.append(
-                Point(
-                    at=to_datetime(time - (time == until != run.end)),
-                    learners=learners,
-                    completions_per_learner=mean,
-                    lift=lift,
-                    low=low,
-                    high=high,
-                )
-            )
+    measurement = Measurement(run, cohort, until)
+    last = measurement.points(until - (until != run.end))
+    series = list(map(list, zip(*(cohort.past[time] for time in times), last, strict=True)))
     control = _arm(run, 0, series[0], status)
     small = SMALL_LIFT * control.completions_per_learner
     arms = [control, *(_arm(run, n, series[n], status, small) for n in range(1, len(series)))]

@@ -5,23 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainrec_state.facts.fact import DAY, NEVER
+from trainrec_state.facts.fact import DAY, NEVER, to_datetime
 from trainrec_state.reports.impact.cohort import Cohort
 from trainrec_state.reports.impact.intervals import Difference, boundary, difference, residuals
+from trainrec_state.reports.impact.results import Point
 from trainrec_state.rules.experiments import Run
 
 MAX_WEEKS = 104
 # A lift that is this many errors past the boundary is found four times in five.
 _POWER = 0.84
-
-
-class Reading(NamedTuple):
-    """`lift` and `margin` are None until both this arm and the control have a learner."""
-
-    learners: int
-    mean: float
-    lift: float | None
-    margin: float | None
 
 
 class Needs(NamedTuple):
@@ -49,15 +41,8 @@ class Measurement:
     def completions(self) -> float:
         return float(self._counts.sum())
 
-    def reading(self, arm: int) -> Reading:
-        own = self._counts[self._arms == arm]
-        mean = float(own.mean()) if len(own) else 0.0
-        if not arm:
-            return Reading(len(own), mean, 0.0, 0.0)
-        if not (len(own) and (self._arms == 0).any()):
-            return Reading(len(own), mean, None, None)
-        found = self._difference(arm)
-        return Reading(len(own), mean, found.lift, found.margin(self._boundary(self._days)))
+    def points(self, at: int) -> list[Point]:
+        return [self._point(arm, at) for arm in range(len(self._run.arms))]
 
     def needs(self, arm: int, share: float) -> Needs | None:
         """To show a lift that is this share of the control's completions.
@@ -65,8 +50,8 @@ class Measurement:
         Part of the variance comes from lasting differences between people. That part grows as
         fast as the lift does, so waiting does not help against it.
         """
-        lift = share * self.reading(0).mean
-        if not lift or self.reading(arm).lift is None:
+        lift = share * self._point(0, self._until).completions_per_learner
+        if not (lift and (self._arms == arm).any()):
             return None
         found, halfway = self._difference(arm), (self._run.start + self._until) // 2
         early = residuals(self._cohort.completions(halfway)[self._is_in], self._covariates)
@@ -85,6 +70,23 @@ class Measurement:
         )
         soonest = min(filter(None, (next(weeks, None), by_plan)), default=None)
         return Needs(ceil(len(self._arms) * shortfall(last_day) ** 2), soonest)
+
+    def _point(self, arm: int, at: int) -> Point:
+        own = self._counts[self._arms == arm]
+        lift = low = high = None if arm else 0.0
+        if arm and len(own) and (self._arms == 0).any():
+            found = self._difference(arm)
+            margin = found.margin(self._boundary(self._days))
+            lift, low, high = found.lift, found.lift - margin, found.lift + margin
+        mean = float(own.mean()) if len(own) else 0.0
+        return Point(
+            at=to_datetime(at),
+            learners=len(own),
+            completions_per_learner=mean,
+            lift=lift,
+            low=low,
+            high=high,
+        )
 
     def _difference(self, arm: int) -> Difference:
         return difference(self._left, self._counts > 0, self._arms == arm, self._arms == 0)

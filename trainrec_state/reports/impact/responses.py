@@ -59,8 +59,10 @@ def _count(state: State) -> Sliced[Responses]:
             titles[promotion.rule_id][catalog.title(name)] = None
     shown, started, completed = (Counter[tuple[bool, str]]() for _ in range(3))
     for key, learner in state.learners.scan():
-        facts = state.facts(learner) if learner.showings else ()
-        noted = noted_reasons(state.database, key) if facts else {}
+        yield None
+        if not learner.showings:
+            continue
+        facts, noted = state.facts(learner), noted_reasons(state.database, key)
         # For each course, the reasons (False) and promotions (True) that it has been shown under.
         seen, begun, done = (defaultdict[str, set[tuple[bool, str]]](set) for _ in range(3))
         for fact in facts:
@@ -73,9 +75,8 @@ def _count(state: State) -> Sliced[Responses]:
                 if course in seen and (fact.value or fact.kind is not Kind.VIEWED):
                     begun[course] |= seen[course]
                     done[course] |= seen[course] if fact.kind is Kind.COMPLETED else set()
-        for total, own in ((shown, seen), (started, begun), (completed, done)) if facts else ():
+        for total, own in ((shown, seen), (started, begun), (completed, done)):
             total.update(cause for causes in own.values() for cause in causes)
-        yield None
 
     def rows(is_rule: bool, labels: dict[str, str]) -> list[Response]:
         return [

@@ -5,7 +5,7 @@ import { audienceWords, pairsOf } from "../parts/fields.js";
 import { count, number, people } from "../parts/format.js";
 import { column, fileColumn, list } from "../parts/list.js";
 import { day } from "../parts/time.js";
-import { get, sendEvent } from "../shell/api.js";
+import { get, mayManage, sendEvent } from "../shell/api.js";
 import { pageFeed, refresh } from "../shell/live.js";
 import { EFFECTS, peopleIn, ruleForm } from "./rule-form.js";
 
@@ -34,7 +34,7 @@ export const RULE = [
 
 export async function page() {
   const rules = await pageFeed(() => get(["rules"]));
-  const outcome = h("div", { role: "status" });
+  const [outcome, canChange] = [h("div", { role: "status" }), await mayManage()];
 
   async function end(rule) {
     const warning = rule.source ? ` It came from the export “${rule.source}”, so take it out there too.` : "";
@@ -51,6 +51,6 @@ export async function page() {
   return h("div", heading("Who must, may and should take what", "Rules"),
     h(".stack",
       card("Rules", ["A project's own mandatory training is under ", h("a", { href: address("projects") }, "Projects"), "."], outcome,
-        rules.show((found) => list({ name: "All rules", rows: found.rules, size: 10, columns: [...RULE, action], none: empty("No rules yet", "Add the first one below.") }))),
-      ruleForm()));
+        rules.show((found) => list({ name: "All rules", rows: found.rules, size: 10, columns: canChange ? [...RULE, action] : RULE, none: empty("No rules yet", "Add the first one below.") }))),
+      canChange && ruleForm()));
 }
