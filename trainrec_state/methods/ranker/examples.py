@@ -16,11 +16,9 @@ from trainrec_state.numeric.arrays import Ints
 _LATEST_STEPS = 300_000
 _MOST_QUESTIONS = 100_000
 # The counts move on this many times, and so lag a question by a part of the period at most.
-_STAGES = 400
+_STAGES = 800
 _STEPS_PER_STAGE = 25
 _FIRST_STEP_WEIGHT = 0.3
-_RETURN_WEIGHT = 1.0
-_LATENESS = 1.0
 
 
 @dataclass(frozen=True)
@@ -53,10 +51,8 @@ def draw_questions(past: Past, random: np.random.Generator) -> Questions:
     asked = np.concatenate([steps, returns, returns])
     times = np.concatenate([previous, *earlier])
     # A learner's latest steps are most like their next one.
-    weights = (
-        np.where(is_first, _FIRST_STEP_WEIGHT, 1) / (everyone.ends[owners] - steps) ** _LATENESS
-    )
-    weights = np.concatenate([weights, *[weights[returns] * _RETURN_WEIGHT] * 2])
+    weights = np.where(is_first, _FIRST_STEP_WEIGHT, 1) / (everyone.ends[owners] - steps)
+    weights = np.concatenate([weights, weights[returns], weights[returns]])
     recent = np.flatnonzero(times >= past.times[-_LATEST_STEPS:][0])
     lots = random.exponential(size=len(recent)) / weights[recent]
     drawn = recent[np.argsort(lots, kind="stable")[:_MOST_QUESTIONS]]

@@ -98,6 +98,12 @@ def _sitting(s: Situation) -> Ints:
     return count
 
 
+def _takes_the_young(s: Situation) -> Floats:
+    age = s.recent_trends[:, Trend.AGE]
+    # An age is known only within the trends' horizon.
+    return s.habit((age > 0) & (age - s.days_ago < 21) & (s.days_ago < 200))
+
+
 _TAKERS = Term(tables.POPULARITY)
 _FOLLOWED = Term(tables.ENDS, counter=tables.FOLLOWED, weight=-1)
 # Every two of the last four trainings, and of the last three in the other order too.
@@ -219,6 +225,20 @@ FEATURES = (
     _learner("history", "is new", lambda s: s.recent[:, 0] == 0),
     _learner("history", "is short", lambda s: s.recent[:, 1] == 0),
     _learner("history", "last takers", lambda s: s.index.popularity[s.recent[:, 0]]),
+    _learner("habits", "takes the young", _takes_the_young),
+    _learner(
+        "habits",
+        "keeps to series",
+        lambda s: s.habit(np.isin(np.diff(s.recent_places, append=0), (-1, -2))),
+    ),
+    _learner(
+        "habits", "short visits", lambda s: s.habit(np.diff(s.minutes_before_last, append=0) > 60)
+    ),
+    _learner(
+        "habits",
+        "last trend",
+        lambda s: s.recent_trends[:, Trend.WEEKS, 0] * SHARE / s.trend_totals[:, Trend.WEEKS],
+    ),
     _learner("timing", "last gap", lambda s: s.minutes_before_last[:, 1]),
     _learner("timing", "sitting", _sitting),
     _learner("timing", "recent span", lambda s: s.minutes_before_last.max(axis=1) / (24 * 60)),

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from trainrec_state.counts.definitions import Definition
 from trainrec_state.methods.protocol import Evidence
-from trainrec_state.methods.ranker.kernels import AS_IS, OF_TAKERS
-from trainrec_state.methods.ranker.situation import NO_KEY, PROJECT, Situation
+from trainrec_state.methods.ranker.kernels import AS_IS, FIRST_KEY, OF_TAKERS
+from trainrec_state.methods.ranker.situation import NO_KEY, PROJECT, THIS_WEEK, Situation
 
 
 class Label(IntEnum):
@@ -102,6 +102,8 @@ class FeatureLayout:
             votes.append([*cast, *(if_new * one for one in cast)])
         self.probes, self.terms = np.array(probes, np.int64), np.array(terms, np.int64)
         self.weights, self.votes = np.array(weights, np.float32), np.array(votes, np.float64)
-        voting = np.flatnonzero(self.votes[:, 0])
+        # A total over the whole company would only tell the network the date.
+        is_personal = ~np.isin(self.probes[:, FIRST_KEY], (NO_KEY, THIS_WEEK))
+        voting = np.flatnonzero(self.votes[:, 0] * is_personal)
         # The first row of each table that votes says how much evidence there is of its kind.
         self.totalled = np.sort(voting[np.unique(self.probes[voting, 0], return_index=True)[1]])

@@ -11,7 +11,7 @@ from trainrec_state.facts.histories import VISIT_GAP, Histories, expand
 from trainrec_state.methods.ranker import kernels
 from trainrec_state.methods.ranker.catalog_index import MANDATORY, PROJECT_GROUPS, CatalogIndex
 from trainrec_state.methods.ranker.trends import Trend, Trends
-from trainrec_state.numeric.arrays import Floats, Ints
+from trainrec_state.numeric.arrays import Flags, Floats, Ints
 from trainrec_state.store.state import State
 
 _LOOKBACK = 12
@@ -75,13 +75,28 @@ class Situation:
     @cached_property
     def trends(self) -> Floats:
         """`[learner, trend, candidate]`."""
-        return self.trends_of(self.candidates)
+        return self._trends_of(self.candidates)
 
     @cached_property
     def trend_totals(self) -> Floats:
         return np.array([day.totals for day in self.days])[self.day_of]
 
-    def trends_of(self, trainings: Ints) -> Floats:
+    @cached_property
+    def recent_trends(self) -> Floats:
+        return self._trends_of(self.recent)
+
+    @cached_property
+    def days_ago(self) -> Floats:
+        days: Floats = (self.now[:, None] - self._at) / DAY
+        return days
+
+    def habit(self, holds: Flags) -> Floats:
+        """From 0 to 3, by the share of recent steps for which something holds."""
+        weights = self._taken * 0.85**_BACK
+        share: Floats = 3 * (holds * weights).sum(axis=1) / (weights.sum(axis=1) + 0.5)
+        return share
+
+    def _trends_of(self, trainings: Ints) -> Floats:
         found = np.empty((*trainings.shape, len(Trend)), np.float32)
         for number, day in enumerate(self.days):
             lines = self.day_of == number if len(self.days) > 1 else slice(None)
