@@ -1,5 +1,6 @@
-"""Hit rate at 5 of every method and baseline, on the public logs and the sample organisation."""
+"""The methods by the paper's protocol: on the logs in `--data`, or else on the simulated sample."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,43 +10,57 @@ from benchmarks.markdown_tables import page_option, publish, rate
 from benchmarks.protocol import DATA_SETS
 from streams.evaluation.next.baselines import BASELINES, require_libraries
 from streams.evaluation.next.log import read_log
-from streams.evaluation.next.results import MethodResult
+from streams.evaluation.next.results import SLICES, MethodResult
 from streams.evaluation.next.trial import Trial
 from streams.readers import ReadOptions
 from streams.simulation.organisation import write_organisation
+from trainrec_state.facts.fact import NEVER
 from trainrec_state.methods import METHODS
 from trainrec_state.settings import Settings
 
-NAMES = [*METHODS, *BASELINES]
+# benchmarks.hit_rates has the ranker on the public logs.
+NAMES = [name for name in (*METHODS, *BASELINES) if name != "ranker"]
+ON_THE_SAMPLE = "ranker", "next-frequent", "next-frequent-pc", "vtrain", "mdp-ensemble"
+SAMPLE_LEARNERS, SAMPLE_SEED = 10_000, 101
 
 
-def compare(files: list[Path]) -> dict[str, MethodResult]:
+def compare(files: list[Path], names: Sequence[str]) -> dict[str, MethodResult]:
     log, _ = read_log(files, ReadOptions())
-    ((_, comparison),) = Trial(log, NAMES, Settings()).hold_out([1])
+    ((_, comparison),) = Trial(log.until(NEVER), names, Settings()).hold_out([1])
     return {result.method: result for result in comparison.methods}
 
 
-@click.command(help=__doc__)
-@click.option("--data", required=True, type=click.Path(exists=True, path_type=Path), metavar="DIR")
-@click.option("--learners", default=30_000, show_default=True, help="Of the sample organisation.")
-@click.option("--seed", default=101, show_default=True, help="Of the sample organisation.")
-@page_option
-def main(data: Path, learners: int, seed: int, page: Path | None) -> None:
+def on_public_logs(data: Path) -> list[list[str]]:
     require_libraries()
-    columns = {name: (compare(sorted((data / name).iterdir())), "all") for name in DATA_SETS}
-    with TemporaryDirectory() as folder:
-        simulated = compare(write_organisation(Path(folder), learners, seed))
-    columns["Simulated"] = simulated, "all"
-    columns["Simulated, after a project change"] = simulated, "after_project_change"
-    scores = {name: [own[name].slices[key] for own, key in columns.values()] for name in NAMES}
-    timed, _ = columns[DATA_SETS[0]]
-    rows = [["Method", *columns, "Fit, s", "List, µs"]]
+    columns = [compare(sorted((data / name).iterdir()), NAMES) for name in DATA_SETS]
+    rows = [["Method", *DATA_SETS, "Fit, s", "List, µs"]]
     for name in NAMES:
-        rates = [rate(own.hit_rate.value) for own in scores[name]]
-        times = f"{timed[name].fit_seconds:.1f}", f"{timed[name].microseconds_per_list:.0f}"
+        rates, timed = [rate(own[name].overall.hit_rate.value) for own in columns], columns[0][name]
+        times = f"{timed.fit_seconds:.1f}", f"{timed.microseconds_per_list:.0f}"
         rows.append([f"`{name}`", *rates, *times])
-    rows.append(["Learners tested", *(f"{own.tested:,}" for own in scores[NAMES[0]]), "", ""])
-    publish("every_method", rows, page)
+    return rows
+
+
+def on_the_sample() -> list[list[str]]:
+    with TemporaryDirectory() as folder:
+        files = write_organisation(Path(folder), SAMPLE_LEARNERS, SAMPLE_SEED)
+        results = compare(files, ON_THE_SAMPLE)
+    rows = [["Simulated", "Tested", *(f"`{name}`" for name in ON_THE_SAMPLE)]]
+    for key in ("all", "after_project_change"):
+        scores = [results[name].slices[key] for name in ON_THE_SAMPLE]
+        rates = [rate(own.hit_rate.value) for own in scores]
+        rows.append([SLICES[key], f"{scores[0].tested:,}", *rates])
+    return rows
+
+
+@click.command(help=__doc__)
+@click.option("--data", type=click.Path(exists=True, path_type=Path), metavar="DIR")
+@page_option
+def main(data: Path | None, page: Path | None) -> None:
+    if data:
+        publish("every_method", on_public_logs(data), page)
+    else:
+        publish("methods_on_the_sample", on_the_sample(), page)
 
 
 if __name__ == "__main__":

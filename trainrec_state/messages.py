@@ -126,6 +126,11 @@ class LearningPath(LearnerMessage):
     groups: list[str] | None = Field(
         None, description="The project's, when this was made.", exclude_if=lambda own: own is None
     )
+    followed: bool = Field(
+        False,
+        exclude_if=lambda is_set: not is_set,
+        description="Its steps are being taken in order.",
+    )
 
 
 class Source(Message):

@@ -6,6 +6,7 @@ from tests.sample_events import (
     answered,
     completed,
     crowd,
+    day,
     event,
     ids,
     joined,
@@ -45,6 +46,12 @@ def test_a_new_group_is_sent_from_its_basics_and_then_kept(engine, open_engine, 
         for place, step in enumerate(path.steps[:-1], 1):
             kept = paths(engine.apply([completed(name, step.id, 2 + place / 10)]))[name]
             assert (kept.cause, ids(kept)) == ("progress", ids(path)[place:])
+
+
+def test_a_new_group_stays_on_a_path_that_time_alone_has_renewed(engine):
+    engine.apply([project("P", 1, groups=["Databases"])])
+    engine.apply([project("P", 2, groups=["Databases", "Java"])])
+    assert java_on(engine.path("plain", day(10))) == JAVA[:2]
 
 
 def test_a_group_that_is_taken_away_leaves_the_paths(engine):

@@ -16,7 +16,7 @@ from tests.sample_events import (
     retracted,
 )
 from trainrec_state.facts.fact import DAY
-from trainrec_state.paths.planner import LONG_AWAY, NEVER_BEGUN
+from trainrec_state.paths.planner import LONG_AWAY
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def engine(open_engine):
     """L is on the path B, C, D, though since it was planned most people go another way."""
     engine = open_engine(path_length=3, method="next-frequent")
     others = crowd("c", 4, "ABCDEFG") + crowd("q", 4, "UVW", "Q")
-    assert ids(paths(engine.apply([*others, *history("L", "A")]))["L"]) == ["B", "C", "D"]
+    assert ids(paths(engine.apply([*others, *history("L", "A", 0.99)]))["L"]) == ["B", "C", "D"]
     engine.apply(crowd("x", 40, "AXYZ") + crowd("y", 40, "BYZ"))
     engine.refresh()
     return engine
@@ -73,13 +73,18 @@ def test_what_does_not_touch_the_path_leaves_it_alone(engine):
     assert ids(engine.path("L")) == ["B", "C", "D"]
 
 
-def test_a_path_that_was_never_begun_follows_the_list_after_a_while(engine):
-    assert ids(engine.path("L", day(NEVER_BEGUN / DAY - 0.1))) == ["B", "C", "D"]
-    assert ids(engine.path("L", day(NEVER_BEGUN / DAY))) == ["X", "Y", "Z"]
+def test_a_path_that_was_never_begun_follows_the_list_once_the_visit_has_ended(engine):
+    assert ids(engine.path("L", day(1))) == ["B", "C", "D"]
+    assert ids(engine.path("L", day(1.1))) == ["X", "Y", "Z"]
+
+
+def test_taking_only_a_later_step_is_not_following_it(engine):
+    assert not paths(engine.apply([completed("L", "C", 1)]))["L"].followed
+    assert ids(engine.path("L", day(2))) != ["B", "D"]
 
 
 def test_a_followed_path_is_planned_afresh_only_for_someone_long_away(engine):
-    engine.apply([completed("L", "B", 1)], day(1))
+    assert paths(engine.apply([completed("L", "B", 1)], day(1)))["L"].followed
     sent = {at: paths(engine.apply([], day(at))).get("L") for at in range(2, 40)}
     ((at, path),) = [one for one in sent.items() if one[1]]
     assert (at > LONG_AWAY / DAY, path.cause, ids(path)[:2]) == (True, "backfill", ["Y", "Z"])

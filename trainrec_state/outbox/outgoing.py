@@ -45,6 +45,7 @@ class Message(msgspec.Struct, omit_defaults=True, gc=False):
     goal: Aim | None = None
     steps: list[ShownStep] | None = None
     arm: Assignment | None = None
+    followed: bool = False
     earlier: list[EarlierNudge] | None = None
     groups: tuple[str, ...] | None = None
 

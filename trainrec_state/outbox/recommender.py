@@ -184,6 +184,7 @@ class Recommender:
                         display.path(plan.steps),
                         arm,
                         groups=project_groups(self._state, one),
+                        followed=plan.is_followed,
                     ),
                     last,
                 )

@@ -1,21 +1,21 @@
 """Paths that start from the list and go on as people did, weighed by the MDPs' values."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from trainrec_state.counts.definitions import PAIRS, POPULARITY
+from trainrec_state.counts.definitions import PAIRS, PAIRS_LATELY, POPULARITY
 from trainrec_state.counts.table import Table
 from trainrec_state.lists.fallback import Fallback, wanted_groups
 from trainrec_state.models.mdp import Values
 from trainrec_state.models.model import Model
 from trainrec_state.numeric.arrays import Flags, Floats, Ints
 from trainrec_state.paths import kernels
-from trainrec_state.paths.levels import levelled_subjects
+from trainrec_state.paths.levels import Levels, levels_of
+from trainrec_state.paths.transitions import SUCCESSORS, Cache, Tables, empty_cache
 from trainrec_state.rules.eligibility import Eligibility
 from trainrec_state.rules.entries import BASIS, FIELDS, SOURCE, TRAINING, Candidates, RuleBasis
-from trainrec_state.rules.packing import Packed
 from trainrec_state.store.state import State
 
 # A learner whom nothing suits gets the path as it stands after this many tries.
@@ -38,14 +38,12 @@ class Offered(NamedTuple):
 
 
 class _Arrays(NamedTuple):
-    """By training, with room to spare. `successors` caches rows of `pairs`."""
+    """By training, with room to spare, for one revision of the catalogue and one set of tables."""
 
-    revision: int
-    pairs: Table
+    made_from: tuple[int, tuple[Table, ...]]
     values: Floats
-    subjects: Packed
-    floors: Ints
-    successors: Ints
+    levels: Levels
+    cache: Cache
 
 
 class LookAhead:
@@ -141,42 +139,37 @@ class LookAhead:
         passed_over: Ints,
         listed: int = 0,
     ) -> None:
-        held, columns = self._arrays(), self._state.columns
-        popularity, projects = self._state.counts[POPULARITY], eligibility.histories.current_project
+        columns, counts = self._state.columns, self._state.counts
+        tables = counts[PAIRS], counts[PAIRS_LATELY], counts[POPULARITY]
+        held, projects = self._arrays(tables), eligibility.histories.current_project
         offsets, groups = eligibility.rules.arrays.groups
-        size = kernels.CANDIDATES + kernels.SUCCESSORS * paths.shape[1]
-        pool, weights = np.zeros((size, FIELDS), np.int64), np.zeros((size, kernels.WEIGHT_COLUMNS))
+        size = kernels.CANDIDATES + SUCCESSORS * paths.shape[1]
         kernels.look_ahead(
             eligibility.kernel_arrays(),
-            (held.pairs.rows, held.pairs.arena, popularity.rows, popularity.arena),
-            (columns.group, columns.stage, columns.id_rank, *held.subjects),
-            held.values,
+            cast(Tables, tuple(array for table in tables for array in (table.rows, table.arena))),
+            held.cache,
+            held.levels,
+            (columns.group, columns.id_rank, held.values),
             _PREFERENCES,
-            (offsets[projects], offsets[projects + 1], groups),
+            (eligibility.times, passed_over, offsets[projects], offsets[projects + 1], groups),
             (*candidates,),
             listed,
-            passed_over,
-            (held.successors, held.floors, pool, weights),
+            np.zeros((size, FIELDS), np.int64),
+            np.zeros((size, kernels.WEIGHT_COLUMNS)),
             paths,
         )
 
-    def _arrays(self) -> _Arrays:
-        state, held = self._state, self._held
-        trainings, pairs = state.vocabulary.trainings, state.counts[PAIRS]
-        if (
-            held is None
-            or (held.revision, held.pairs) != (state.catalog.revision, pairs)
-            or len(held.values) < len(trainings)
-        ):
-            size, values = 2 * len(trainings), np.ones(2 * len(trainings))
-            values[: len(trainings)] = Values.of(self._model.parts.get("mdp"), trainings).onward
-            subjects = levelled_subjects(state, size)
+    def _arrays(self, tables: tuple[Table, ...]) -> _Arrays:
+        state, held, trainings = self._state, self._held, self._state.vocabulary.trainings
+        made_from = state.catalog.revision, tables
+        if held is None or held.made_from != made_from or len(held.values) < len(trainings):
+            size, onward = (
+                2 * len(trainings),
+                Values.of(self._model.parts.get("mdp"), trainings).onward,
+            )
+            values = np.ones(size)
+            values[: len(onward)] = np.maximum(onward, 1) ** _PREFERENCES.value
             held = self._held = _Arrays(
-                state.catalog.revision,
-                pairs,
-                values**_PREFERENCES.value,
-                subjects,
-                np.zeros(len(subjects[1]), np.int32),
-                np.zeros((size, 1 + kernels.SUCCESSORS, 2), np.int32),
+                made_from, values, levels_of(state, size), empty_cache(size)
             )
         return held

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import msgspec
 import numpy as np
 
-from trainrec_state.facts.fact import DAY
+from trainrec_state.facts.fact import DAY, to_micros
+from trainrec_state.facts.histories import VISIT_GAP
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import BITS, Trigger
 from trainrec_state.lists.display import Display
@@ -18,7 +19,7 @@ from trainrec_state.models.model import Model
 from trainrec_state.numeric.arrays import Flags
 from trainrec_state.paths.goal_steps import chosen_trainings, leads_to_goal
 from trainrec_state.paths.look_ahead import LookAhead, Offered, places_for_groups
-from trainrec_state.paths.regrouping import new_groups
+from trainrec_state.paths.regrouping import groups_served, new_groups
 from trainrec_state.rules.eligibility import Eligibility, LearnerEligibility
 from trainrec_state.rules.entries import TRAINING
 from trainrec_state.settings import Settings
@@ -32,9 +33,12 @@ _MAY_MOVE_ABILITY = BITS[Cause.ASSESSMENT] | BITS[Cause.COMPLETION] | BITS[Cause
 _MAY_MOVE_GOAL = BITS[Cause.PROJECT_CHANGE] | BITS[Cause.GOAL] | BITS[Cause.RETRACTION]
 _STEPS_WITHOUT_PATH = 6
 _FAILED, _RETRACTED = BITS[Cause.FAILED_ASSESSMENT], BITS[Cause.RETRACTION]
-# After so long without doing anything, a learner's path is planned afresh: one that they were
-# following or that ability calls for, and one that they never began.
-LONG_AWAY, NEVER_BEGUN = 30 * DAY, 7 * DAY
+# A path that is being followed, or that ability calls for, is kept through an absence this long.
+# Any other is kept only until the visit has ended, and then follows the list.
+LONG_AWAY = 30 * DAY
+# Whoever is told of a new path while they are away should find it unchanged when they look.
+_NEWS_BETWEEN_VISITS = Cause.PROJECT_CHANGE, Cause.CATALOG_CHANGE, Cause.RETIREMENT, Cause.EXPIRY
+_TIME_TO_READ = 7 * DAY
 
 
 class PathPlan(msgspec.Struct, gc=False):
@@ -43,6 +47,7 @@ class PathPlan(msgspec.Struct, gc=False):
     cause: Cause
     steps: list[Step] = []
     new_groups: tuple[str, ...] | None = None
+    is_followed: bool = False
 
 
 class PathPlanner:
@@ -132,14 +137,21 @@ class PathPlanner:
             return PathPlan(Cause.OFF_PATH)
         if causes & _RETRACTED:  # The path may rest on what was withdrawn.
             return PathPlan(Cause.RETRACTION)
-        is_followed = sent.cause == Cause.PROGRESS or has_adaptive_path(learner)
-        away = eligibility.times[line] - (learner.active_at or learner.first_at)
-        if not trigger.completed and away >= (LONG_AWAY if is_followed else NEVER_BEGUN):
-            return PathPlan(trigger.cause)
         remaining = self._remaining(eligibility[line], sent.steps, trigger.answered)
         if learner.goal and self._misses_goal(eligibility[line], sent.steps, remaining):
             return PathPlan(Cause.GOAL)
-        return PathPlan(Cause.PROGRESS, remaining) if remaining else PathPlan(Cause.PATH_FINISHED)
+        if not remaining:
+            return PathPlan(Cause.PATH_FINISHED)
+        # Whoever takes a later step first may only have happened on it.
+        taken = len(sent.steps) - len(remaining)
+        is_followed = remaining == sent.steps[taken:] if taken else sent.followed
+        patience = LONG_AWAY if is_followed or has_adaptive_path(learner) else VISIT_GAP
+        kept_until = (learner.active_at or learner.first_at) + patience
+        if sent.cause in _NEWS_BETWEEN_VISITS:
+            kept_until = max(kept_until, to_micros(sent.at) + _TIME_TO_READ)
+        if eligibility.times[line] >= kept_until:
+            return PathPlan(trigger.cause, [], groups_served(self._state, remaining))
+        return PathPlan(Cause.PROGRESS, remaining, is_followed=is_followed)
 
     def _misses_goal(
         self, eligible: LearnerEligibility, sent: Sequence[Step], remaining: Sequence[Step]
@@ -230,7 +242,7 @@ class PathPlanner:
             if plan.steps and _first_choice(plan.steps) == _first_choice(steps):
                 plan.cause = Cause.PROGRESS  # Nothing suits the learner better.
             else:
-                plan.steps = steps
+                plan.steps, plan.is_followed = steps, False
 
 
 def _first_choice(steps: Sequence[Step]) -> str | None:

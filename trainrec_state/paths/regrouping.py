@@ -1,8 +1,10 @@
 """What a change of a project's groups means for the paths that were planned before it."""
 
+from collections.abc import Sequence
+
 from trainrec_state.facts.learner import Learner
 from trainrec_state.paths.goal_steps import chosen_trainings, leads_to_goal
-from trainrec_state.store.sent import LastMessage
+from trainrec_state.store.sent import LastMessage, Step
 from trainrec_state.store.state import State
 
 # Each path's message carries these, so a project with very many names only its first.
@@ -14,6 +16,12 @@ def project_groups(state: State, learner: Learner) -> tuple[str, ...]:
     project = state.catalog.project(state.vocabulary.projects.ids[learner.project])
     known = state.columns.groups.numbers
     return tuple([group for group in project.groups if group in known][:_MAX_GROUPS])
+
+
+def groups_served(state: State, steps: Sequence[Step]) -> tuple[str, ...]:
+    """The last group with a step for the project's sake. It keeps one when only time has passed."""
+    own = (step for step in steps if step.basis and step.basis.kind == "project_group")
+    return tuple([state.catalog.training(step.id).group for step in own][-1:])
 
 
 def new_groups(state: State, learner: Learner, sent: LastMessage | None) -> tuple[str, ...] | None:

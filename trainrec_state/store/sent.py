@@ -69,6 +69,7 @@ class LastMessage(msgspec.Struct, gc=False):
     steps: list[Step] = []
     groups: tuple[str, ...] | None = None
     arm: Assignment | None = None
+    followed: bool = False
     earlier: list[EarlierNudge] = []
 
 

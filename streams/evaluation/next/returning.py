@@ -51,7 +51,7 @@ def returning_test(
     facts = sorted(chain(log.records, *log.learners.values()))
     with (
         TemporaryDirectory(prefix="trainrec-evaluate-") as scratch,
-        Engine(scratch, settings) as engine,
+        Engine(scratch, settings.model_copy(update={"nudge_days": 0})) as engine,
     ):
         for day in _live_through(engine, facts, cut, days, progress):
             if learner_ids := [one.learner_id for one in days.get(day, ())]:
