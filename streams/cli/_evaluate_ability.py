@@ -42,6 +42,11 @@ _MODELS = ["frequency", *VARIANTS]
 @click.option(
     "--predictions", type=_FILE, help="Write the default model's predictions to this CSV file."
 )
+@click.option(
+    "--hash-ids",
+    is_flag=True,
+    help="Hash the question ids first, so that their order tells nothing.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each model.")
 @reading_options
 def command(
@@ -49,13 +54,14 @@ def command(
     test: tuple[Path, ...],
     models: tuple[str, ...],
     predictions: Path | None,
+    hash_ids: bool,
     as_json: bool,
     reading: ReadOptions,
 ) -> None:
     """Compare the ability models. Each test answer is predicted before it is applied."""
     from rich.console import Console
 
-    from streams.evaluation.ability import answers_of, predict, read_split, score
+    from streams.evaluation.ability import answers_of, predict, read_split, score, with_hashed_ids
 
     if predictions and not predictions.parent.is_dir():
         raise TrainrecError(f"{predictions}: there is no folder {predictions.parent}")
@@ -68,6 +74,7 @@ def command(
         for warning in split.warnings:
             click.echo(warning, err=True)
         answers = answers_of(split.test)
+        split = with_hashed_ids(split) if hash_ids else split
         for name in names:
             status.update(f"Fitting {name}")
             chances = predict(name, split.train, split.test, split.catalog)

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from streams.evaluation.next.log import read_log
 from streams.readers import ReadOptions
 from trainrec_state.errors import TrainrecError
 from trainrec_state.facts.catalog import Catalog
-from trainrec_state.facts.fact import Fact, Kind, learner_key
+from trainrec_state.facts.fact import Fact, Kind, exact_key, learner_key
 from trainrec_state.facts.named_skills import NamedSkills, namings
+from trainrec_state.facts.spelling import canonical_id
 from trainrec_state.models.ability.filter_input import Ability
 from trainrec_state.models.ability.fitting import fit
 from trainrec_state.models.ability.model import AbilityModel
@@ -61,15 +63,34 @@ def read_split(train: Sequence[Path], test: Sequence[Path], reading: ReadOptions
             warnings.append(f"Left out of the {side} events: {lost}.")
     fitting, testing = logs
     fitting.catalog.upsert(testing.records)
-    named = Counter(namings(answers_of([*fitting.learners.values(), *testing.learners.values()])))
-    fitting.catalog.named_skills = NamedSkills(named.items)
     unseen = sorted(fitting.learners.keys() - testing.learners.keys(), key=learner_key)
     if not unseen:
         raise TrainrecError("every training learner is also a test learner; split by learner")
     if shared := len(fitting.learners) - len(unseen):
         warnings.append(f"Left out of training: {shared:,} learners who are also tested.")
     assessed = [history for history in testing.learners.values() if answers_of([history])]
-    return Split([fitting.learners[name] for name in unseen], assessed, fitting.catalog, warnings)
+    return _split([fitting.learners[name] for name in unseen], assessed, fitting.catalog, warnings)
+
+
+def with_hashed_ids(split: Split) -> Split:
+    """The same split with each question's id hashed, so that the order of ids tells nothing."""
+
+    def hashed(fact: Fact) -> Fact:
+        if fact.kind not in (Kind.ANSWERED, Kind.QUESTION):
+            return fact
+        return replace(fact, object_id=exact_key(canonical_id(fact.object_id)).hex())
+
+    catalog = Catalog(split.catalog.tagger)
+    catalog.upsert(map(hashed, split.catalog.facts()))
+    train, test = ([list(map(hashed, own)) for own in side] for side in (split.train, split.test))
+    return _split(train, test, catalog, split.warnings)
+
+
+def _split(train: Histories, test: Histories, catalog: Catalog, warnings: list[str]) -> Split:
+    named = Counter(namings(answers_of([*train, *test])))
+    catalog.named_skills = NamedSkills(named.items)
+    catalog.know_skills({skill for _, skills in named for skill in skills}, is_from_answers=True)
+    return Split(train, test, catalog, warnings)
 
 
 def answers_of(histories: Histories) -> list[Fact]:

@@ -64,6 +64,7 @@ class Display:
         self._ids = state.vocabulary.trainings.ids
         self._basis = lru_cache(_CACHED)(self._make_basis)
         self._words = lru_cache(_CACHED)(self._put_into_words)
+        self._spelled = lru_cache(_CACHED)(self._spell)
         self._labels = lru_cache(_CACHED)(self._label)
 
     def entries(self, entries: Ints, eligibility: Eligibility) -> list[list[ShownEntry]]:
@@ -142,9 +143,11 @@ class Display:
         )
 
     def _tested_by(self, step: Step) -> Sequence[str]:
-        known = self._catalog.question_skills(step.id)
-        named = [step.basis.about] if step.basis else []
-        return list(dict.fromkeys(map(self._catalog.skill, known or named)))
+        named = (step.basis.about,) if step.basis else ()
+        return self._spelled(self._catalog.question_skills(step.id) or named)
+
+    def _spell(self, skills: tuple[str, ...]) -> Sequence[str]:
+        return tuple(dict.fromkeys(map(self._catalog.skill, skills)))
 
     def _put_into_words(self, basis: Basis) -> str:
         about, cited = basis.about, self._catalog.version(basis.about)

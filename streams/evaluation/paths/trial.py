@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from math import hypot
+from operator import mul
 from pathlib import Path
 from shutil import copytree
-from statistics import correlation
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -31,11 +32,13 @@ from trainrec_state.numeric.arrays import Floats
 
 _RESAMPLES = 1000
 _DAYS_PER_STEP = 3
-# The engine's settings, and whether the learners pass its check questions by.
+# A path to a goal takes nothing from the method, so the one that needs no fit serves.
+_SETTINGS = Settings(method="next-frequent", nudge_days=0)
+# The engine's planner, and whether the learners pass its check questions by.
 _SERVED = {
-    "gain": (Settings(), False),
-    "gain-without-checks": (Settings(), True),
-    "sarlr": (Settings(planner="sarlr"), False),
+    "gain": ("gain", False),
+    "gain-without-checks": ("gain", True),
+    "sarlr": ("sarlr", False),
 }
 
 
@@ -75,10 +78,11 @@ def run_trial(name: str, past_learners: int, learners: int, steps: int, seed: in
     past = list(histories(population, past_learners, seed))
     outcomes = {}
     with TemporaryDirectory(prefix="trainrec-evaluate-") as scratch:
-        with Engine(Path(scratch, "past")) as engine:
+        with Engine(Path(scratch, "past"), _SETTINGS) as engine:
             engine.apply(chain(curriculum.events(), map(to_event, chain.from_iterable(past))))
             model = AbilityModel(engine.model.parts.get("ability"), catalog)
-        for label, (settings, skips_checks) in _SERVED.items():
+        for label, (planner, skips_checks) in _SERVED.items():
+            settings = _SETTINGS.model_copy(update={"planner": planner})
             with Engine(copytree(engine.folder, Path(scratch, label)), settings) as own:
                 guide = ServedGuide(own, skips_checks=skips_checks)
                 outcomes[label] = lead(guide, population, learners, steps, seed)
@@ -170,5 +174,10 @@ def _adjusted_cosine(
     a: Mapping[str, float], b: Mapping[str, float], skills: Sequence[str]
 ) -> float:
     """The cosine of two vectors over all skills, each less its own mean."""
-    left, right = ([vector.get(skill, 0.0) for skill in skills] for vector in (a, b))
-    return correlation(left, right) if len(set(left)) > 1 and len(set(right)) > 1 else 0.0
+    left, right = (_centred([vector.get(skill, 0.0) for skill in skills]) for vector in (a, b))
+    return sum(map(mul, left, right)) / (hypot(*left) * hypot(*right) or 1.0)
+
+
+def _centred(values: list[float]) -> list[float]:
+    mean = sum(values) / len(values)
+    return [value - mean for value in values]

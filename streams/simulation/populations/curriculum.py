@@ -62,7 +62,7 @@ class Curriculum:
             TrainingUpserted(
                 at=at,
                 training_id=course.id,
-                title=f"{course.skills[0]}, {LEVELS[course.stage - 1]}",
+                title=f"{course.skills[0]}, {LEVELS[course.stage - 1]}, {course.id}",
                 group=track,
                 level=LEVELS[course.stage - 1],
                 duration_minutes=course.minutes,

@@ -20,12 +20,11 @@ from trainrec_state.numeric.compiled import kernel
 MEAN, EXCESS, FORM, FORM_EXCESS = range(4)
 ANSWERS, BALANCE, STREAK, RECENT, SURPRISE, FIRST, RUN, HARDNESS = range(4, 12)
 LAST_SCORE, LAST_LOGIT, LAST_DIFFICULTY = range(12, 15)
-TURN, DAY, LAST_SERIAL = range(15, 18)
+TURN, DAY, LAST_QUIZ = range(15, 18)
 STATE_WIDTH = 18
 # Columns of a step. AMOUNT is the score or the fraction, and DIFFICULTY is b or r.
-IS_ANSWER, WHEN, AMOUNT, LINKS, DIFFICULTY, DISCRIMINATION, SUPPORT, SERIAL, TOPIC = range(9)
-CEILING, CHOICE, CHOICE_SLOPE = range(9, 12)
-STEP_WIDTH = 12
+IS_ANSWER, WHEN, AMOUNT, LINKS, DIFFICULTY, DISCRIMINATION, SUPPORT = range(7)
+QUIZ_DIFFICULTY, QUIZ_SIZE, QUIZ, CEILING, CHOICE, CHOICE_SLOPE, STEP_WIDTH = range(7, 14)
 # Columns of a link.
 ROW, GAIN, NEED = range(3)
 LINK_WIDTH = 3
@@ -83,8 +82,8 @@ def forward(
                     seen[i, summary + column] += weight * state[row, column]
                 if state[row, ANSWERS]:
                     seen[i, summary + TURN] += weight * (turn - state[row, TURN])
-                    jump = abs(steps[i, SERIAL] - state[row, LAST_SERIAL])
-                    seen[i, summary + LAST_SERIAL] += weight / (1.0 + min(jump, 1e3)) ** 0.5
+                    is_same_quiz = steps[i, QUIZ] == state[row, LAST_QUIZ]
+                    seen[i, summary + LAST_QUIZ] += weight * is_same_quiz
                 seen[i, summary + DAY] += weight * days
 
         slope = steps[i, DISCRIMINATION]
@@ -119,7 +118,7 @@ def forward(
                 state[row, HARDNESS] += (difficulty - state[row, HARDNESS]) / (answers + 1)
                 state[row, LAST_SCORE], state[row, LAST_LOGIT] = sign, logit
                 state[row, LAST_DIFFICULTY], state[row, TURN] = difficulty, turn
-                state[row, LAST_SERIAL] = steps[i, SERIAL]
+                state[row, LAST_QUIZ] = steps[i, QUIZ]
             else:
                 room = 1.0 / (1.0 + exp(trace[j, BEFORE] - steps[i, CEILING]))
                 gain = amount * links[j, GAIN] * chance * room

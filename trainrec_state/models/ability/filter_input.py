@@ -83,15 +83,7 @@ class FilterInput:
             self.items.append(item)
             gains, needs = item.gains, item.needs
             steps += (item.is_question, fact.at / DAY, amount, len(gains), item.difficulty)
-            steps += (
-                item.discrimination,
-                item.support,
-                item.serial,
-                item.topic,
-                item.ceiling,
-                0,
-                0,
-            )
+            steps += (item.discrimination, item.support, *item.quiz, item.ceiling, 0, 0)
             links += (first_row, gains[0], needs[0])
             for place, skill in enumerate(item.skills, 1):
                 row = rows.get(skill) or rows.setdefault(skill, len(rows) + 1)

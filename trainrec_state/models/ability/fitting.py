@@ -4,7 +4,6 @@ The many parameters of single items follow the backward pass's gradient. The few
 pull on one another too much for that, and take whole Fisher-scoring steps instead.
 """
 
-from collections import Counter
 from collections.abc import Callable, Container, Iterable, Sequence
 
 import numpy as np
@@ -21,6 +20,7 @@ from trainrec_state.models.ability.items import (
     to_table,
 )
 from trainrec_state.models.ability.model import STARTING_DYNAMICS
+from trainrec_state.models.ability.quizzes import find_quizzes
 from trainrec_state.models.ability.readout import MIN_ANSWERS, fit_readout, sigmoid
 from trainrec_state.models.ability.roles import fit_roles
 from trainrec_state.models.ability.sample import Sample
@@ -36,7 +36,6 @@ _DYNAMICS_PASSES = (2, 4, 6)
 _STAGE_PASSES = (1, 4, 7)
 _DYNAMICS_STEPS = 50_000
 _FOLDS = 10
-_TOPICS = 127
 _NUDGE = 0.01
 # What a stage's trainings share, and how far each may move from its start, as a deviation.
 # People choose trainings at their level, so the choice itself tells of θ. Left out of the fit,
@@ -68,8 +67,11 @@ class _Fit:
         items = sample.items
         self.dynamics = _starting_dynamics(variant)
         self.dynamics_moved: Floats = np.zeros(np.count_nonzero(self.dynamics))
-        self.difficulties = priors.difficulties(items)
-        self.slopes = priors.discriminations(items)
+        self.quizzes = find_quizzes(sample)
+        scores = np.bincount(sample.item_of_step, sample.steps[:, f.AMOUNT])
+        rates = scores / np.bincount(sample.item_of_step)
+        self.difficulties = priors.difficulties(items, self.quizzes, rates)
+        self.slopes = priors.discriminations(items, self.quizzes)
         self.gains = priors.gains(items, catalog, practice=variant.extended)
         self.needs = priors.needs(items)
         self.by_step = np.zeros((len(sample.steps), 4))
@@ -216,19 +218,21 @@ class _Fit:
 
     def _readout(self) -> Parameters:
         sample, answers = self.sample, self.sample.answers
-        met: Counter[tuple[str, ...]] = Counter()
-        for item, learners in zip(sample.items, sample.learners_per_item(1)[0], strict=True):
-            met[item.skills] += learners * (item.is_question and learners >= MIN_LEARNERS)
-        common = sorted(skills for skills, count in met.most_common(_TOPICS) if count >= 100)
-        topics = {skills: (number,) for number, skills in enumerate(common, 1)}
-        topic_of_item = np.array([topics.get(item.skills, (0,))[0] for item in sample.items])
-        sample.steps[:, f.TOPIC] = topic_of_item[sample.item_of_step]
         self._hold_out()
+        is_known = sample.steps[:, [f.SUPPORT]] >= MIN_LEARNERS
+        quizzes = self._quiz_rows()[sample.item_of_step]
+        sample.steps[:, f.QUIZ_DIFFICULTY : f.QUIZ + 1] = quizzes * is_known
         steps, seen = sample.steps[answers], sample.run(self.dynamics, summarise=True)[1][answers]
         self._load()
         held_out = sample.learner_of_step[answers] % (2 * _FOLDS) == 0
-        fitted = fit_readout(steps, seen, steps[:, f.AMOUNT], held_out)
-        return fitted and fitted | to_table("topics", topics)
+        return fit_readout(steps, seen, steps[:, f.AMOUNT], held_out)
+
+    def _quiz_rows(self) -> Floats:
+        """For each item, its quiz's mean difficulty, its count of questions and its number."""
+        quizzes = self.quizzes.whole
+        sizes = np.bincount(quizzes)[quizzes]
+        means = np.bincount(quizzes, self.difficulties.values)[quizzes] / sizes
+        return np.column_stack((means, sizes, quizzes))
 
     def _tables(self) -> Parameters:
         sample = self.sample
@@ -238,10 +242,11 @@ class _Fit:
         questions, trainings = {}, {}
         links: dict[tuple[str, str], Sequence[float]] = {}
         skills = {GENERAL}
-        for item, learners, b, a in zip(sample.items, support, difficulties, slopes, strict=True):
+        rows = zip(sample.items, support, difficulties, slopes, self._quiz_rows(), strict=True)
+        for item, learners, b, a, quiz in rows:
             own = {(item.id, skill): next(slots) for skill in (GENERAL, *item.skills)}
             if learners >= MIN_LEARNERS and item.is_question:
-                questions[item.id, *item.skills] = (b, a, learners)
+                questions[item.id, *item.skills] = (b, a, learners, *quiz)
                 skills.update(item.skills)
             elif learners >= MIN_LEARNERS:
                 trainings[item.id] = (b, learners)

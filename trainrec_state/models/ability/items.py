@@ -1,6 +1,5 @@
 """The parameters of each question and training: fitted where known, else from the catalogue."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
@@ -21,7 +20,7 @@ NO_CEILING = 50.0
 # A training that names no skill and no group adds a little to general ability.
 _GENERAL_GAIN = 0.02
 GENERAL = ""
-DIGITS = re.compile(r"[0-9]+")
+_NO_QUIZ = (0.0, 0.0, 0.0)
 # Every answer or view costs work for each skill of its item, so only the first so many count.
 MAX_SKILLS = 100
 _MAX_PREREQUISITE_SKILLS = 8
@@ -42,10 +41,9 @@ class Item(msgspec.Struct, frozen=True, gc=False):
     needs: tuple[float, ...]
     difficulty: float
     discrimination: float = 1.0
-    # For the read-out: the learners behind the fit, the id's last number, the set of skills.
+    # For the read-out: the learners behind the fit, and the quiz's difficulty, size and number.
     support: float = 0.0
-    serial: float = 0.0
-    topic: float = 0.0
+    quiz: tuple[float, ...] = _NO_QUIZ
     ceiling: float = NO_CEILING
 
 
@@ -86,7 +84,6 @@ class Items:
             for key, row in table(parameters, "questions").items()
         }
         self._trainings = table(parameters, "trainings")
-        self._topics = {self._spelled(key): row for key, row in table(parameters, "topics").items()}
         self._links = {
             (one, catalog.skill(skill)): row
             for (one, skill), row in table(parameters, "links").items()
@@ -126,10 +123,11 @@ class Items:
             typical = rows[1:] or rows
             fitted = [sum(row[0] for row in typical) / len(typical), 1.0, 0.0]
         practice = tuple(row[1] for row in rows)
-        b, a, support = fitted
-        serial = float(("0", *DIGITS.findall(question_id))[-1][-9:])
-        topic, needs = self._topics.get(skills, (0.0,))[0], (0.0,) * len(rows)
-        return Item(question_id, True, skills, 0, practice, needs, b, a, support, serial, topic)
+        b, a, support, *quiz = fitted
+        needs = (0.0,) * len(rows)
+        return Item(
+            question_id, True, skills, 0, practice, needs, b, a, support, tuple(quiz) or _NO_QUIZ
+        )
 
     def _training(self, training_id: str) -> Item:
         training_id = self.catalog.course_of(training_id)
