@@ -9,7 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 from streams.cli import main
-from streams.evaluation.ability import score
+from streams.evaluation.ability import read_split, score, with_hashed_ids
+from streams.readers import ReadOptions
 from tests.sample_events import answered, day, event, training
 from trainrec_state.facts.fact import Fact, Kind
 
@@ -59,6 +60,21 @@ def test_evaluate_ability_scores_every_model_and_writes_a_row_for_each_answer(tm
     assert rows[0]["learner_id"] == "'=T1"
     # Before any answer of their own, all test learners look alike.
     assert len({row["probability"] for row in rows if row["question_id"] == "q0"}) == 1
+
+
+def test_hashed_ids_keep_their_skills_and_are_written_as_they_came(tmp_path):
+    train, test = (
+        write_answers(tmp_path / "a.csv", "ABCDEF"),
+        write_answers(tmp_path / "b.csv", "X"),
+    )
+    split = read_split([train], [test], ReadOptions())
+    hashed = with_hashed_ids(split)
+    before, after = ([fact.object_id for fact in one.test[0]] for one in (split, hashed))
+    assert before == sorted(before) and after != sorted(after) and len(set(after)) == 10
+    assert hashed.catalog.question_skills(after[0]) == ("sql",)
+    out, options = tmp_path / "out.csv", ("--model", "t-bmirt-plus", "--hash-ids")
+    run("evaluate", "ability", "--train", train, "--test", test, *options, "--predictions", out)
+    assert [row["question_id"] for row in csv.DictReader(out.read_text().splitlines())] == before
 
 
 def test_evaluate_ability_says_when_there_is_nothing_to_learn_from(tmp_path):
