@@ -89,7 +89,7 @@ def needs(items: Sequence[Item]) -> Pooled:
 
 def _follow_their_ids(places: Sequence[int], quizzes: Ints, rates: Floats) -> bool:
     """Whether, within a quiz, neighbours by id are clearly more alike than chance would have it."""
-    order = np.lexsort((places, quizzes))
+    order = np.lexsort((np.array(places), quizzes))
     means = np.bincount(quizzes, rates) / np.maximum(np.bincount(quizzes), 1)
     away = (rates - means[quizzes])[order]
     products = (away[1:] * away[:-1])[np.diff(quizzes[order]) == 0]

@@ -44,9 +44,11 @@ def _links(sample: Sample) -> sparse.csr_array:
     """A faint link to itself gives a vote to an item that has no other."""
     count = len(sample.items)
     items, learners = sample.item_of_step[sample.answers], sample.learner_of_step[sample.answers]
-    links = 0.01 * sparse.eye_array(count, format="csr")
-    for apart in range(1, _REACH + 1):
-        first, second = items[:-apart], items[apart:]
-        kept = learners[:-apart] == learners[apart:]
-        links += sparse.csr_array((np.ones(kept.sum()), (first[kept], second[kept])), links.shape)
-    return sparse.csr_array(links + links.T)
+    pairs = np.hstack(
+        [
+            np.array([items[:-apart], items[apart:]])[:, learners[:-apart] == learners[apart:]]
+            for apart in range(1, _REACH + 1)
+        ]
+    )
+    links = sparse.csr_array((np.ones(pairs.shape[1]), (pairs[0], pairs[1])), (count, count))
+    return sparse.csr_array(links + links.T + 0.01 * sparse.eye_array(count))
