@@ -14,6 +14,7 @@ from tests.sample_events import (
     history,
     ids,
     joined,
+    lists,
     profile,
     project,
     training,
@@ -114,6 +115,16 @@ def test_a_new_course_reaches_those_who_took_its_like_on_its_first_day(script, f
     entry = engine.recommend("k", now=day(60.5)).trainings[2]
     assert (entry.training_id, entry.reason) == ("new", f"New, and related to {titles[0]}")
     assert "new" not in ids(engine.recommend("e", now=day(60.5)))
+
+
+def test_a_new_course_reaches_sent_lists_at_once_and_notifies_nobody(open_engine):
+    titles, text = SUBJECTS["latin"]
+    events, engine = two_subjects(titles, title=text), open_engine()
+    (launch,) = [one for one in events if one.get("training_id") == "new"]
+    engine.apply([one for one in events if one is not launch], day(60))
+    sent = lists(engine.apply([launch], day(60)))
+    assert "new" in ids(sent["k"]) and "e" not in sent
+    assert {message.cause for message in sent.values()} == {"backfill"}
 
 
 def test_a_course_stops_being_new_though_every_night_lists_it_again(open_engine):

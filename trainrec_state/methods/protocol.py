@@ -66,6 +66,10 @@ class Method(ABC):
     def rank(self, learners: Histories, limit: int) -> Ranking:
         """Up to `limit` distinct trainings each, none of them completed or retired."""
 
+    def newly_published(self, learners: Histories) -> Ints:
+        """For each learner, the new training that `rank` would put forward, or 0."""
+        return np.zeros(len(learners), np.int32)
+
     def fit(self) -> Parameters | None:
         """Parameters for the next model, from the state alone. None if there are none to fit."""
         return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from trainrec_state.facts.fact import learner_key, to_micros
+from trainrec_state.facts.fact import DAY, learner_key, to_micros
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import BITS, Trigger
 from trainrec_state.messages import LISTS, NUDGES, PATHS, Cause
@@ -49,6 +49,7 @@ def find_outdated(
     head = eligibility.required(settings.list_length, is_path=False)
     required = head[..., TRAINING].tolist()
     arms, triggers = recommender.arms(eligibility), []
+    launched = _launched(state, recommender, eligibility, review)
     for line, (learner, own) in enumerate(
         zip(eligibility.learners, eligibility.obligations, strict=True)
     ):
@@ -69,6 +70,14 @@ def find_outdated(
         if (listed and accepted[line] and not (is_lost or has_moved)) or not (
             lists[line] or learner.first_at
         ):
+            if (
+                listed
+                and line in launched
+                and launched[line] not in {state.vocabulary.course(one.id) for one in listed}
+            ):
+                triggers.append(
+                    Trigger(learner.id, min(review.changed_at, now), BITS[Cause.BACKFILL])
+                )
             continue
         held = [one.id for one in listed] + [one.id for one in steps if one.kind == "training"]
         versions = map(state.catalog.version, held)
@@ -88,6 +97,23 @@ def find_outdated(
             cause, at = Cause.CATALOG_CHANGE, review.changed_at
         triggers.append(Trigger(learner.id, at, BITS[cause]))
     return triggers
+
+
+def _launched(
+    state: State, recommender: Recommender, eligibility: Eligibility, review: Review
+) -> dict[int, int]:
+    """For some lines, a training that came with the change under review and suits the learner."""
+    if not (review.changed_at and len(eligibility)):
+        return {}
+    suited, ids = (
+        recommender.method().newly_published(eligibility.histories),
+        state.vocabulary.trainings.ids,
+    )
+    return {
+        line: course
+        for line, course in enumerate(suited.tolist())
+        if course and state.catalog.published_at(ids[course]) > review.changed_at - DAY
+    }
 
 
 def unanswered_erasures(state: State) -> list[Trigger]:

@@ -88,10 +88,9 @@ class InputReader:
         counted = [self._state.counts[definition] for definition in self._layout.tables]
         all_rows, arenas = tuple(t.rows for t in counted), tuple(t.arena for t in counted)
         for lines in self._batches(learners):
-            batch = learners.select(lines)
-            situation = Situation(self._state, self.index, self._trends, batch)
+            situation = self.situation(learners.select(lines))
             located = np.zeros(
-                (len(batch), len(self._layout.probes), all_rows[0].shape[1]), np.int32
+                (len(lines), len(self._layout.probes), all_rows[0].shape[1]), np.int32
             )
             kernels.locate(all_rows, self._layout.probes, situation.context, located)
             arrays = located, arenas
@@ -101,6 +100,10 @@ class InputReader:
             each, cited = self._describe_candidates(situation, arrays, open_totals)
             shared = self._describe_learners(situation, open_totals)
             yield lines, Inputs(situation, each, shared, cited)
+
+    def situation(self, learners: Histories) -> Situation:
+        self.index.follow()
+        return Situation(self._state, self.index, self._trends, learners)
 
     def _batches(self, learners: Histories) -> Iterator[Ints]:
         days = learners.times(self._state.clock) // DAY

@@ -95,6 +95,11 @@ class Ranker(Method):
                 sources[these] = np.where(fit, source, sources[these])
         return Ranking(trainings, scores, evidence, sources)
 
+    def newly_published(self, learners: Histories) -> Ints:
+        published, _ = self._novelty.best(self._reader.situation(learners))
+        trainings: Ints = published[0]
+        return trainings
+
     def leads_to(self, training: int) -> Floats:
         """Roughly how much having taken each training lately speaks for this one."""
         index, counts = self._reader.index, self.state.counts
