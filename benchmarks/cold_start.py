@@ -14,7 +14,7 @@ from benchmarks.ablation import knowing, read
 from benchmarks.markdown_tables import page_option, publish, rate
 from benchmarks.protocol import LIST_LENGTH
 from streams.evaluation.next.trial import is_test_learner
-from trainrec_state.methods.ranker.texts import Texts
+from trainrec_state.methods.ranker.texts import Texts, Wordings
 
 
 def measure(folder: Path, model: str | None) -> list[str]:
@@ -25,7 +25,7 @@ def measure(folder: Path, model: str | None) -> list[str]:
     records = [catalog.training(name) for name in ids]
     titled = [number for number, one in enumerate(records) if one.title]
     untaken = [number for number in titled if zlib.crc32(ids[number].encode()) % 10 == 0]
-    texts = Texts(catalog, ids)
+    texts = Texts(Wordings.of(catalog, ids, np.zeros(0, int)))
     likeness = [np.array([texts.like(number) for number in untaken]).T]
     if model:
         from sentence_transformers import SentenceTransformer

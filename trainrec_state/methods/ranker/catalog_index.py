@@ -8,7 +8,7 @@ import numpy as np
 from trainrec_state.counts.definitions import POPULARITY
 from trainrec_state.counts.kernels import CAPACITY, START, VERSION
 from trainrec_state.methods.ranker import kernels
-from trainrec_state.methods.ranker.texts import Texts
+from trainrec_state.methods.ranker.texts import Texts, Wordings
 from trainrec_state.numeric.arrays import Floats, Ints
 from trainrec_state.store.state import State
 
@@ -40,12 +40,11 @@ class CatalogIndex:
             self._take_in_new_ids(size)
             self.kinship.cache_clear()
         if revision != self._revision:
-            self._revision = revision
             self._read_prerequisites()
             self._read_publication()
             self.kinship.cache_clear()
-            self.texts = Texts(state.catalog, state.vocabulary.trainings.ids[:size])
-            self._alike = np.full((size, ALIKE), -1, np.int32)
+            self._read_texts(size)
+            self._revision = revision
         if self._projects_as_of != (projects := (revision, len(state.vocabulary.projects))):
             self._projects_as_of = projects
             self._read_projects()
@@ -94,6 +93,14 @@ class CatalogIndex:
         kinship[self.prerequisite[training]] += 1
         kinship[0] = 0
         return kinship
+
+    def _read_texts(self, size: int) -> None:
+        state = self._state
+        ids = state.vocabulary.trainings.ids[:size]
+        wordings = Wordings.of(state.catalog, ids, self.latest_published)
+        if self._revision < 0 or wordings != self.texts.wordings:
+            self.texts: Texts = Texts(wordings)
+            self._alike = np.full((size, ALIKE), -1, np.int32)
 
     def _read_publication(self) -> None:
         state = self._state

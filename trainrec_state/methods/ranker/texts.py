@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ _BITS = 18
 _HEADING_CHARACTERS, _DESCRIPTION_CHARACTERS = 200, 300
 # A description as a whole weighs this much beside the title, the group and the skills.
 _DESCRIPTION_WEIGHT = 0.7
+_ALL_DESCRIPTIONS, _LATEST_IN_FULL = 600_000, 200
 _TRANSLATIONS = 4
 # From here on, scripts write a word in one or two characters.
 _IDEOGRAPHS = 0x2E80
@@ -24,28 +26,49 @@ _NOISE = re.compile(r"<[^<>\0]*>|[\u0300-\u036f]")
 _PUNCTUATION = re.compile(r"[\1-\"$-*,-/:-@\[-`{-\xbf\u2000-\u206f\u3000-\u303f]+")
 
 
-class Texts:
-    """Lives as long as one revision of the catalogue. Later trainings have no text."""
+class Wordings(NamedTuple):
+    """Each training's heading and description by its number, and the phrases that name levels."""
 
-    def __init__(self, catalog: Catalog, ids: list[str]) -> None:
-        self.size = len(ids)
-        headings, descriptions = zip(*(_described(catalog, name) for name in ids), strict=True)
-        levels = _level_phrases(catalog)
-        parts = _grams(headings, levels), _grams(descriptions, levels)
-        keys, places = np.unique(np.concatenate(parts), return_inverse=True)
-        owners, self._grams = keys >> _BITS, (keys & (1 << _BITS) - 1).astype(np.uint32)
+    headings: list[str]
+    descriptions: list[str]
+    levels: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, catalog: Catalog, ids: list[str], latest: Ints) -> Self:
+        """In a large catalogue, descriptions are cut shorter, except those of the `latest`."""
+        described = [_described(catalog, name) for name in ids]
+        whole = [description for _, description in described]
+        share = _ALL_DESCRIPTIONS // (1 + sum(map(bool, whole)))
+        descriptions = [one[:share] for one in whole]
+        for number in latest[:_LATEST_IN_FULL].tolist():
+            descriptions[number] = whole[number]
+        return cls([one for one, _ in described], descriptions, catalog.tagger.keyphrases.levels)
+
+
+class Texts:
+    """Trainings that are numbered later have no text."""
+
+    def __init__(self, wordings: Wordings) -> None:
+        self.wordings, self.size = wordings, len(wordings.headings)
+        levels = _level_phrases(wordings.levels)
+        parts = (
+            _grams(wordings.headings, levels) << 1,
+            _grams(wordings.descriptions, levels) << 1 | 1,
+        )
+        keys = np.sort(np.concatenate(parts))
+        keys = keys.compress(np.diff(keys >> 1, prepend=-1) != 0)
+        owners, self._grams = keys >> _BITS + 1, (keys >> 1 & (1 << _BITS) - 1).astype(np.uint32)
         self._holders = np.bincount(self._grams, minlength=1 << _BITS)
-        described = sum(map(any, zip(headings, descriptions, strict=True)))
-        rarity = np.log((described + 1) / self._holders[self._grams])
-        weights = np.zeros(len(keys))
-        for own, weight in zip(
-            np.split(places, [len(parts[0])]), (1, _DESCRIPTION_WEIGHT), strict=True
-        ):
-            weights[own] += weight * _of_unit_length(rarity[own], owners[own])
-        self._weights = _of_unit_length(weights, owners).astype(np.float32)
         self._starts = np.searchsorted(owners, np.arange(self.size + 1))
+        described = np.count_nonzero(np.diff(self._starts))
+        rarity = np.log((described + 1) / np.maximum(self._holders, 1)).take(self._grams)
+        part = 2 * owners + (keys & 1)
+        lengths = np.sqrt(np.bincount(part, rarity * rarity, 2 * self.size)).reshape(-1, 2)
+        shares = (lengths > 0) * np.array([1, _DESCRIPTION_WEIGHT])
+        scales = shares / np.maximum(np.hypot(*shares.T)[:, None] * lengths, 1e-9)
+        self._weights = (rarity * scales.take(part)).astype(np.float32)
         by_gram = np.sort(self._grams.astype(np.int64) << 32 | np.arange(len(keys))) & 0xFFFFFFFF
-        self._postings = owners[by_gram].astype(np.int32), self._weights[by_gram]
+        self._postings = owners.astype(np.int32).take(by_gram), self._weights.take(by_gram)
         self._first_posting = np.cumsum(self._holders) - self._holders
         self._scratch = np.zeros((1 << _BITS, 2), np.float32)
         self.is_empty = not len(keys)
@@ -84,9 +107,9 @@ def _described(catalog: Catalog, key: str) -> tuple[str, str]:
     return heading[:_HEADING_CHARACTERS], description[:_DESCRIPTION_CHARACTERS]
 
 
-def _level_phrases(catalog: Catalog) -> re.Pattern[str]:
-    """ "Advanced" or "Introduction" is not much to have in common."""
-    phrases = {_plain(one) for own in catalog.tagger.keyphrases.levels.values() for one in own}
+def _level_phrases(levels: dict[str, list[str]]) -> re.Pattern[str]:
+    """Words such as "advanced" are not much to have in common."""
+    phrases = {_plain(one) for own in levels.values() for one in own}
     longest_first = sorted(filter(str.strip, phrases), key=lambda one: (-len(one), one))
     return re.compile(f" (?:{'|'.join(map(re.escape, longest_first))})(?= )")
 
@@ -95,8 +118,8 @@ def _plain(text: str) -> str:
     return _PUNCTUATION.sub(" ", _NOISE.sub("", unicodedata.normalize("NFKD", text).casefold()))
 
 
-def _grams(texts: tuple[str, ...], ignored: re.Pattern[str]) -> Ints:
-    """Each text's distinct n-grams, as its number followed by the bits of a hash."""
+def _grams(texts: list[str], ignored: re.Pattern[str]) -> Ints:
+    """Each text's n-grams, as its number followed by the bits of a hash."""
     joined = " \0 ".join(text.replace("\0", " ") for text in texts)
     padded = (ignored.sub("", f" {_plain(joined)} ") + "\0\0").encode("utf-32-le", "replace")
     points = np.frombuffer(padded, np.uint32)
@@ -106,13 +129,8 @@ def _grams(texts: tuple[str, ...], ignored: re.Pattern[str]) -> Ints:
     rest = (three * np.uint32(0x9E3779B1) + four * (three > 32)) * ~is_pair
     mixed = ((one * np.uint32(0x85EBCA6B) + two) * np.uint32(0xC2B2AE35)) ^ rest
     hashes = (mixed * np.uint32(0x27D4EB2F)) >> np.uint32(32 - _BITS)
-    keys: Ints = np.sort((np.cumsum(one == 0) << _BITS | hashes)[is_pair | is_in_word])
-    return keys.compress(np.diff(keys, prepend=-1) != 0)
-
-
-def _of_unit_length(weights: Floats, owners: Ints) -> Floats:
-    scaled: Floats = weights / np.sqrt(np.bincount(owners, weights * weights))[owners]
-    return scaled
+    keys: Ints = (np.cumsum(one == 0) << _BITS | hashes).compress(is_pair | is_in_word)
+    return keys
 
 
 @inner
