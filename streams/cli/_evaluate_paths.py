@@ -35,19 +35,19 @@ if TYPE_CHECKING:
 @click.option("--seed", type=int, default=0, show_default=True)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each population.")
 def command(past_learners: int, learners: int, steps: int, seed: int, as_json: bool) -> None:
-    """Compare the path planners on two simulated populations."""
+    """Compare the served paths with baselines on two simulated populations."""
     from rich.console import Console
 
-    from streams.evaluation.paths.trial import run_trial
-    from streams.simulation.populations import POPULATIONS
+    from streams.evaluation.paths.trial import run_trials
 
-    for name in POPULATIONS:
-        with Console(stderr=True).status(f"Simulating the {name} population"):
-            trial = run_trial(name, past_learners, learners, steps, seed)
+    with Console(stderr=True).status("Simulating both populations"):
+        trials = run_trials(past_learners, learners, steps, seed)
+    for trial in trials:
         if as_json:
             click.echo(msgspec.json.encode({"simulated": True, "steps": steps} | asdict(trial)))
         else:
-            _show(trial, f"Simulated {name} population: {learners:,} learners, {steps} trainings")
+            sizes = f"{learners:,} learners, {steps} trainings"
+            _show(trial, f"Simulated {trial.population} population: {sizes}")
 
 
 def _show(trial: "Trial", title: str) -> None:

@@ -84,6 +84,15 @@ def test_a_failure_never_leads_to_advanced_before_an_unfinished_intermediate(eng
     assert found == sorted(found) and (3 not in found or "sql-2-1" in ids(path))
 
 
+def test_after_a_failure_it_takes_answers_to_reach_the_goal(engine):
+    study = [completed("L", f"sql-1-{n}", 2) for n in range(7)]
+    engine.apply([*ladder("sql", 8), *results("sql", [0], 1), *study, goal("sql")])
+    (skill,) = engine.skills("L").skills
+    assert skill.mean > 1.4 and skill.gap and "goal" in engine.path("L").steps[0].reason
+    engine.apply(results("sql", [1, 1, 1], 6))
+    assert engine.skills("L").note == "The goal is reached."
+
+
 @pytest.mark.parametrize("planner", ["gain", "sarlr"])
 def test_no_skill_runs_down_in_a_random_company(open_engine, planner):
     random, engine, skills = Random(3), open_engine(method="next-frequent", planner=planner), "abcd"

@@ -76,7 +76,7 @@ class AdaptivePlanner:
         return replanning.is_unready(self.model, self.ability(learner), training_id)
 
     def goal_targets(self, learner: Learner) -> list[Target]:
-        return self._goals.of_goal(learner.goal)
+        return self._goals.of_goal(learner.goal, self.ability(learner)) if learner.goal else []
 
     def project_targets(self, project: int) -> list[Target]:
         return self._goals.of_project(project)

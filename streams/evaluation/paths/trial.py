@@ -1,15 +1,19 @@
 """One population's trial: fit on past learners, then lead the same new learners by each guide."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from math import hypot
+from multiprocessing import get_context
 from operator import mul
 from pathlib import Path
 from shutil import copytree
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from streams.evaluation.ability import answers_of, score
 from streams.evaluation.paths.baselines import Baselines
@@ -72,6 +76,15 @@ class Trial:
     gain_correlation: float
 
 
+def run_trials(past_learners: int, learners: int, steps: int, seed: int) -> list[Trial]:
+    """Each population's, in a process of its own."""
+    run = partial(run_trial, past_learners=past_learners, learners=learners, steps=steps, seed=seed)
+    # RocksDB's threads do not survive a fork.
+    with ProcessPoolExecutor(len(POPULATIONS), get_context("spawn")) as pool:
+        return list(pool.map(run, POPULATIONS))
+
+
+@threadpool_limits.wrap(1)
 def run_trial(name: str, past_learners: int, learners: int, steps: int, seed: int) -> Trial:
     curriculum = Curriculum(seed)
     population, catalog = POPULATIONS[name](curriculum, seed), curriculum.catalog()

@@ -5,7 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from trainrec_state.facts.fact import DAY, Fact, Kind
-from trainrec_state.models.ability.filter import ANSWERS, LINK_WIDTH, STATE_WIDTH, STEP_WIDTH
+from trainrec_state.models.ability.filter import (
+    ANSWERS,
+    LINK_WIDTH,
+    STATE_WIDTH,
+    STEP_WIDTH,
+    STREAK,
+)
 from trainrec_state.models.ability.items import Item, Items
 from trainrec_state.numeric.arrays import Floats
 
@@ -30,6 +36,10 @@ class Ability:
 
     def answers(self, skill: str) -> int:
         return int(self.state[self.rows[skill], ANSWERS]) if skill in self.rows else 0
+
+    def streak(self, skill: str) -> float:
+        """How many of its last answers were right in a row, or wrong if this is negative."""
+        return self.state.item(self.rows[skill], STREAK) if skill in self.rows else 0.0
 
     def studied_skills(self, items: Items) -> set[str]:
         """Those tested or taught. A row may also stand for one that a training only needs."""

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from trainrec_state.counts.definitions import ROLE
 from trainrec_state.facts.fact import Fact
 from trainrec_state.facts.spelling import caseless
+from trainrec_state.models.ability.filter_input import Ability
 from trainrec_state.models.ability.items import taught_skills
 from trainrec_state.models.ability.model import AbilityModel
 from trainrec_state.models.ability.roles import MAX_SKILLS, MIN_HOLDERS
 from trainrec_state.paths.ability.steps import Target
-from trainrec_state.paths.ability.targets import skill_targets
+from trainrec_state.paths.ability.targets import raised_if_in_doubt, skill_targets
 from trainrec_state.paths.ability.teaching import Teaching
 from trainrec_state.store.state import State
 
@@ -27,11 +28,10 @@ class Goals:
         # What roles without a profile called for, at one revision of the counts.
         self._roles: tuple[int, dict[str, list[Target]]] = -1, {}
 
-    def of_goal(self, goal: Fact | None) -> list[Target]:
-        if goal is None:
-            return []
+    def of_goal(self, goal: Fact, ability: Ability) -> list[Target]:
         role = self._of_role(caseless(goal.object_id)) if goal.object_id else []
-        named = skill_targets(self._model, goal.skills)
+        aims = skill_targets(self._model, goal.skills)
+        named = [raised_if_in_doubt(self._model, ability, target) for target in aims]
         return list({target.skill: target for target in role + named}.values())
 
     def of_project(self, project: int) -> list[Target]:

@@ -10,6 +10,8 @@ from trainrec_state.paths.ability.steps import Target
 MASTERY = 1.5
 # A smaller gap is within the error of the estimate, and counts as closed.
 CLOSED_GAP = 0.1
+# After a wrong answer, it takes so many right in a row, or this much more θ, to close a goal's gap.
+_CONFIRMING_ANSWERS, _BEYOND_DOUBT = 3, 1.5
 
 
 def skill_targets(model: AbilityModel, skills: Iterable[str], weight: float = 1.0) -> list[Target]:
@@ -18,6 +20,16 @@ def skill_targets(model: AbilityModel, skills: Iterable[str], weight: float = 1.
         Target(skill, difficulty(skill) + MASTERY, weight)
         for skill in map(model.catalog.skill, skills)
     ]
+
+
+def raised_if_in_doubt(model: AbilityModel, ability: Ability, target: Target) -> Target:
+    """Gains are only predicted, so they alone do not close a gap that answers have shown."""
+    skill = target.skill
+    is_borne_out = ability.streak(skill) > min(ability.answers(skill), _CONFIRMING_ANSWERS) - 1
+    (theta,) = model.theta(ability, [skill])
+    if is_borne_out or target.theta - theta > CLOSED_GAP:
+        return target
+    return target._replace(theta=target.theta + _BEYOND_DOUBT)
 
 
 def is_mastered(model: AbilityModel, ability: Ability, skills: Sequence[str]) -> bool:
