@@ -118,6 +118,17 @@ def test_a_role_needs_no_refresh_to_lead_somewhere(engine, role, known, first):
     assert listed.training_id == first and listed.reason.startswith("Towards your goal")
 
 
+def test_what_every_role_takes_comes_after_what_marks_this_one(engine):
+    engine.apply([training(name, title=name) for name in ("A security briefing", "SQL Basics")])
+    for role, own in (("Developer", PYTHON[0]), ("Analyst", "SQL Basics")):
+        for name in (f"{role}{n}" for n in range(4)):
+            taken = history(name, ["A security briefing", own][: 1 if name[-1] == "0" else 2], 1)
+            engine.apply([joined(name, "P", 0, role=role), *taken])
+    engine.apply([event("goal.set", 2, learner_id="other", role="Analyst")])
+    engine.refresh()
+    assert ids(lists(engine.apply([goal(role="Developer")]))["L"])[0] == PYTHON[0]
+
+
 def test_what_two_holders_took_is_no_profile(engine):
     for name in "AB":
         engine.apply([joined(name, "P", 0, role="Driver"), completed(name, PYTHON[0], 1)])

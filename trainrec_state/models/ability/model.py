@@ -48,7 +48,7 @@ class AbilityModel:
         self._dynamics = np.array(self.parameters.get("dynamics", STARTING_DYNAMICS), np.float64)
         self._views = bool(self.parameters.get("views", True))
         self._priors: list[list[float]] = self._dynamics[:, [f.PRIOR, f.DRIFT]].tolist()
-        # For each role and skill: the holders' θ, and the share of them who have the skill.
+        # For each role and skill: the holders' θ, and how much the skill matters to the role.
         self.roles: dict[str, dict[str, list[float]]] = {}
         for (role, skill), row in table(self.parameters, "roles").items():
             self.roles.setdefault(role, {})[catalog.skill(skill)] = row
