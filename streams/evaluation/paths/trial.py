@@ -80,11 +80,14 @@ def run_trials(past_learners: int, learners: int, steps: int, seed: int) -> list
     """Each population's, in a process of its own."""
     run = partial(run_trial, past_learners=past_learners, learners=learners, steps=steps, seed=seed)
     # RocksDB's threads do not survive a fork.
-    with ProcessPoolExecutor(len(POPULATIONS), get_context("spawn")) as pool:
+    with ProcessPoolExecutor(len(POPULATIONS), get_context("spawn"), _use_one_thread) as pool:
         return list(pool.map(run, POPULATIONS))
 
 
-@threadpool_limits.wrap(1)
+def _use_one_thread() -> None:
+    threadpool_limits(1)
+
+
 def run_trial(name: str, past_learners: int, learners: int, steps: int, seed: int) -> Trial:
     curriculum = Curriculum(seed)
     population, catalog = POPULATIONS[name](curriculum, seed), curriculum.catalog()
