@@ -82,7 +82,7 @@ const popular = ([trainings, completions]) =>
 
 function live({ applied, events, messages, bucket_seconds: seconds, started_at: started }) {
   const [minutes, recent] = [(applied.length * seconds) / 60, applied.reduce((a, b) => a + b)];
-  const sent = `${count(messages["next-trainings"] ?? 0, "list")} and ${count(messages["learning-paths"] ?? 0, "path")} sent`;
+  const sent = `${count(messages["next-trainings"] ?? 0, "list")}, ${count(messages["learning-paths"] ?? 0, "path")} and ${count(messages.nudges ?? 0, "nudge")} sent`;
   return card([h("span.pulse"), "Live activity"], `Since ${moment(started)}: ${count(events.applied, "event")} applied, ${sent}`, recent
     ? [
       h("p.note", `${count(recent, "event")} in the last ${minutes} minutes`),
