@@ -169,7 +169,8 @@ async def _tending(views: Views, app: web.Application) -> AsyncIterator[None]:
             await asyncio.sleep(1)
             views.forget_erased()
 
-    tasks = asyncio.create_task(views.keep_up()), asyncio.create_task(forget())
+    jobs = views.keep_up(), views.finish(views.reports.impact(views.today())), forget()
+    tasks = [asyncio.create_task(job) for job in jobs]
     yield
     for task in tasks:
         task.cancel()

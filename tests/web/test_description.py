@@ -49,7 +49,7 @@ def schema(server):
 )
 def test_a_reply_is_as_described_and_never_a_server_error(server, schema, operation):
     described = schema[operation.path][operation.method]
-    starts_a_process = operation.path == "/api/sync"
+    starts_a_process = operation.method == "PUT" and operation.path.startswith("/api/sync")
     modes = [described.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
     takes_input = operation.query or operation.body
 
@@ -65,7 +65,7 @@ def test_a_reply_is_as_described_and_never_a_server_error(server, schema, operat
     def ask(case, names_what_is_held):
         if names_what_is_held and case.path_parameters:
             case.path_parameters = {k: KNOWN.get(k, v) for k, v in case.path_parameters.items()}
-        case.call_and_validate(server.address, session=session, checks=CHECKS)
+        case.call_and_validate(server.address, session=session, timeout=120, checks=CHECKS)
 
     with requests.Session() as session:
         session.trust_env = False  # No proxy.

@@ -45,7 +45,8 @@ def reach(
     training_id: str | None = None,
     now: datetime | None = None,
 ) -> Sliced[Reach]:
-    people, completed = (yield from chosen(sources, Who(audience=audience), now)), 0
+    people = yield from chosen(sources, Who(audience=audience), now, by_name=False)
+    completed = 0
     if course := training_id and sources.training_number(training_id):
         for some in in_slices(people):
             completed += sum(course in one.courses for one in some)

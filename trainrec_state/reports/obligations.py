@@ -106,7 +106,7 @@ def totals(
 ) -> Sliced[ComplianceTotals]:
     """With a training, as if nothing else were required."""
     time, course = sources.time(now), training_id and sources.training_number(training_id)
-    people = yield from chosen(sources, who, to_datetime(time))
+    people = yield from chosen(sources, who, to_datetime(time), by_name=False)
     demands: Counter[tuple[int, ...]] = Counter()
     counts: Counter[tuple[int, str]] = Counter()
     worst = [0, 0, 0]

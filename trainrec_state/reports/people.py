@@ -76,11 +76,11 @@ def find_learners(
 
 
 def chosen(
-    sources: Sources, who: Who, now: datetime | None, *, leavers: bool = False
+    sources: Sources, who: Who, now: datetime | None, *, leavers: bool = False, by_name: bool = True
 ) -> Sliced[list[Person]]:
     roster = yield from sources.updated_roster(now)
     if who.manager_id is None:
-        return (yield from roster.select(who.text, who.audience, leavers=leavers))
+        return (yield from roster.select(who.text, who.audience, leavers=leavers, by_name=by_name))
     # HR exports name a manager by id or by address.
     manager = person_known_as(sources, who.manager_id)
     names = [who.manager_id, *filter(None, (manager.id, manager.email) if manager else ())]

@@ -63,13 +63,15 @@ def prospects(
     version = sources.state.catalog.versions.get(canonical_id(training_id))
     time = max(sources.time(now), version.available_from if version else 0)
     languages = {*languages_of(version.language)} if version else set()
-    people = yield from chosen(sources, Who(audience=audience), now)
+    people = yield from chosen(sources, Who(audience=audience), now, by_name=False)
     enough = len(people) if k is None else max(_LEAST_SCORED, _SCORED_PER_PLACE * k)
+    order = list(range(len(people)))
     if len(people) > enough:
         rough = yield from _rough_scores(sources, people, course)
-        people = [people[place] for place in np.argsort(-rough, kind="stable").tolist()]
+        keys = np.frombuffer(b"".join([one.key[:8] for one in people]), np.int64)
+        order = np.lexsort((keys, -rough)).tolist()
     found, is_whole = list[tuple[float, Prospect]](), True
-    for some in chunked(people, _AT_ONCE):
+    for some in chunked(map(people.__getitem__, order), _AT_ONCE):
         if not (is_whole := len(found) < enough):
             break
         found += _scored(sources, some, course, languages, time)

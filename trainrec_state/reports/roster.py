@@ -119,12 +119,18 @@ class Roster:
         return len(self.in_audience(audience)) if audience else self.headcounts[0]
 
     def select(
-        self, text: str = "", audience: Audience | None = None, *, leavers: bool = False
+        self,
+        text: str = "",
+        audience: Audience | None = None,
+        *,
+        leavers: bool = False,
+        by_name: bool = True,
     ) -> Sliced[list[Person]]:
-        """In order of name. A leaver is in no audience."""
+        """A leaver is in no audience. Not by name, people come as they lie in memory: faster."""
         keys, words, found = self.in_audience(audience) if audience else None, words_of(text), []
         is_few = keys is not None and len(keys) < len(self.people) // 20
-        among = sorted(self.people[key] for key in keys or ()) if is_few else list(self._by_name)
+        everyone = self._by_name if by_name else self.people.values()
+        among = sorted(self.people[key] for key in keys or ()) if is_few else list(everyone)
         for some in in_slices(among):
             if keys is not None:
                 some = [one for one in some if one.key in keys]
