@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
 from functools import partial
 from importlib.resources import files
 from importlib.resources.abc import Traversable
@@ -33,6 +34,7 @@ DEFAULT_PORT = 8080
 _MAX_URL_BYTES = 40_000
 # Past aiohttp's 128, part of a burst of connections stays half open for up to a minute.
 _BACKLOG = 1024
+_PREPARING_SECONDS = 15
 # Of how many people the figures are old, in a reply that was not to wait for them.
 _BEHIND = "X-Trainrec-Behind"
 _MEDIA_TYPES = {
@@ -85,8 +87,9 @@ async def start_web(service: Service) -> web.AppRunner:
 
 
 async def console_prepared(runner: web.AppRunner) -> None:
-    """Until then the console's pages show their figures growing. Events are taken meanwhile."""
-    await runner.app[_VIEWS].prepared.wait()
+    """Waits a while for that. Sooner, pages show their figures growing, under a banner."""
+    with suppress(TimeoutError):
+        await asyncio.wait_for(runner.app[_VIEWS].prepared.wait(), _PREPARING_SECONDS)
 
 
 def address_of(runner: web.AppRunner) -> str:

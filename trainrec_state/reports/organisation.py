@@ -10,7 +10,7 @@ from trainrec_state.counts.definitions import BIGRAM, PAIRS, POPULARITY
 from trainrec_state.messages import Message
 from trainrec_state.numeric.arrays import Ints
 from trainrec_state.reports.rules import problems
-from trainrec_state.reports.slices import WHOLE, Reusable, Sliced, each, reusable
+from trainrec_state.reports.slices import WHOLE, Sliced, each, reusable
 from trainrec_state.reports.sources import Sources
 from trainrec_state.reports.trainings import (
     CountedTraining,
@@ -71,7 +71,7 @@ def overview(sources: Sources, now: datetime | None = None) -> Sliced[Overview]:
             between_groups=int(moves.between[:, 2].sum()),
             largest=(yield from moves.flows(slice(_FLOWS_SHOWN))),
         ),
-        catalog_problems=(yield Reusable(problems, problems(sources))),
+        catalog_problems=(yield from problems(sources)),
     )
 
 

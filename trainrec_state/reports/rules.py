@@ -66,6 +66,8 @@ def problems(sources: Sources) -> Sliced[list[str]]:
         if not one.ends_at or one.ends_at > state.clock
     }
     unmatched = as_mask(place for place, one in ongoing.items() if not roster.reach(one.audience))
+    if roster.behind:  # Whom a rule matches may be yet to be read.
+        unmatched = 0
     # A few people usually match every rule, which is not worth building a roster for.
     for learner in () if roster.is_started else state.active_learners(state.clock):
         if not unmatched:

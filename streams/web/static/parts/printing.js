@@ -11,7 +11,7 @@ function prepare(isPrint) {
   if (printing === isPrint) return;
   printing = isPrint;
   // A service that is down last told its time when the figures were last current.
-  stamp.textContent = `trainrec, as of ${moment(now())}. Dates are in ${zone()}.`;
+  stamp.textContent = `trainrec, as of ${moment(now())}. Dates are in ${zone()}. ${document.querySelector("#status").textContent}`;
   document.querySelector("main").before(stamp);
   for (const box of document.querySelectorAll("main .list > .slot")) box.redraw();
 }
