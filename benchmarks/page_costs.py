@@ -54,7 +54,9 @@ def main(state: Path) -> None:
         engine.warm_up(engine.now(now))
         gc.freeze()
         click.echo("| CPU milliseconds | In all | Longest slice |\n|---|--:|--:|")
-        meter.report("At the start", reports.overview(now), reports.search(), reports.impact(now))
+        meter.report(
+            "Reading everyone", reports.overview(now), reports.search(), reports.impact(now)
+        )
         learner = finish(reports.search()).learners[0].learner_id
         project = finish(reports.find_projects()).projects[0].project_id
         training = finish(reports.find_trainings()).trainings[0].training_id

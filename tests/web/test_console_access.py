@@ -24,6 +24,8 @@ PAGES = [
     ("import",),
     ("attention",),
 ]
+VIOLATIONS = """async () => (await axe.run({resultTypes: ['violations']})).violations
+  .map((one) => `${one.id}: ${one.nodes[0].html}`)"""
 # The first of what reaches past the screen, or is cut off by its own box with no ellipsis.
 CLIPPED = """() => [...document.querySelectorAll('body *')].find((one) => {
   const exempt = 'svg, .unseen, #skip, #search label span, .names bdi, .spell bdi';
@@ -35,22 +37,29 @@ CLIPPED = """() => [...document.querySelectorAll('body *')].find((one) => {
 })?.outerHTML.slice(0, 200)"""
 
 
-def violations(page, **options):
-    found = Axe().run(page, options={"resultTypes": ["violations"], **options})
-    return found.generate_report() if found.violations_count else None
+def violations(page):
+    if not page.evaluate("() => 'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    return page.evaluate(VIOLATIONS)
 
 
-@pytest.mark.parametrize("parts", PAGES, ids=lambda parts: "/".join(parts)[:20] or "overview")
-def test_a_page_is_accessible_keeps_markup_as_text_and_fits_a_phone(page, company, parts):
-    visit(page, company, *parts)
-    page.evaluate("() => document.querySelectorAll('details').forEach((one) => one.open = true)")
-    assert violations(page) is None
-    expect(page.locator("main img, [href^=javascript]")).to_have_count(0)
-    if {MARKUP, ODD_LEARNER, ODD_TRAINING} & set(parts):
-        expect(page.locator("main")).to_contain_text(MARKUP)
-    page.set_viewport_size({"width": 360, "height": 740})
-    page.evaluate("() => { document.documentElement.style.fontSize = '200%' }")
-    assert page.evaluate(CLIPPED) is None
+def test_every_page_is_accessible_keeps_markup_as_text_and_fits_a_phone(page, company):
+    def resize(width, text):
+        page.set_viewport_size({"width": width, "height": 740})
+        page.evaluate("(size) => { document.documentElement.style.fontSize = size }", text)
+
+    for parts in PAGES:
+        resize(1280, "100%")
+        visit(page, company, *parts)
+        page.locator("details").evaluate_all("(all) => all.forEach((one) => one.open = true)")
+        assert violations(page) == [], parts
+        expect(page.locator("main img, [href^=javascript]")).to_have_count(0)
+        if {MARKUP, ODD_LEARNER, ODD_TRAINING} & set(parts):
+            expect(page.locator("main")).to_contain_text(MARKUP)
+        resize(360, "200%")
+        assert page.evaluate(CLIPPED) is None, parts
+    page.evaluate("() => document.querySelector('main').append(document.createElement('input'))")
+    assert violations(page) == ["label: <input>"]
 
 
 def test_the_dark_colours_the_suggestions_and_the_sign_in_are_accessible(page, company, guarded):
@@ -58,9 +67,9 @@ def test_the_dark_colours_the_suggestions_and_the_sign_in_are_accessible(page, c
     visit(page, company, "learners", "shop0")
     page.keyboard.type("/o")
     expect(page.get_by_role("option", name="All 31 people")).to_be_visible()
-    assert violations(page) is None
+    assert violations(page) == []
     visit(page, guarded)
-    assert violations(page) is None
+    assert violations(page) == []
 
 
 def test_a_list_is_paged_and_followed_by_keyboard_alone(page, company):
