@@ -72,7 +72,7 @@ def test_a_search_after_the_token_has_changed_leads_to_the_sign_in(page, guarded
 def test_an_empty_console_says_what_to_do_and_fills_by_itself(page, tmp_path):
     with Server(tmp_path) as server:
         visit(page, server)
-        expect(card(page, "No learners yet")).to_contain_text("trainrec sync")
+        expect(card(page, "No learners yet")).to_contain_text("import it")
         server.ask("POST", "/api/events", [*crowd("L", 3, ["a"]), {"type": MARKUP}])
         expect(page.locator(".stat", has_text="People")).to_have_text("People3")
         expect(card(page, "Dead letters")).to_contain_text("POST /api/events:4")
