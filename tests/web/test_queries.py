@@ -1,4 +1,5 @@
 import re
+from datetime import UTC, datetime
 
 import pytest
 from jsonschema import Draft202012Validator
@@ -37,7 +38,8 @@ def test_the_description_has_sound_schemas_and_no_dangling_reference(company):
 def test_a_list_and_a_path_equal_the_engines(company):
     served = [company.get(api("learners", "mover", part)) for part in ("next-trainings", "path")]
     with Engine(company.state, read_only=True) as engine:
-        own = [engine.recommend("mover"), engine.path("mover")]
+        now = datetime.now(UTC)
+        own = [engine.recommend("mover", now=now), engine.path("mover", now)]
     assert served == [message.model_dump(mode="json") for message in own]
     assert len(company.get(api("learners", "mover", "next-trainings", k=2))["trainings"]) == 2
 
