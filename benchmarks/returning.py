@@ -53,7 +53,7 @@ def table(name: str, offerings: list[dict], peers: dict[str, dict]) -> list[list
         [name, *HEADER],
         *(row(f"trainrec, {CHANNELS[one['channel']]}", one["slices"]) for one in served),
         *(row(title, slices) for title, slices in peers.items()),
-        ["List ÷ the best peer", ratio, "", *ratios],
+        ["List ÷ the best peer", ratio, "", *ratios[:-1], ""],
         ["Tested", f"{listed['all']['tested']:,}", "", *counts, "", ""],
     ]
 

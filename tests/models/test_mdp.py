@@ -99,7 +99,7 @@ def test_values_follow_the_papers_equations(seed, discount, open_engine):
 
 def test_a_path_prefers_the_step_that_leads_further(open_engine):
     engine = open_engine(method="next-frequent")
-    others = crowd("b", 5, "AB") + crowd("c", 4, "ACDEF")
+    others = crowd("b", 16, "AB") + crowd("c", 15, "ACDEF")
     engine.apply([*others, *history("L", "A")])
     assert ids(engine.recommend("L"))[0] == "B"
     assert ids(engine.path("L"))[:4] == ["C", "D", "E", "F"]

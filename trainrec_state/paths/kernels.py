@@ -32,9 +32,9 @@ class Preferences(NamedTuple):
     # The share of its weight that a step hands on.
     handed_on: float = 0.3
     # The power to which the MDPs' value of a training is raised, to multiply its weight.
-    value: float = 0.2
+    value: float = 0.1
     # What it costs to turn to another group, as a share of the likeliest five's chance.
-    new_group: float = 0.1
+    new_group: float = 0.08
     # What a weight is multiplied by in one of the project's groups.
     project_group: float = 3.0
 
@@ -97,6 +97,8 @@ def _best(
 ) -> int:
     """The place of the best candidate that is left, after the steps `chosen`; or -1."""
     best, most = -1, (False, -np.inf)
+    # Nobody is drawn to a new subject by a path's far end.
+    fee = whole * (preferences.new_group if len(chosen) < _LIKELIEST else 1.0)
     for place in range(len(pool)):
         if weights[place, _CHANCE] == _TRIED:
             continue
@@ -105,7 +107,7 @@ def _best(
         if rules.holds(wanted, group[training]):
             worth *= preferences.project_group
         if not _end_of_group(group, chosen, group[training]):
-            worth -= preferences.new_group * whole
+            worth -= fee
         may_be_here = len(chosen) > 0 or weights[place, _IS_LISTED] > 0
         if (may_be_here, worth) > most:
             best, most = place, (may_be_here, worth)
