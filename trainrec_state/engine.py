@@ -239,7 +239,8 @@ class Engine:
         """As `recommend`, but many and unvalidated. With no ids, for everyone who has not left."""
         named = (self.learner(one, now) for one in learner_ids or ())
         chosen = self.state.active_learners(now) if learner_ids is None else named
-        for learners in chunked(chosen, LEARNERS_AT_ONCE):
+        # Each day's trends are worked out once for a batch, so many days need large batches.
+        for learners in chunked(chosen, LEARNERS_AT_ONCE * (25 if at_own_last_event else 1)):
             times = last_event_times(learners, now) if at_own_last_event else now
             yield from self.recommender.lists(learners, times, k, method)
 
