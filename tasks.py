@@ -14,9 +14,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+SIDE_BY_SIDE = "-n", "2", "--dist", "loadfile", "--no-loadscope-reorder"
 TASKS = {
     "demo": (".", [PROGRAMS / "trainrec", "demo"]),
-    "test": (".[test]", [PROGRAMS / "python", "-m", "pytest", "-n", "2", "--dist", "loadfile"]),
+    "test": (".[test]", [PROGRAMS / "python", "-m", "pytest", *SIDE_BY_SIDE]),
 }
 
 

@@ -8,6 +8,13 @@ from trainrec_state import Engine, Settings
 pytest_plugins = ["tests.web.browsing"]
 
 
+def pytest_collection_modifyitems(items):
+    """Kafka's tests are long and mostly wait, so they start first and the rest fill in."""
+    items.sort(
+        key=lambda item: (item.path.name != "test_faults.py", "kafka" not in item.path.parts[-2:])
+    )
+
+
 @pytest.fixture(autouse=True)
 def _no_settings_from_the_shell(monkeypatch):
     for name in list(os.environ):

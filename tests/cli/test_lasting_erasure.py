@@ -35,7 +35,7 @@ def test_weights_from_before_an_erasure_go_even_if_new_ones_are_worse(open_engin
         engine.apply(WANDERERS)
     good = leader.model.parts["ranker"]
     monkeypatch.setattr(
-        fitting.Descent, "weights", lambda _: good | {key: -good[key] for key in ("direct", "out")}
+        fitting, "descend", lambda *_: good | {key: -good[key] for key in ("direct", "out")}
     )
     assert leader.fit().parts["ranker"] is good
     for engine in (leader, follower):

@@ -51,8 +51,8 @@ def test_one_silent_message_replaces_the_list_and_further_showings_send_nothing(
     first = ids(engine.recommend("L"))
     sent = [engine.apply([one]) for one in daily(first, MAX_SHOWINGS + 3)]
     assert [place + 1 for place, own in enumerate(sent) if own] == [MAX_SHOWINGS]
-    (message,) = [one.message for one in sent[MAX_SHOWINGS - 1]]
-    assert message.cause == "backfill" and not set(ids(message)) & set(first)
+    listed, path = [one.message for one in sent[MAX_SHOWINGS - 1]]
+    assert listed.cause == path.cause == "backfill" and not set(ids(listed)) & set(first)
 
 
 def test_an_lms_that_reports_each_message_at_once_sets_off_no_loop(engine):

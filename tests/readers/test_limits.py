@@ -1,5 +1,6 @@
 """What is admitted fits a Kafka record, and what is refused is refused once."""
 
+import asyncio
 import json
 import os
 from pathlib import Path
@@ -74,7 +75,7 @@ def test_a_long_array_of_scraps_is_one_refusal(read):
     with pytest.raises(TrainrecError, match="490,000 items"):
         read(json.dumps(scraps), "file.json")
     with pytest.raises(Refusal, match="490,000 items"):
-        document_items(json.dumps(scraps).encode())
+        asyncio.run(document_items(None, None, json.dumps(scraps).encode()))
 
 
 def test_a_long_array_of_the_smallest_events_is_read():

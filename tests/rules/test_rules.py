@@ -66,7 +66,7 @@ def test_a_long_chain_of_prerequisites_starts_at_its_beginning(open_engine):
 
 
 def test_a_completion_runs_out_and_a_repeat_renews_it(open_engine):
-    engine = open_engine()
+    engine = open_engine(nudge_days=0)
     catalog = [training("Safety", valid_for_days=30), training("B"), training("C")]
     engine.apply([*catalog, completed("L", "Safety", 0), completed("M", "Safety", 20)])
     assert engine.apply([], now=day(29.9)) == []
