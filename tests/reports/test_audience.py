@@ -87,6 +87,8 @@ def test_in_a_large_company_the_best_are_found_without_scoring_everyone(open_eng
     monkeypatch.setattr(prospects, "_AT_ONCE", 5)
     found = engine.audience("B", 5)
     assert (found.learners, found.is_whole, found.total) == (best, False, 25)
+    engine.apply([training("Z", prerequisites=["A", "B"])])
+    assert set(ranked(engine, "Z", k=12)) == {f"done{number}" for number in range(10)}
 
 
 def test_the_command_prints_json_and_safe_csv_and_names_an_unknown_training(open_engine):

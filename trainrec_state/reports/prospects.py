@@ -33,7 +33,10 @@ from trainrec_state.rules.entries import (
 )
 
 # For the best k, scoring stops at this many eligible people, or at this many times k.
-_LEAST_SCORED, _SCORED_PER_PLACE = 3000, 5
+_LEAST_SCORED, _SCORED_PER_PLACE = 1000, 5
+# Traits count for so many people, those with the most telling ones.
+_MOST_BY_TRAIT = 20_000
+_BARRED = -np.inf
 _AT_ONCE = 250
 _FADING = 0.7 ** np.arange(6)
 _WEIGHT_OF_A_SHARE, _WEIGHT_OF_A_GROUP = 0.5, 0.2
@@ -69,7 +72,7 @@ def prospects(
     if len(people) > enough:
         rough = yield from _rough_scores(sources, people, course)
         keys = np.frombuffer(b"".join([one.key[:8] for one in people]), np.int64)
-        order = np.lexsort((keys, -rough)).tolist()
+        order = np.lexsort((keys, -rough))[: np.count_nonzero(rough > _BARRED)].tolist()
     found, is_whole = list[tuple[float, Prospect]](), True
     for some in chunked(map(people.__getitem__, order), _AT_ONCE):
         if not (is_whole := len(found) < enough):
@@ -123,9 +126,11 @@ def _scored(
 
 
 def _rough_scores(sources: Sources, people: list[Person], course: int) -> Sliced[Floats]:
-    """From the roster alone, to choose whom to read from disk."""
-    leads = _ranker(sources).leads_to(course)
-    by_trait = _shares_by_trait(sources, sources.roster, course)
+    """From the roster alone, to choose whom to read from disk. Some are plainly barred."""
+    state, leads = sources.state, _ranker(sources).leads_to(course)
+    by_trait, rules = _shares_by_person(sources, sources.roster, course), sources.recommender.rules
+    offsets, needs = rules.arrays.prerequisites
+    needed = needs[offsets[course] : offsets[course + 1]].tolist()
     scores = []
     for some in in_slices(people):
         lengths = np.array([len(one.completed) for one in some]) // 4
@@ -135,12 +140,24 @@ def _rough_scores(sources: Sources, people: list[Person], course: int) -> Sliced
             np.where(back < lengths[:, None], np.cumsum(lengths)[:, None] - 1 - back, -1)
         ]
         score = leads.take(recent, mode="clip") @ _FADING
-        score += [max(map(by_trait.__getitem__, one.traits), default=0) for one in some]
-        score[np.searchsorted(np.cumsum(lengths), np.flatnonzero(taken == course), "right")] = -1
+        score += [by_trait.get(one.key, 0) for one in some]
+        owners = np.repeat(np.arange(len(some)), lengths)
+        score[owners[taken[:-1] == course]] = -1 if course in rules.validity else _BARRED
+        held = np.bincount(owners[np.isin(taken[:-1], needed)], minlength=len(some))
+        score[(held < len(needed)) | ~state.columns.available[course]] = _BARRED
         score[[course in one.required and bool(one.owed) for one in some]] += 100
         scores.append(score)
         yield None
     return np.concatenate(scores)
+
+
+def _shares_by_person(sources: Sources, roster: Roster, course: int) -> dict[bytes, float]:
+    shares, found = _shares_by_trait(sources, roster, course), dict[bytes, float]()
+    for trait in sorted(filter(shares.get, shares), key=lambda one: (-shares[one], one)):
+        if len(found) < _MOST_BY_TRAIT:
+            for key in roster.holders.get(trait, ()):
+                found.setdefault(key, shares[trait])
+    return found
 
 
 def _shares_by_trait(sources: Sources, roster: Roster, course: int) -> defaultdict[str, float]:
