@@ -31,7 +31,7 @@ from trainrec_state.facts.fact import (
 from trainrec_state.facts.learner import MOVES, Learner, last_event_times
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.messages import LearningPath, NextTrainings
-from trainrec_state.models.model import FIT_EDITION, Model
+from trainrec_state.models.model import MODEL_FORMAT, Model
 from trainrec_state.outbox.answering import Moment
 from trainrec_state.outbox.judging import Judge
 from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Outbox
@@ -386,4 +386,5 @@ class Engine:
             self.outbox.claim(LOCAL, 0, self.state.folded[LOCAL])
 
     def _fit_settings(self) -> list[object]:
-        return [self.settings.method, self.settings.discount, FIT_EDITION]
+        # With the format, so that an earlier release's model is fitted again at once.
+        return [self.settings.method, self.settings.discount, MODEL_FORMAT]

@@ -12,6 +12,8 @@ from streams.service.refreshing import Fit
 
 log = logging.getLogger(__name__)
 _PIECE_BYTES = 800_000
+# A worker of 0.1.0 waits for a piece 0, so in a rolling upgrade it never meets model format 2.
+_FIRST = 1
 
 
 class _Piece(msgspec.Struct):
@@ -20,13 +22,14 @@ class _Piece(msgspec.Struct):
     number: int
     count: int
     data: bytes
+    first: int = 0
 
 
 async def publish_model(producer: Any, topics: Topics, fit: Fit) -> None:
     starts = range(0, len(fit.model), _PIECE_BYTES)
     for number, start in enumerate(starts):
         data = fit.model[start : start + _PIECE_BYTES]
-        piece = _Piece(fit.fitted_at, fit.changes, number, len(starts), data)
+        piece = _Piece(fit.fitted_at, fit.changes, _FIRST + number, len(starts), data, _FIRST)
         await clients.send(
             producer, topics[MODELS], 0, [(b"%d" % number, msgspec.msgpack.encode(piece))]
         )
@@ -45,7 +48,7 @@ class ModelAssembler:
             except msgspec.DecodeError:
                 log.error("%s@%d is no part of a model; passed over", record.topic, record.offset)
                 continue
-            self._pieces[last.number] = last
+            self._pieces[last.number - last.first] = last
             pieces = [self._pieces.get(number) for number in range(last.count)]
             own = [piece.data for piece in pieces if piece and piece.fitted_at == last.fitted_at]
             if len(own) == last.count:

@@ -13,6 +13,9 @@ from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Delivery
 
 _PURGE_REST_SECONDS = 60
 
+# A call costs some milliseconds however few it answers, so smaller pieces would only be slower.
+_LEAST_AT_ONCE = 32
+
 
 def start_up(engine: Engine, stop: Callable[[], None]) -> None:
     loop = asyncio.get_running_loop()
@@ -31,7 +34,7 @@ class Pace:
     """Takes from the outbox about as much at a time as can be made in `seconds`."""
 
     def __init__(self, engine: Engine, seconds: float) -> None:
-        self._engine, self._seconds, self._limit = engine, seconds, 16
+        self._engine, self._seconds, self._limit = engine, seconds, _LEAST_AT_ONCE
 
     def due(self) -> Delivery | None:
         engine, started = self._engine, time.thread_time()
@@ -40,5 +43,7 @@ class Pace:
         delivery = engine.outbox.due(moment, self._limit)
         ratio = self._seconds / max(time.thread_time() - started, 1e-6)
         if is_full or ratio < 1:
-            self._limit = max(4, min(int(self._limit * min(ratio, 4)), LEARNERS_AT_ONCE))
+            self._limit = max(
+                _LEAST_AT_ONCE, min(int(self._limit * min(ratio, 4)), LEARNERS_AT_ONCE)
+            )
         return delivery

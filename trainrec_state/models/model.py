@@ -11,9 +11,7 @@ import numpy as np
 from trainrec_state.errors import check_format
 from trainrec_state.numeric.arrays import Parameters
 
-MODEL_FORMAT = 1
-# Raised when a release fits its parts another way, so that an older model is fitted again at once.
-FIT_EDITION = 2
+MODEL_FORMAT = 2
 ARMS = "arms"
 
 

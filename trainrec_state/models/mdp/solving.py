@@ -51,8 +51,6 @@ def solve(state: State, discount: float) -> Parameters:
         "ids": np.frombuffer(msgspec.json.encode(ids), np.uint8),
         "values": np.array(values, np.float32),
         "onward": np.max(onward, axis=0).astype(np.float32),
-        # Format 1 has these, and a worker of 0.1.0 reads them during a rolling upgrade.
-        **dict.fromkeys(("successors", "worth"), np.zeros((len(ids), 0), np.int32)),
     }
 
 
