@@ -31,7 +31,7 @@ class Worker:
         self._failure: Exception | None = None
         self._is_importing = False
         # Since when, and why, no session has got as far as writing to Kafka.
-        self._trouble: tuple[float, str] | None = None
+        self._trouble: tuple[float, tuple[str, ...]] | None = None
 
     @property
     def session(self) -> Session | None:
@@ -100,13 +100,13 @@ class Worker:
 
     def not_ready(self) -> str | None:
         if (session := self.session) is None:
-            return "not connected to Kafka" + (f": {self._trouble[1]}" if self._trouble else "")
+            return "not connected to Kafka" + (f": {self._trouble[1][-1]}" if self._trouble else "")
         if problem := session.watch.problem or self.activity.overdue():
             return problem
         if not (session.owner.is_serving or session.owner.has_just_served):
             return "taking over partitions"
         if self._trouble and not session.has_worked:
-            return f"trying again after {self._trouble[1]}"
+            return f"trying again after {self._trouble[1][-1]}"
         return "catching up on a backlog" if session.owner.is_catching_up else None
 
     def not_alive(self) -> str | None:
@@ -132,11 +132,13 @@ class Worker:
         if not clients.can_retry(error):
             raise error from None
         patience, problem = self.config.broker_timeout_seconds, clients.explain(error)
-        self._trouble = self._trouble[0] if self._trouble else time.monotonic(), problem
+        # A later error may only follow from an earlier one, so the last few kinds are all named.
+        since, earlier = self._trouble or (time.monotonic(), ())
+        self._trouble = since, tuple(dict.fromkeys((*earlier, problem)))[-4:]
         if time.monotonic() - self._trouble[0] >= patience:
             raise TrainrecError(
                 f"could not work with Kafka at {self.config.broker} for {patience:g} seconds: "
-                + problem
+                + "; ".join(self._trouble[1])
             )
         log.warning("connecting again after %s", problem)
         with suppress(TimeoutError):
