@@ -7,6 +7,7 @@ from operator import attrgetter
 import msgspec
 import numpy as np
 
+from trainrec_state.facts.attempts import latest_attempts, pack_attempt
 from trainrec_state.facts.details import Move, Profile, ProfileUpsert, Shown
 from trainrec_state.facts.fact import Fact, Kind
 from trainrec_state.facts.profile import as_profile, circle_of, profile_traits, upserted
@@ -74,6 +75,8 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     latest: Fact | None = None
     chunks: int = 0
     rewrites: int = 0
+    # Their answers and views, each an `ATTEMPT`.
+    attempts: bytes = b""
 
     @property
     def project(self) -> int:
@@ -124,6 +127,7 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         """
         completed: set[int] | None = None
         steps, started, dismissed = [self.steps], self.started.copy(), []
+        attempts = [self.attempts]
         for fact in facts:
             if (kind := fact.kind) is _SHOWN:  # That is none of their own doing.
                 names = map(canonical_id, fact.read(Shown).training_ids)
@@ -149,7 +153,10 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
                     self.renewed_at[course] = fact.at
             elif kind is _ANSWERED:
                 self.answers += 1
+                attempts.append(pack_attempt(fact, vocabulary.subjects))
             elif kind is Kind.STARTED or (kind is Kind.VIEWED and fact.value):
+                if kind is Kind.VIEWED:
+                    attempts.append(pack_attempt(fact, vocabulary.subjects))
                 course = vocabulary.add_course(fact.object_id)
                 if course in self.shown and not (fact.undated and course in started):
                     self._take(course)
@@ -171,6 +178,8 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
             elif kind is Kind.GOAL:
                 self.goal = fact if fact.object_id or fact.skills else None
         self.steps, self.started = b"".join(steps), started
+        if len(attempts) > 1:
+            self.attempts = latest_attempts(attempts)
         if dismissed:
             self.dismissed = list(dict.fromkeys(self.dismissed + dismissed))
 

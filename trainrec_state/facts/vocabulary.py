@@ -39,9 +39,11 @@ class Vocabulary:
     """`courses` is the catalogue's own map from trainings to their courses."""
 
     def __init__(self, courses: Mapping[str, str] = MappingProxyType({})) -> None:
-        self.by_kind = {kind: Names() for kind in ("training", *ATTRIBUTES, "skill")}
+        self.by_kind = {kind: Names() for kind in ("training", *ATTRIBUTES, "skill", "subject")}
         self.trainings, self.skills = self.by_kind["training"], self.by_kind["skill"]
         self.projects, self.roles = self.by_kind["project"], self.by_kind["role"]
+        # What answers and views were of, as facts/attempts.py names it.
+        self.subjects = self.by_kind["subject"]
         self._courses = courses
 
     def add_course(self, training_id: str) -> int:

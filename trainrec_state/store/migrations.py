@@ -41,6 +41,9 @@ from trainrec_state.store.state import State, erasure_markers, retraction_marker
 log = logging.getLogger(__name__)
 # A state whose records have other fields than these is rebuilt, whatever its format.
 _LAYOUT = (*Fact.__struct_fields__, *Learner.__struct_fields__, *(STEP.names or ()))
+# Nothing reads `attempts` yet, so it alone is not worth a rebuild. Delete this with the next change
+# of fields.
+_LAYOUT = tuple(name for name in _LAYOUT if name != "attempts")
 _RECORDS_AT_ONCE = 10_000
 
 
