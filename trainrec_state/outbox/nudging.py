@@ -16,6 +16,7 @@ from trainrec_state.outbox.answering import Answers
 from trainrec_state.outbox.freshness import LONG_SILENCE
 from trainrec_state.outbox.outgoing import Message, Outgoing, content_of, encode_message, message_id
 from trainrec_state.outbox.recommender import Recommender
+from trainrec_state.rules.obligations import DETAIL
 from trainrec_state.settings import MAX_LIST_LENGTH
 from trainrec_state.store.pending import Appointment, Purpose
 from trainrec_state.store.sent import Assignment, EarlierNudge, last_sent
@@ -87,9 +88,10 @@ class Nudger:
         if found:
             eligibility = self._recommender.eligibility([one.learner for one in found], now)
             arms = self._recommender.arms(eligibility)
-            for one, own, arm in zip(found, eligibility.obligations, arms, strict=True):
-                one.duties, one.arm = len(own.duties), arm
-                one.has_falling_due = any(self._is_near(duty.due_at) for duty in own.duties)
+            for line, (one, arm) in enumerate(zip(found, arms, strict=True)):
+                due_at = eligibility.obligations.duties.own(line)[:, DETAIL].tolist()
+                one.duties, one.arm = len(due_at), arm
+                one.has_falling_due = any(map(self._is_near, due_at))
         return [one for one in found if one.has_falling_due or not one.is_out_of_touch]
 
     def _choose(self, candidate: _Candidate, entries: list[ShownEntry]) -> list[ShownEntry]:

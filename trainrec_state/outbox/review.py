@@ -11,6 +11,7 @@ from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.paths.regrouping import new_groups
 from trainrec_state.rules.eligibility import Eligibility
 from trainrec_state.rules.entries import MANDATORY, TRAINING
+from trainrec_state.rules.obligations import DETAIL
 from trainrec_state.store.metadata import Review
 from trainrec_state.store.sent import last_sent, misspelled, sent_ids
 from trainrec_state.store.state import State
@@ -50,9 +51,8 @@ def find_outdated(
     required = head[..., TRAINING].tolist()
     arms, triggers = recommender.arms(eligibility), []
     launched = _launched(state, recommender, eligibility, review)
-    for line, (learner, own) in enumerate(
-        zip(eligibility.learners, eligibility.obligations, strict=True)
-    ):
+    own = eligibility.obligations
+    for line, learner in enumerate(eligibility.learners):
         listed, steps = all_listed[line], all_steps[line]
         last = lists[line]
         if learner.first_at and arms[line] != (last and last.arm):
@@ -81,10 +81,13 @@ def find_outdated(
             continue
         held = [one.id for one in listed] + [one.id for one in steps if one.kind == "training"]
         versions = map(state.catalog.version, held)
-        expiries = [at for at in own.expiries if (at, keys[line]) in timers]
+        expiries = [
+            at for at in own.expiries.own(line)[:, DETAIL].tolist() if (at, keys[line]) in timers
+        ]
         if not is_lost:
             new = set(required[line]).difference(state.vocabulary.course(one.id) for one in listed)
-            lapses = (at for course, at in own.lapsed.items() if course in new)
+            lapsed = own.lapsed.own(line)[:, [TRAINING, DETAIL]].tolist()
+            lapses = (at for course, at in lapsed if course in new)
             expiries += [at for at in lapses if review.changed_at or at > moment.history_until]
         cause, at = Cause.BACKFILL, min(learner.latest.at if learner.latest else 0, now)
         if has_moved:

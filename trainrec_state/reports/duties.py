@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from itertools import islice
 from typing import Literal
 
 import msgspec
@@ -10,7 +11,8 @@ import numpy as np
 from trainrec_state.facts.catalog import Catalog
 from trainrec_state.facts.fact import NEVER, to_datetime
 from trainrec_state.rules.eligibility import Eligibility
-from trainrec_state.rules.entries import RuleBasis, make_entries
+from trainrec_state.rules.entries import BASIS, TRAINING, RuleBasis
+from trainrec_state.rules.obligations import DETAIL
 
 Status = Literal["missing", "expired", "due_soon"]
 _STATUSES: dict[int, Status] = {RuleBasis.RENEWAL: "expired", RuleBasis.RENEW_BY: "due_soon"}
@@ -31,13 +33,9 @@ class Owed(msgspec.Struct, frozen=True, gc=False):
 
 def owed_by(eligibility: Eligibility, catalog: Catalog) -> Iterator[tuple[Owed, ...]]:
     """Each learner's in turn, the most pressing first."""
-    everyone = eligibility.obligations
-    duties = [(line, one.course) for line, own in enumerate(everyone) for one in own.duties]
-    owners, courses = np.array(duties, np.int64).reshape(-1, 2).T
-    offered = eligibility.choose_versions(owners, make_entries(courses, 0, 0, 1))
-    names = map(catalog.some_training, offered)
-    for own in everyone:
-        yield tuple(
-            Owed(one.course, next(names), _STATUSES.get(one.basis, "missing"), one.due_at)
-            for one in own.duties
-        )
+    owners, duties = eligibility.obligations.duties.flat()
+    statuses = [_STATUSES.get(basis, "missing") for basis in duties[:, BASIS].tolist()]
+    names = map(catalog.some_training, eligibility.choose_versions(owners, duties))
+    owed = map(Owed, duties[:, TRAINING].tolist(), names, statuses, duties[:, DETAIL].tolist())
+    for count in np.bincount(owners, minlength=len(eligibility)).tolist():
+        yield tuple(islice(owed, count))

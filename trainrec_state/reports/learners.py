@@ -16,6 +16,7 @@ from trainrec_state.reports.people import Named, manager_of
 from trainrec_state.reports.roster import as_person
 from trainrec_state.reports.slices import Sliced
 from trainrec_state.reports.sources import Sources
+from trainrec_state.rules.entries import TRAINING
 from trainrec_state.settings import Settings
 
 
@@ -61,7 +62,8 @@ def profile(sources: Sources, learner_id: str, now: datetime | None = None) -> L
     time, catalog = sources.time(now), sources.state.catalog
     learner = sources.stored_learner(learner_id, time)
     own, eligibility = learner.profile, sources.recommender.eligibility([learner], time)
-    (owed,), under_way = owed_by(eligibility, catalog), eligibility.obligations[0].under_way
+    (owed,) = owed_by(eligibility, catalog)
+    under_way = eligibility.obligations.under_way.own(0)[:, TRAINING].tolist()
     person = as_person(learner_key(learner.id), learner)
     goal = sources.recommender.planner.goal(learner)
     return LearnerReport(

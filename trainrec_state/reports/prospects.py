@@ -22,6 +22,7 @@ from trainrec_state.reports.slices import Sliced, in_slices
 from trainrec_state.reports.sources import Sources
 from trainrec_state.rules.entries import (
     BASIS,
+    FIELDS,
     MANDATORY,
     SCORE,
     SCORE_UNITS,
@@ -95,10 +96,9 @@ def _scored(
     present = [(one, state.as_of(own, now)) for one, own in zip(people, stored, strict=True) if own]
     eligibility = recommender.eligibility([learner for _, learner in present], now)
     offered = make_entries(np.full((len(present), 1), course))
-    for line, own in enumerate(eligibility.obligations):
-        for duty in own.duties:
-            if duty.course == course:
-                offered[line, 0] = duty.as_entry()
+    owners, duties = eligibility.obligations.duties.flat()
+    is_owed = duties[:, TRAINING] == course
+    offered[owners[is_owed], 0] = duties[is_owed, :FIELDS]
     entries = no_entries(len(present), 1)
     eligibility.extend(entries, Candidates.of_lines(offered), is_path=False)
     lines = np.flatnonzero(entries[:, 0, TRAINING] == course)

@@ -170,14 +170,14 @@ class Roster:
                 self._replace(key, None)
         eligibility = recommender.eligibility(list(present.values()), self._now)
         terms, in_force = eligibility.rules.terms, eligibility.offers.in_force
-        for (key, learner), obligations, owed in zip(
+        for (key, learner), next_change, owed in zip(
             present.items(),
-            eligibility.obligations,
+            eligibility.obligations.next_change.tolist(),
             owed_by(eligibility, state.catalog),
             strict=True,
         ):
             person = as_person(key, learner)
-            person.next_change = obligations.next_change
+            person.next_change = next_change
             self._next_change = min(self._next_change, person.next_change)
             if learner.active:
                 asked = terms.required(in_force & terms.audiences.of(learner), person.projects)

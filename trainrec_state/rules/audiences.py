@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import and_
 from typing import Protocol
 
@@ -55,9 +55,13 @@ class Audiences:
                 for trait in own:
                     allowing[trait] |= 1 << place
         self._allowing = {one: (one.partition("=")[0], mask) for one, mask in allowing.items()}
+        self._named, self._having = frozenset(allowing), lru_cache(1 << 13)(self._match)
 
     def of(self, learner: HasTraits) -> int:
+        return self._having(self._named.intersection(learner.traits))
+
+    def _match(self, own: frozenset[str]) -> int:
         met = dict(self._indifferent)
-        for key, mask in filter(None, map(self._allowing.get, learner.traits)):
+        for key, mask in map(self._allowing.__getitem__, own):
             met[key] |= mask
         return reduce(and_, met.values(), self._everyone)

@@ -1,33 +1,31 @@
 """Where learners stand under the rules at one time, and what the rules then let through."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from typing import Self
 
 import numpy as np
 
 from trainrec_state.facts.columns import CatalogColumns
-from trainrec_state.facts.fact import DAY, NEVER, learner_key, to_micros
+from trainrec_state.facts.fact import NEVER, learner_key, to_micros
 from trainrec_state.facts.histories import Histories, expand
 from trainrec_state.facts.learner import Learner
-from trainrec_state.facts.showings import resting
 from trainrec_state.numeric.arrays import Flags, Ints
 from trainrec_state.rules import kernels
 from trainrec_state.rules.catalog_rules import Rules
 from trainrec_state.rules.entries import (
     BASIS,
     DUE,
-    FIELDS,
     MANDATORY,
     TRAINING,
     Candidates,
     RuleBasis,
+    find_pairs,
     make_entries,
     no_entries,
 )
 from trainrec_state.rules.kernels import DISMISSED, DONE
-from trainrec_state.rules.obligations import NONE, Obligations, obligations_of
+from trainrec_state.rules.obligations import DETAIL, obligations_of
 from trainrec_state.store.sent import Listed, Step
 
 # After what is required, at most so many of each. In a path, prerequisites are extra.
@@ -47,27 +45,26 @@ class Eligibility:
         self.histories = Histories.of(learners, times)
         self.latest_time = int(times.max(initial=0))
         self.offers = offers = rules.offers(self.latest_time)
-        terms, runs_out_at, width = (
-            rules.terms,
-            self._find_lapses(),
-            len(rules.terms.rules) // 8 + 1,
+        terms, in_force = rules.terms, offers.in_force
+        matched = [in_force & terms.audiences.of(one) for one in learners if in_force]
+        matched, width = matched or [0] * len(learners), len(terms.rules) // 8 + 1
+        asked = terms.asked(matched, self.histories.held("project").tolist())
+        self.obligations = own = obligations_of(
+            learners, self.histories, times, asked, offers, rules.arrays.validity, columns.id_rank
         )
-        self.obligations: list[Obligations] = []
-        masks, exceptions, lengths = [], [], []
-        for line, (learner, time) in enumerate(zip(learners, times.tolist(), strict=True)):
-            matched = offers.in_force and offers.in_force & terms.audiences.of(learner)
-            masks.append(matched.to_bytes(width, "little"))
-            required = terms.required(matched, learner.projects)
-            promoted = terms.promoted(matched) if matched else []
-            own = obligations_of(learner, required, promoted, runs_out_at.get(line, {}), time)
-            self.obligations.append(own)
-            # A course, and the bits that it loses and gains.
-            exceptions += [(course, DONE, 0) for course in own.lapsed]
-            exceptions += [(course, 0, DISMISSED) for course in learner.dismissed]
-            lengths.append(len(own.lapsed) + len(learner.dismissed))
-        lines = np.array(exceptions, np.int64).reshape(-1, 3)
-        self._exceptions = Candidates.of_runs(np.array(lengths, np.int64), lines)
-        matches = np.frombuffer(bytearray().join(masks), np.uint8).reshape(-1, width)
+        dismissed = [
+            (line, course)
+            for line, learner in enumerate(learners)
+            if learner.dismissed
+            for course in learner.dismissed
+        ]
+        owners, courses = np.array(dismissed, np.int64).reshape(-1, 2).T
+        none = Candidates.of_runs(np.zeros_like(times), np.zeros((0, 3), np.int64))
+        lapsed_by, lapsed = own.lapsed.flat()
+        excepted = _with_exceptions(none, lapsed_by, lapsed[:, TRAINING], DONE, 0)
+        self._exceptions = _with_exceptions(excepted, owners, courses, 0, DISMISSED)
+        masks = bytearray().join([mask.to_bytes(width, "little") for mask in matched])
+        matches = np.frombuffer(masks, np.uint8).reshape(-1, width)
         self._people = times, offers.languages(learners), matches
 
     def __len__(self) -> int:
@@ -89,10 +86,9 @@ class Eligibility:
             return self
         chosen, places = copy(self), lines.tolist()
         chosen.learners = [self.learners[line] for line in places]
-        chosen.obligations = [self.obligations[line] for line in places]
+        chosen.obligations = self.obligations.select(lines)
         chosen.histories = self.histories.select(lines)
-        starts, ends, exceptions = self._exceptions
-        chosen._exceptions = Candidates(starts[lines], ends[lines], exceptions)
+        chosen._exceptions = self._exceptions.select(lines)
         times, languages, matches = self._people
         chosen._people = times[lines], languages[lines], matches[lines]
         return chosen
@@ -105,56 +101,39 @@ class Eligibility:
 
     def giving_way(self) -> Self:
         """The same learners, less what they were shown too often. What is required still passes."""
-        added = [
-            (line, course, 0, DISMISSED)
-            for line, learner in enumerate(self.learners)
-            if learner.shown
-            for course in resting(learner.shown, int(self._people[0][line]))
-        ]
-        if not added:
+        owners, resting = self.obligations.resting.flat()
+        if not len(owners):
             return self
-        starts, ends, exceptions = self._exceptions
-        owners, places = expand(starts, ends - starts)
-        held = np.column_stack((owners, exceptions[places]))
-        rows = np.concatenate((held, np.array(added, np.int64)))
-        chosen, lengths = copy(self), np.bincount(rows[:, 0], minlength=len(self))
-        in_order = np.ascontiguousarray(rows[np.argsort(rows[:, 0], kind="stable"), 1:])
-        chosen._exceptions = Candidates.of_runs(lengths, in_order)
+        chosen, courses = copy(self), resting[:, TRAINING]
+        chosen._exceptions = _with_exceptions(self._exceptions, owners, courses, 0, DISMISSED)
         return chosen
 
     def required(self, places: int, *, is_path: bool) -> Ints:
         """What comes first: duties, in a list promotions and what is under way, then renewals."""
-        entries, ids = no_entries(len(self), places), self.rules.ids
-        concerned = [(line, own) for line, own in enumerate(self.obligations) if own is not NONE]
-
-        def add(most: int, rows_of: Callable[[Obligations], Sequence[Sequence[int]]]) -> None:
-            lengths, rows = np.zeros(len(self), np.int64), list[Sequence[int]]()
-            for line, own in concerned:
-                if found := rows_of(own):
-                    lengths[line] = len(found)
-                    rows += found
-            if rows:
-                offered = np.zeros((len(rows), FIELDS), np.int64)
-                offered[:, : len(rows[0])] = rows
-                self.extend(entries, Candidates.of_runs(lengths, offered), is_path, most=most)
-
-        def renewals(own: Obligations) -> Sequence[Sequence[int]]:
-            latest = sorted((-at, ids[course], course) for course, at in own.lapsed.items())
-            return [
-                (course, RuleBasis.RENEWAL, -at // DAY)
-                for at, _, course in latest
-                if is_path or course not in own.resting
-            ]
-
-        add(
-            places,
-            lambda own: [one.as_entry() for one in own.duties],
-        )
+        entries, own = no_entries(len(self), places), self.obligations
+        renewals = own.lapsed
+        self.extend(entries, own.duties, is_path, places)
         if not is_path:
-            add(MAX_PROMOTIONS, lambda own: [(one, RuleBasis.PROMOTION) for one in own.promoted])
-            add(MAX_UNDER_WAY, lambda own: [(one, RuleBasis.CARRY_ON) for one in own.under_way])
-        add(MAX_RENEWALS, lambda own: renewals(own) if own.lapsed else ())
+            self.extend(entries, own.promoted, is_path, MAX_PROMOTIONS)
+            self.extend(entries, own.under_way, is_path, MAX_UNDER_WAY)
+            if len(own.resting.entries):
+                owners, lapsed = renewals.flat()
+                kept = own.resting.find(owners, lapsed[:, TRAINING]) < 0
+                renewals = Candidates.of_owners(len(self), owners[kept], lapsed[kept])
+        self.extend(entries, renewals, is_path, MAX_RENEWALS)
         return entries
+
+    def has_done(self, owners: Ints, courses: Ints) -> Flags:
+        """Whether each owner has completed each course, and need not take it again yet."""
+        held_by, steps = self.histories.steps()
+        own, held = self.obligations, self.histories.training[steps]
+        is_sought = np.zeros(len(self.rules.ids), np.bool_)
+        is_sought[courses] = True
+        kept = np.flatnonzero(is_sought[held])
+        found = find_pairs(owners, courses, held_by[kept], held[kept]) >= 0
+        return (
+            found & (own.lapsed.find(owners, courses) < 0) & (own.duties.find(owners, courses) < 0)
+        )
 
     def extend(
         self,
@@ -164,7 +143,8 @@ class Eligibility:
         most: int = NEVER,
     ) -> None:
         """Fill free places with what is on offer: not completed, dismissed or before its time."""
-        kernels.extend(*self.kernel_arrays(), (*candidates,), is_path, most, entries)
+        if len(candidates.entries):
+            kernels.extend(*self.kernel_arrays(), (*candidates,), is_path, most, entries)
 
     def kernel_arrays(self) -> kernels.RuleArguments:
         arrays = self.rules.arrays
@@ -173,15 +153,13 @@ class Eligibility:
     def choose_versions(self, owners: Ints, entries: Ints) -> list[str]:
         """The training to offer for each entry. One that is under way gets that as its basis."""
         courses, ids, offers = entries[:, TRAINING].tolist(), self.rules.ids, self.offers
-        lines = np.zeros(len(entries), np.int64)
-        if any(own.under_way for own in self.obligations):
-            for place, (owner, course) in enumerate(zip(owners.tolist(), courses, strict=True)):
-                if started := self.obligations[owner].under_way.get(course):
-                    lines[place] = offers.lines.get(started, 0)
-                    is_required = entries[place, MANDATORY]
-                    entries[place, BASIS] = (
-                        RuleBasis.CARRY_ON_REQUIRED if is_required else RuleBasis.CARRY_ON
-                    )
+        lines, under_way = np.zeros(len(entries), np.int64), self.obligations.under_way
+        found = under_way.find(owners, entries[:, TRAINING])
+        started = np.flatnonzero(found >= 0)
+        lines[started] = under_way.entries[found[started], DETAIL]
+        entries[started, BASIS] = np.where(
+            entries[started, MANDATORY], RuleBasis.CARRY_ON_REQUIRED, RuleBasis.CARRY_ON
+        )
         if not offers.has_conditions:
             return list(map(ids.__getitem__, courses))
         kernels.choose_versions(self._gate(), np.ascontiguousarray(owners), entries, lines)
@@ -223,11 +201,8 @@ class Eligibility:
 
     def timers(self) -> Iterable[tuple[int, bytes]]:
         """When time alone will next change what the rules ask, and the key of that learner."""
-        return [
-            (own.next_change, learner_key(learner.id))
-            for learner, own in zip(self.learners, self.obligations, strict=True)
-            if own.next_change != NEVER
-        ]
+        times = zip(self.obligations.next_change.tolist(), self.learners, strict=True)
+        return [(time, learner_key(learner.id)) for time, learner in times if time != NEVER]
 
     def _arrays(self) -> kernels.EligibilityArrays:
         histories = self.histories
@@ -237,17 +212,19 @@ class Eligibility:
         versions, periods, languages, restrictions, hidden_by = self.offers.arrays
         return *versions, periods, *languages, *restrictions, *hidden_by, *self._people
 
-    def _find_lapses(self) -> dict[int, dict[int, int]]:
-        """For each line, when each of the learner's completions that has a validity runs out."""
-        histories, found = self.histories, defaultdict[int, dict[int, int]](dict)
-        if self.rules.validity:
-            steps = np.flatnonzero(self.rules.arrays.validity[histories.training])
-            owners = np.searchsorted(histories.ends, steps, "right").tolist()
-            firsts = histories.training[steps].tolist(), histories.at[steps].tolist()
-            for owner, course, first in zip(owners, *firsts, strict=True):
-                completed_at = self.learners[owner].renewed_at.get(course, first)
-                found[owner][course] = completed_at + self.rules.validity[course]
-        return found
+
+def _with_exceptions(
+    held: Candidates, owners: Ints, courses: Ints, loses: int, gains: int
+) -> Candidates:
+    """An exception is a course, and the bits that it loses and gains."""
+    if not len(owners):
+        return held
+    held_by, earlier = held.flat()
+    added = np.column_stack(np.broadcast_arrays(courses, loses, gains))
+    owners = np.concatenate((held_by, owners))
+    order = np.argsort(owners, kind="stable")
+    lines = np.concatenate((earlier, added))[order]
+    return Candidates.of_owners(len(held.starts), owners[order], lines)
 
 
 class LearnerEligibility:
@@ -260,10 +237,9 @@ class LearnerEligibility:
 
     def done(self) -> set[int]:
         """The completed courses that need not be taken again yet."""
-        own = self._eligibility.obligations[self.line]
-        return set(self.learner.trainings()).difference(
-            own.lapsed, [one.course for one in own.duties]
-        )
+        own = self._eligibility.obligations
+        undone = (one.own(self.line)[:, TRAINING].tolist() for one in (own.lapsed, own.duties))
+        return set(self.learner.trainings()).difference(*undone)
 
     def kernel_arrays(self) -> kernels.RuleArguments:
         return self._eligibility.kernel_arrays()

@@ -250,7 +250,7 @@ def extend(
         own, count = entries[learner], 0
         while count < len(own) and own[count, TRAINING]:
             count += 1
-        if count == len(own):
+        if count == len(own) or first_candidate[learner] == end_candidate[learner]:
             continue
         mark(eligible, learner, status, ALL_BITS)
         picks = 0

@@ -1,80 +1,167 @@
-"""What the rules and the calendar ask of one learner at one time."""
+"""What the rules and the calendar ask of some learners, each at one time."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
-import msgspec
+import numpy as np
 
 from trainrec_state.facts.fact import DAY, NEVER
+from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.showings import resting
-from trainrec_state.rules.entries import RuleBasis
-from trainrec_state.rules.terms import Requirement
+from trainrec_state.numeric.arrays import Ints
+from trainrec_state.rules.entries import FIELDS, TRAINING, Candidates, RuleBasis, find_pairs
+from trainrec_state.rules.offers import Offers
+from trainrec_state.rules.terms import Asked
 
 # After this long with no sign of work, a started course is no longer something to carry on with.
 STALE_AFTER = 60 * DAY
+# These entries have one more field, which is a time unless it says otherwise.
+DETAIL = FIELDS
 
 
-class Duty(msgspec.Struct, order=True, gc=False):
-    """A required course that the learner lacks, or is about to lose. `NEVER` is no due date."""
+class Obligations(NamedTuple):
+    """Each learner's entries, the most pressing first."""
 
-    due_at: int
-    place: int
-    course: int
-    basis: RuleBasis
-
-    def as_entry(self) -> tuple[int, ...]:
-        return self.course, self.basis, self.due_at // DAY, 1, 0, self.due_at % NEVER
-
-
-class Obligations(msgspec.Struct, gc=False):
-    duties: Sequence[Duty] = ()
-    promoted: Sequence[int] = ()
-    # The courses to carry on with and the training that was started, the latest first.
-    under_way: dict[int, str] = {}
-    # When each completion that is no longer valid ran out.
-    lapsed: dict[int, int] = {}
+    # Required courses that they lack or are about to lose. `NEVER` is no due date.
+    duties: Candidates
+    promoted: Candidates
+    # The detail is the line of `Offers` that they started.
+    under_way: Candidates
+    # Completions that are no longer valid, and when each ran out.
+    lapsed: Candidates
+    # What they were shown too often.
+    resting: Candidates
     # The times, past and to come, at which a completion runs out or is to be renewed.
-    expiries: Sequence[int] = ()
-    next_change: int = NEVER
-    # What was shown too often to be offered for renewal in a list.
-    resting: Sequence[int] = ()
+    expiries: Candidates
+    next_change: Ints
+
+    def select(self, lines: Ints) -> "Obligations":
+        return Obligations._make([*(own.select(lines) for own in self[:-1]), self[-1][lines]])
 
 
-NONE = Obligations()
+class _Rows(NamedTuple):
+    """A line of the learners, a course and a time, in the order of the lines."""
+
+    owners: Ints
+    courses: Ints
+    times: Ints
+
+    @classmethod
+    def of(cls, rows: Sequence[tuple[int, int, int]]) -> Self:
+        return cls(*np.array(rows, np.int64).reshape(-1, 3).T)
+
+    def select(self, which: Ints) -> "_Rows":
+        return _Rows(*(column[which] for column in self))
+
+    def entries(self, size: int, *fields: Ints | int) -> Candidates:
+        entries = np.zeros((len(self.owners), FIELDS + 1), np.int64)
+        for field, values in enumerate((self.courses, *fields) if len(entries) else ()):
+            entries[:, field] = values
+        entries[:, DETAIL] = self.times
+        return Candidates.of_owners(size, self.owners, entries)
 
 
 def obligations_of(
-    learner: Learner,
-    required: list[Requirement],
-    promoted: list[int],
-    runs_out_at: dict[int, int],
-    now: int,
+    learners: Sequence[Learner],
+    histories: Histories,
+    now: Ints,
+    asked: Asked,
+    offers: Offers,
+    validity: Ints,
+    id_rank: Ints,
 ) -> Obligations:
-    if not (required or promoted or runs_out_at or learner.started or learner.moved_at > now):
-        return NONE
-    duties, expiries = [], list(runs_out_at.values())
-    completed = set(learner.trainings()) if required else ()
-    for place, one in enumerate(required):
-        if one.course not in completed:
-            due_at = one.first_due(learner) if one.allowances else one.due_at
-            undated = RuleBasis.MANDATORY if one.is_projects else RuleBasis.REQUIRED
-            basis = undated if due_at == NEVER else RuleBasis.REQUIRED_BY
-            duties.append(Duty(due_at, place, one.course, basis))
-        elif due_at := runs_out_at.get(one.course, 0):
-            expiries.append(due_at - one.renew_before)
-            if expiries[-1] <= now:
-                basis = RuleBasis.RENEW_BY if now < due_at else RuleBasis.RENEWAL
-                duties.append(Duty(due_at, place, one.course, basis))
-    duties.sort()
-    changes, under_way = [*expiries, learner.moved_at], {}
-    if learner.started:
-        for at, name, course in sorted(
-            ((*one, course) for course, one in learner.started.items()), reverse=True
-        ):
-            if at + STALE_AFTER > now:
-                under_way[course] = name
-                changes.append(at + STALE_AFTER)
-    lapsed = {course: at for course, at in runs_out_at.items() if at <= now}
-    next_change = min([at for at in changes if at > now], default=NEVER)
-    tired_of = resting(learner.shown, now) if lapsed and learner.shown else ()
-    return Obligations(duties, promoted, under_way, lapsed, expiries, next_change, tired_of)
+    """`validity` is 0 for a course whose completion never runs out."""
+    size, times = len(learners), now.tolist()
+    completed = _completions(learners, histories, validity, asked.required[:, TRAINING])
+    running_out = completed.select(np.flatnonzero(completed.times))
+    lapsed = running_out.select(np.flatnonzero(running_out.times <= now[running_out.owners]))
+    lapsed = lapsed.select(np.lexsort((id_rank[lapsed.courses], -lapsed.times, lapsed.owners)))
+    duties, renewals = _duties(learners, now, asked, completed)
+    expiries = _Rows(*map(np.concatenate, zip(running_out, renewals, strict=True)))
+    expiries = expiries.select(np.argsort(expiries.owners, kind="stable"))
+    started = sorted(
+        [
+            (-line, at, name, course)
+            for line, learner in enumerate(learners)
+            if learner.started
+            for course, (at, name) in learner.started.items()
+            if at + STALE_AFTER > times[line]
+        ],
+        reverse=True,
+    )
+    under_way = _Rows.of([(-at, one, offers.lines.get(name, 0)) for at, _, name, one in started])
+    tired = [
+        (line, course, 0)
+        for line, learner in enumerate(learners)
+        if learner.shown
+        for course in resting(learner.shown, times[line])
+    ]
+    moved_at = np.array([learner.moved_at for learner in learners], np.int64)
+    next_change = np.where(moved_at > now, moved_at, NEVER)
+    ahead = expiries.times > now[expiries.owners]
+    np.minimum.at(next_change, expiries.owners[ahead], expiries.times[ahead])
+    stale_at = np.array([at + STALE_AFTER for _, at, _, _ in started], np.int64)
+    np.minimum.at(next_change, under_way.owners, stale_at)
+    promoted = _Rows(asked.promoted_to, asked.promoted[:, 0], 0 * asked.promoted_to)
+    return Obligations(
+        duties,
+        promoted.entries(size, RuleBasis.PROMOTION),
+        under_way.entries(size, RuleBasis.CARRY_ON),
+        lapsed.entries(size, RuleBasis.RENEWAL, lapsed.times // DAY),
+        _Rows.of(tired).entries(size),
+        expiries.entries(size),
+        next_change,
+    )
+
+
+def _completions(
+    learners: Sequence[Learner], histories: Histories, validity: Ints, required: Ints
+) -> _Rows:
+    """Those that are required or can run out, and when each does; or 0 if it never will."""
+    matters = validity != 0
+    matters[required] = True
+    steps = np.flatnonzero(matters[histories.training])
+    owners = np.searchsorted(histories.ends, steps, "right")
+    courses, times = histories.training[steps].astype(np.int64), histories.at[steps]
+    renewed = [
+        (line, course, at)
+        for line, learner in enumerate(learners if len(steps) else ())
+        if learner.renewed_at
+        for course, at in learner.renewed_at.items()
+    ]
+    if renewed:
+        again = _Rows.of(renewed)
+        places = find_pairs(owners, courses, again.owners, again.courses)
+        times = np.where(places < 0, times, again.times[places])
+    lasts = validity[courses]
+    return _Rows(owners, courses, (times + lasts) * (lasts != 0))
+
+
+def _duties(
+    learners: Sequence[Learner], now: Ints, asked: Asked, completed: _Rows
+) -> tuple[Candidates, _Rows]:
+    """And from when each required completion is to be renewed."""
+    owners, (courses, due_at, renew_before, is_projects, place) = asked.owners, asked.required.T
+    if not len(owners):
+        return _Rows.of([]).entries(len(now)), _Rows.of([])
+    found = find_pairs(owners, courses, completed.owners, completed.courses)
+    is_missing, runs_out_at = found < 0, np.append(completed.times, 0)[found]
+    due_at = np.where(is_missing, due_at, runs_out_at)
+    allowed = np.flatnonzero(is_missing & (place >= 0))
+    due_at[allowed] = [
+        asked.requirements[owner][own].first_due(learners[owner])
+        for owner, own in zip(owners[allowed].tolist(), place[allowed].tolist(), strict=True)
+    ]
+    renew_at, times = runs_out_at - renew_before, now[owners]
+    owed = np.flatnonzero(is_missing | ((runs_out_at != 0) & (renew_at <= times)))
+    owed = owed[np.lexsort((due_at[owed], owners[owed]))]
+    duties = _Rows(owners, courses, due_at).select(owed)
+    undated = np.where(is_projects[owed], RuleBasis.MANDATORY, RuleBasis.REQUIRED)
+    basis = np.where(
+        is_missing[owed],
+        np.where(duties.times == NEVER, undated, RuleBasis.REQUIRED_BY),
+        np.where(times[owed] < duties.times, RuleBasis.RENEW_BY, RuleBasis.RENEWAL),
+    )
+    entries = duties.entries(len(now), basis, duties.times // DAY, 1, 0, duties.times % NEVER)
+    return entries, _Rows(owners, courses, renew_at).select(np.flatnonzero(runs_out_at))

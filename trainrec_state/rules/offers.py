@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ class Offers:
     def __init__(self, state: State, terms: Terms, in_force: int, size: int) -> None:
         catalog, numbers = state.catalog, state.vocabulary.trainings.numbers
         self.in_force, self._languages = in_force, Names()
+        self._spoken = lru_cache(1024)(self._number_languages)
         hidden_by, restricting = (
             defaultdict[int, list[int]](list),
             defaultdict[int, list[int]](list),
@@ -91,12 +93,14 @@ class Offers:
 
     def languages(self, learners: Sequence[Learner]) -> Ints:
         """A line of language numbers for each learner. One that no training is in is -1."""
-        found = np.zeros((len(learners), MAX_LANGUAGES), np.int64)
-        numbers = self._languages.numbers
-        for line, learner in enumerate(learners) if len(numbers) > 1 else ():
-            for place, tag in enumerate(languages_of(learner.language)[:MAX_LANGUAGES]):
-                found[line, place] = numbers.get(tag, -1)
-        return found
+        if len(self._languages) == 1:
+            return np.zeros((len(learners), MAX_LANGUAGES), np.int64)
+        spoken = bytearray().join([self._spoken(learner.language) for learner in learners])
+        return np.frombuffer(spoken, np.int64).reshape(-1, MAX_LANGUAGES)
+
+    def _number_languages(self, text: str) -> bytes:
+        numbers = [self._languages.numbers.get(tag, -1) for tag in languages_of(text)]
+        return np.array((numbers + [0] * MAX_LANGUAGES)[:MAX_LANGUAGES], np.int64).tobytes()
 
     def cited(self, course: int, language: int) -> str:
         """A training of the course in this language, to name it by; or else none."""

@@ -1,19 +1,21 @@
 """The department's rules: what each audience must take, and what is promoted to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
 from trainrec_state.facts.details import Rule
 from trainrec_state.facts.fact import DAY, NEVER, Kind
 from trainrec_state.facts.learner import Learner
+from trainrec_state.numeric.arrays import Ints
 from trainrec_state.rules.audiences import Allowed, Audiences, allowed_by, bits_of, member_since
 from trainrec_state.store.state import State
 
 RENEW_DAYS = 30
-_CACHED = 1 << 13
+_CACHED = 1 << 15
 
 
 class Allowance(NamedTuple):
@@ -53,6 +55,18 @@ class Requirement(msgspec.Struct, frozen=True, gc=False):
         return due_at
 
 
+class Asked(NamedTuple):
+    """What the rules ask of some learners, a line for each learner and course."""
+
+    owners: Ints
+    # A course, its `due_at`, `renew_before` and `is_projects`, and where it has allowances its
+    # place among the owner's `requirements`, or else -1.
+    required: Ints
+    requirements: Sequence[list[Requirement]]
+    promoted_to: Ints
+    promoted: Ints
+
+
 class Terms:
     """Of one revision of the catalogue. A mask has a bit for each rule, in the order of ids."""
 
@@ -63,11 +77,11 @@ class Terms:
         self.ids, self.rules = [name for name, _ in named], [rule for _, rule in named]
         self.courses = [self._courses(rule) for rule in self.rules]
         self.audiences = Audiences([allowed_by(rule.audience) for rule in self.rules])
-        self._requiring, self._promoting = self._with("require"), self._with("promote")
+        self._requiring = self._with("require")
+        self._asking = self._requiring | self._with("promote")
         self._of_rule = {place: self._asked_by_rule(place) for place in bits_of(self._requiring)}
         self._of_project = lru_cache(_CACHED)(self._asked_by_project)
-        self._required = lru_cache(_CACHED)(self._combine)
-        self._promoted = lru_cache(_CACHED)(self._named_by)
+        self._asked = lru_cache(_CACHED)(self._pack)
 
     def in_force(self, now: int) -> int:
         return sum(
@@ -78,13 +92,28 @@ class Terms:
 
     def required(self, matched: int, projects: tuple[int, ...]) -> list[Requirement]:
         """The latest project's first, and then the rules'. Nobody can take a retired course."""
-        return self._required(matched & self._requiring, projects)
+        return self._asked(matched & self._asking, projects)[0]
 
-    def promoted(self, matched: int) -> list[int]:
-        return self._promoted(matched & self._promoting)
+    def asked(self, matched: Sequence[int], projects: Iterable[tuple[int, ...]]) -> Asked:
+        """Of learners who are in these rules' audiences, and on these projects."""
+        found = list(map(self._asked, map(self._asking.__and__, matched), projects))
+        requirements, required, promoted = zip(*found, strict=True) if found else ((), (), ())
+        return Asked(*_unpacked(required, 5), requirements, *_unpacked(promoted, 1))
 
-    def _named_by(self, mask: int) -> list[int]:
-        return [one for place in bits_of(mask) for one in self.courses[place]]
+    def _pack(self, mask: int, projects: tuple[int, ...]) -> tuple[list[Requirement], bytes, bytes]:
+        required = self._combine(mask & self._requiring, projects)
+        lines = [
+            (
+                one.course,
+                one.due_at,
+                one.renew_before,
+                one.is_projects,
+                at if one.allowances else -1,
+            )
+            for at, one in enumerate(required)
+        ]
+        promoted = [one for at in bits_of(mask & ~self._requiring) for one in self.courses[at]]
+        return required, np.array(lines, np.int64).tobytes(), np.array(promoted, np.int64).tobytes()
 
     def _combine(self, mask: int, projects: tuple[int, ...]) -> list[Requirement]:
         found = dict[int, Requirement]()
@@ -143,3 +172,10 @@ class Terms:
 
 def as_mask(places: Iterable[int]) -> int:
     return sum(1 << place for place in places)
+
+
+def _unpacked(each: Sequence[bytes], width: int) -> tuple[Ints, Ints]:
+    """Each line's owner, and the lines."""
+    lengths = np.fromiter(map(len, each), np.int64, len(each)) // (8 * width)
+    lines = np.frombuffer(b"".join(each), np.int64).reshape(-1, width)
+    return np.repeat(np.arange(len(each)), lengths), lines
