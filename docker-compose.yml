@@ -1,4 +1,4 @@
-# One Kafka broker and two workers, reachable from this machine only. See docs/kafka.md.
+# One Kafka broker and two workers, reachable from this machine only. See docs/operations.md.
 name: trainrec
 
 x-worker: &worker

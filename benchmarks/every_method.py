@@ -33,11 +33,9 @@ def compare(files: list[Path], names: Sequence[str]) -> dict[str, MethodResult]:
 def on_public_logs(data: Path) -> list[list[str]]:
     require_libraries()
     columns = [compare(sorted((data / name).iterdir()), NAMES) for name in DATA_SETS]
-    rows = [["Method", *DATA_SETS, "Fit, s", "List, µs"]]
+    rows = [["Method", *DATA_SETS]]
     for name in NAMES:
-        rates, timed = [rate(own[name].overall.hit_rate.value) for own in columns], columns[0][name]
-        times = f"{timed.fit_seconds:.1f}", f"{timed.microseconds_per_list:.0f}"
-        rows.append([f"`{name}`", *rates, *times])
+        rows.append([f"`{name}`", *(rate(own[name].overall.hit_rate.value) for own in columns)])
     return rows
 
 

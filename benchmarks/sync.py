@@ -1,6 +1,6 @@
 """What a night's sync costs beside the first import, in CPU time, from alternating runs.
 
-python -m benchmarks.sync [--learners 120000] [--rounds 3] [--data DIR] [--update docs/sync.md]
+python -m benchmarks.sync [--learners 120000] [--rounds 3] [--data DIR] [--update docs/figures.md]
 """
 
 import os

@@ -1,6 +1,6 @@
 """Lives through the MARS logs, and holds every nudge against the rules and the next return.
 
-python -m benchmarks.nudges.replay --data DIR --update docs/nudges.md
+python -m benchmarks.nudges.replay --data DIR --update docs/figures.md
 """
 
 import json

@@ -1,4 +1,4 @@
-"""The rules of docs/nudges.md, checked from events and nudges as JSON, with none of our code."""
+"""The rules of docs/notifier.md, checked from events and nudges as JSON, with none of our code."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator

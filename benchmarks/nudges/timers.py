@@ -1,6 +1,6 @@
 """CPU for a week without events, against one import, in a simulated company.
 
-python -m benchmarks.nudges.timers --learners 120000 --update docs/nudges.md
+python -m benchmarks.nudges.timers --learners 120000 --update docs/figures.md
 """
 
 import os

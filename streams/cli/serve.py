@@ -8,7 +8,7 @@ from streams.config import load_config
 
 @click.command()
 @options.state
-@click.option("--port", type=int, help="Where HTTP listens; 0 entries a free one.  [default: 8080]")
+@click.option("--port", type=int, help="Where HTTP listens; 0 picks a free one.  [default: 8080]")
 @options.host
 @options.out
 @options.config

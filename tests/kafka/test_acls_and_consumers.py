@@ -21,7 +21,7 @@ from streams.kafka.topics import DEAD_LETTERS, OUTPUTS
 from tests.sample_events import completed, training
 from trainrec_state import TrainrecError
 
-MANUAL = Path(__file__).parents[2] / "docs/kafka.md"
+MANUAL = Path(__file__).parents[2] / "docs/operations.md"
 
 
 def manuals_acls(prefix):

@@ -49,7 +49,7 @@ def test_a_write_that_fails_is_not_acknowledged_and_ends_the_service(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="no curl on PATH")
 def test_the_examples_in_the_manual_work_and_an_erasure_reaches_the_files(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "http.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "lms.md").read_text()
     script = "".join(re.findall(r"```sh\n(.*?)```", manual, re.DOTALL))
     with Server(tmp_path) as server:
         script = script.replace("http://127.0.0.1:8080", f"-w '\\n' --noproxy '*' {server.address}")

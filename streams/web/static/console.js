@@ -1,4 +1,9 @@
-// The console's pages, in the order of the navigation. docs/development.md says how to add one.
+// The console's pages, in the order of the navigation.
+//
+// A page is a module that exports `page()`, and `detail(id)` if it has addresses under it;
+// pages/rules.js is a good one to copy. Build it with `h` from parts/dom.js, which keeps users' text
+// from becoming markup. A feed's box (shell/live.js) is drawn again when its data changes, so keep
+// inputs outside it. Add the page to PAGES in tests/web/test_console_access.py.
 import { start } from "./shell/router.js";
 
 start([

@@ -1,1 +1,1 @@
-"""The default method: a small learned ranker over the count tables. See docs/ranker.md."""
+"""The default method: a small learned ranker over the count tables. See docs/methods.md."""
