@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -19,6 +20,7 @@ Audience = Annotated[dict[Key, _Values], Field(max_length=MAX_KEYS)]
 _EXAMPLE = "country=FR|BE; role=Driver"
 
 
+@lru_cache(maxsize=1024)
 def as_key(name: str) -> str:
     """One spelling for a column's header and for the key that names it: `cost_centre`."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")

@@ -362,6 +362,7 @@ class Engine:
 
     def warm_up(self, now: int) -> None:
         """Load and compile, so that no event or request waits for that."""
+        self.state.learners.load()
         for definition in STORED:
             self.state.counts[definition].row()
         Table(1).add(cells(np.arange(1, 100), np.arange(1, 100)))

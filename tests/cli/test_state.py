@@ -44,6 +44,7 @@ COMPANY = [
     training("A", group="Data"),
     *crowd("c", 4, "ABCDEF", "P"),
     joined("L", "P", -1, role="tester"),
+    completed("L", "A", 0, id="so long an id that these facts need a page" * 5),
     completed("L", "A", 0, id="e1"),
     erased("gone", 3),
     retracted(0, event_id="mistake"),
@@ -157,7 +158,7 @@ def test_a_damaged_or_newer_backup_is_refused(live, trainrec, monkeypatch):
 
 def change_summary(database, batch):
     fields = msgspec.msgpack.decode(database.main[LEARNERS + KEY])
-    batch.put(LEARNERS + KEY, msgspec.msgpack.encode([fields[0], b"", *fields[2:]]))
+    batch.put(LEARNERS + KEY, msgspec.msgpack.encode([*fields[:2], b"", *fields[3:]]))
 
 
 def delete(prefix):
@@ -176,8 +177,9 @@ def put(key, value, counts=False):
     [
         (change_summary, "learner L has a summary whose `steps`"),
         (delete(LEARNERS + KEY), "learner L has facts but no summary"),
-        (delete(FACTS + KEY), "table popularity at (B) differs from a recount by +1"),
-        (delete(EVENT_IDS), "event id e1, which the index lacks"),
+        (delete(FACTS + KEY), "table popularity at (A) differs from a recount by +1"),
+        (delete(FACTS + KEY), "has 1 chunks of facts in 0 pages, and should have 2 in 1"),
+        (delete(EVENT_IDS), ", which the index lacks"),
         (delete(VOCABULARY + b"role"), "role tester is in the facts but not in the vocabulary"),
         (put(ERASED + KEY, to_micros(day(0)).to_bytes(8)), "facts that an erasure covers"),
         (put(FACTS + KEY + bytes(4), b"junk"), "cannot be read"),

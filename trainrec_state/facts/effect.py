@@ -57,7 +57,20 @@ def unretracted(facts: list[Fact], retracted_ids: Container[str]) -> list[Fact]:
 
 
 def effective(facts: list[Fact], retracted_ids: Container[str]) -> list[Fact]:
-    """As `unretracted`, and without undone completions or the retractions themselves."""
+    """As `unretracted`, and without undone completions or the retractions themselves.
+
+    If there is plainly nothing to respell or to leave out, it is the very list that was given.
+    """
+    ids = set()
+    for fact in facts:
+        if fact.kind in UNDOING or respelled(fact) is not fact:
+            break
+        if event_id := fact.event_id:
+            if event_id in ids or event_id in retracted_ids:
+                break
+            ids.add(event_id)
+    else:
+        return facts
     kept = unretracted(facts, retracted_ids)
     if not (undoing := [fact for fact in kept if fact.kind in UNDOING]):
         return kept

@@ -3,18 +3,22 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from trainrec_state.facts.fact import DAY
-from trainrec_state.facts.learner import STEP, Learner, attributes_of
+from trainrec_state.facts.learner import STEP, Learner
 from trainrec_state.facts.vocabulary import ATTRIBUTES
 from trainrec_state.numeric.arrays import Flags, Ints
 
 # A visit has ended after this long without a completion.
 VISIT_GAP = DAY // 24
+_FIELDS = ("steps", "projects", "circles", *ATTRIBUTES)
+# All that is counted of a learner.
+history_of = attrgetter(*_FIELDS)
 
 
 @dataclass
@@ -40,16 +44,12 @@ class Histories:
 
     @classmethod
     def of(cls, learners: Iterable[Learner], asked_at: Ints | None = None) -> Self:
-        packed, current, projects, circles = [], [], [], []
-        for learner in learners:
-            packed.append(learner.steps)
-            current.append(attributes_of(learner))
-            projects.append(learner.projects)
-            circles.append(learner.circles)
+        flat, width = list(chain.from_iterable(map(history_of, learners))), len(_FIELDS)
+        packed, projects, circles, *current = (flat[field::width] for field in range(width))
         steps = np.frombuffer(b"".join(packed), STEP)
         lengths = np.fromiter(map(len, packed), np.int64, len(packed)) // STEP.itemsize
         ends = np.cumsum(lengths)
-        columns = np.array(current, np.int32).reshape(-1, len(ATTRIBUTES)).T.copy()
+        columns = np.array(current, np.int32)
         by_step = {name: steps[name].copy() for name in STEP.names or ()}
         return cls(
             ends - lengths,

@@ -19,9 +19,15 @@ from trainrec_state.numeric.arrays import Ints
 # A first completion, with the attributes that the learner had at the time.
 STEP = np.dtype([("at", "<i8"), *((name, "<i4") for name in ("training", *ATTRIBUTES))])
 _STEP = struct.Struct("<qi" + "i" * len(ATTRIBUTES))
-attributes_of = attrgetter(*ATTRIBUTES)
+_TRAININGS = slice(2, None, STEP.itemsize // 4)
+_attributes_of = attrgetter(*ATTRIBUTES)
+_unpack_profile = msgspec.msgpack.Decoder(dict[str, str]).decode
+# These say how the facts came to be stored, which the facts cannot tell.
+BOOKKEEPING = ("tail", "pages", "chunks", "rewrites", "event_marks")
 # Looking a member up on its enum costs as much as the rest of a simple step.
 _COMPLETED, _ANSWERED, _SHOWN = Kind.COMPLETED, Kind.ANSWERED, Kind.SHOWN
+_STARTED, _VIEWED, _PROFILE = Kind.STARTED, Kind.VIEWED, Kind.PROFILE
+_JOINED, _LEFT = Kind.JOINED, Kind.LEFT
 MOVES = frozenset((Kind.JOINED, Kind.LEFT, Kind.DEACTIVATED))
 _ACTIVITY = frozenset(
     (Kind.COMPLETED, Kind.ANSWERED, Kind.VIEWED, Kind.STARTED, Kind.DISMISSED, Kind.GOAL)
@@ -43,6 +49,8 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     """Courses, projects and roles are numbers of the state's vocabulary."""
 
     id: str
+    # Their latest facts, encoded. store/chunks.py needs these two fields to come first.
+    tail: tuple[bytes, ...] = ()
     steps: bytes = b""
     renewed_at: dict[int, int] = {}
     dismissed: list[int] = []
@@ -53,13 +61,19 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     last_shown: Fact | None = None
     showings: int = 0
     allocations: list[Allocation] = []
+    # Those of all their allocations, and that of the last.
+    projects: tuple[int, ...] = ()
+    project: int = 0
     role: int = 0
     goal: Fact | None = None
     active: bool = True
     answers: int = 0
-    # The profile, flat: what upserts state, and what they give only as a fallback.
-    stated: dict[str, str] = {}
-    mentioned: dict[str, str] = {}
+    # Their answers and views, each an `ATTEMPT`.
+    attempts: bytes = b""
+    # `stated` and `mentioned`, which few events need decoded.
+    packed_stated: bytes = b""
+    packed_mentioned: bytes = b""
+    language: str = ""
     # Since when they have had each trait, and the start and end of some that they have lost.
     traits: dict[str, int] = {}
     past_traits: list[tuple[str, int, int]] = []
@@ -75,16 +89,19 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     latest: Fact | None = None
     chunks: int = 0
     rewrites: int = 0
-    # Their answers and views, each an `ATTEMPT`.
-    attempts: bytes = b""
+    # How many pages hold the chunks before `tail`, and a little of the hash of each event id.
+    pages: int = 0
+    event_marks: bytes = b""
 
     @property
-    def project(self) -> int:
-        return self.allocations[-1].project if self.allocations else 0
+    def stated(self) -> dict[str, str]:
+        """The profile that upserts state, flat."""
+        return _unpack_profile(self.packed_stated) if self.packed_stated else {}
 
     @property
-    def projects(self) -> tuple[int, ...]:
-        return tuple([held.project for held in self.allocations])
+    def mentioned(self) -> dict[str, str]:
+        """What upserts give only as a fallback."""
+        return _unpack_profile(self.packed_mentioned) if self.packed_mentioned else {}
 
     @property
     def seen_at(self) -> int:
@@ -103,14 +120,9 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     def email(self) -> str:
         return self.stated.get("email") or self.mentioned.get("email", "")
 
-    @property
-    def language(self) -> str:
-        return self.stated.get("language") or self.mentioned.get("language", "")
-
     def trainings(self) -> list[int]:
         """The completed courses, in order of first completion."""
-        trainings: list[int] = np.frombuffer(self.steps, STEP)["training"].tolist()
-        return trainings
+        return memoryview(self.steps).cast("i")[_TRAININGS].tolist()
 
     def has_had_since(self, allowed: Container[str]) -> int | None:
         """Since when they have had one of these traits without a break, if they have one now."""
@@ -123,11 +135,11 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     def advance(self, facts: Iterable[Fact], vocabulary: Vocabulary) -> None:
         """Take in effective facts that follow all earlier ones.
 
-        Only `renewed_at` changes in place, so a shallow copy keeps the rest.
+        No field changes in place, so a shallow copy keeps what the learner was.
         """
         completed: set[int] | None = None
-        steps, started, dismissed = [self.steps], self.started.copy(), []
         attempts = [self.attempts]
+        steps, started, dismissed, renewed = [self.steps], self.started.copy(), [], {}
         for fact in facts:
             if (kind := fact.kind) is _SHOWN:  # That is none of their own doing.
                 names = map(canonical_id, fact.read(Shown).training_ids)
@@ -148,14 +160,14 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
                 if course not in completed:
                     completed.add(course)
                     self.active_at = fact.at
-                    steps.append(_STEP.pack(fact.at, course, *attributes_of(self)))
+                    steps.append(_STEP.pack(fact.at, course, *_attributes_of(self)))
                 elif not fact.undated:
-                    self.renewed_at[course] = fact.at
+                    renewed[course] = fact.at
             elif kind is _ANSWERED:
                 self.answers += 1
                 attempts.append(pack_attempt(fact, vocabulary.subjects))
-            elif kind is Kind.STARTED or (kind is Kind.VIEWED and fact.value):
-                if kind is Kind.VIEWED:
+            elif kind is _STARTED or (kind is _VIEWED and fact.value):
+                if kind is _VIEWED:
                     attempts.append(pack_attempt(fact, vocabulary.subjects))
                 course = vocabulary.add_course(fact.object_id)
                 if course in self.shown and not (fact.undated and course in started):
@@ -164,14 +176,12 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
                     started.pop(course, None)
                 elif not (fact.undated and course in started):
                     started[course] = fact.at, fact.object_id
-            elif kind in MOVES or kind is Kind.PROFILE:
+            elif kind in MOVES or kind is _PROFILE:
                 is_new = not (self.moved_at or self.allocations or any(steps))
                 was_active = self.active
                 self._change_place(fact, vocabulary)
                 # HR lists a hire well before their start, and a rehire starts anew.
-                if self.active > was_active or (
-                    is_new and kind is Kind.JOINED and not fact.undated
-                ):
+                if self.active > was_active or (is_new and kind is _JOINED and not fact.undated):
                     self.first_at = fact.at
             elif kind is Kind.DISMISSED:
                 dismissed.append(vocabulary.add_course(fact.object_id))
@@ -180,6 +190,8 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         self.steps, self.started = b"".join(steps), started
         if len(attempts) > 1:
             self.attempts = latest_attempts(attempts)
+        if renewed:
+            self.renewed_at = self.renewed_at | renewed
         if dismissed:
             self.dismissed = list(dict.fromkeys(self.dismissed + dismissed))
 
@@ -187,21 +199,23 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         self.shown = {other: held for other, held in self.shown.items() if other != course}
 
     def _change_place(self, fact: Fact, vocabulary: Vocabulary) -> None:
-        if fact.kind is Kind.PROFILE:
+        if fact.kind is _PROFILE:
             upsert = fact.read(ProfileUpsert)
             self.active |= upsert.active
             if upsert.fallback:
-                self.mentioned = upserted(self.mentioned, upsert)
+                self.packed_mentioned = _packed(upserted(self.mentioned, upsert))
             else:
-                self.stated = upserted(self.stated, upsert)
-        elif fact.kind is Kind.JOINED:
+                self.packed_stated = _packed(upserted(self.stated, upsert))
+        elif fact.kind is _JOINED:
             self._join(fact, vocabulary)
-        elif fact.kind is Kind.LEFT:
+        elif fact.kind is _LEFT:
             self._leave(vocabulary.projects.add(fact.object_id), fact.at)
         else:
             self.active, self.allocations = False, []
         if fact.kind in MOVES and not fact.undated:
             self.moved_at = fact.at
+        self.projects = tuple([held.project for held in self.allocations])
+        self.project = self.projects[-1] if self.projects else 0
         self._note_traits(fact.at, vocabulary)
 
     def _join(self, fact: Fact, vocabulary: Vocabulary) -> None:
@@ -233,17 +247,21 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
 
     def _note_traits(self, at: int, vocabulary: Vocabulary) -> None:
         projects, roles = vocabulary.projects.ids, vocabulary.roles.ids
-        now = [f"project={caseless(projects[held.project])}" for held in self.allocations]
-        held_roles = (*(held.role for held in self.allocations), self.role * self.active)
-        now += [f"role={caseless(roles[role])}" for role in held_roles if role]
-        if self.stated or self.mentioned:
-            own = sorted(profile_traits(self.mentioned | self.stated))
-            now, self.circles = now + own, tuple({circle_of(one): 0 for one in own[:_MAX_CIRCLES]})
-        if not (self.active and (self.stated or self.mentioned)):
-            self.circles = ()
+        now = [f"project={caseless(projects[project])}" for project in self.projects]
+        for role in {held.role: 0 for held in self.allocations} | {self.role * self.active: 0}:
+            if role:
+                now.append(f"role={caseless(roles[role])}")
+        profile = self.mentioned | self.stated
+        now += (own := sorted(profile_traits(profile)))
+        self.language = profile.get("language", "")
+        self.circles = tuple(dict.fromkeys(map(circle_of, own[: _MAX_CIRCLES * self.active])))
         before, self.traits = self.traits, {trait: self.traits.get(trait, at) for trait in now}
         if lost := [(one, since, at) for one, since in before.items() if one not in self.traits]:
             self.past_traits = [*self.past_traits, *sorted(lost)][-_MAX_PAST_TRAITS:]
+
+
+def _packed(profile: dict[str, str]) -> bytes:
+    return msgspec.msgpack.encode(profile, order="sorted") if profile else b""
 
 
 def last_event_times(learners: Iterable[Learner], now: int) -> Ints:

@@ -18,8 +18,10 @@ def canonical_id(text: str) -> str:
 
 
 def canonical_learner(learner_id: str) -> str:
-    text = canonical_id(learner_id)
-    return text.lower() if "@" in text and _ADDRESS.fullmatch(text) else text
+    text = learner_id if learner_id.isascii() else canonical_id(learner_id)
+    if "@" in text and (lower := text.lower()) != text and _ADDRESS.fullmatch(text):
+        return lower
+    return text
 
 
 def caseless(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind
+from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind, exact_key
 from trainrec_state.messages import Cause
 
 # When several things have happened, a message names the first of these.
@@ -31,7 +31,8 @@ IMPORTED = 1 << len(_PRECEDENCE)
 # No cause either: an erasure took a nudge out of the state, so its topic is owed a tombstone.
 WAS_NUDGED = IMPORTED << 1
 _BITS_OF_KIND = {kind: BITS[kind.declared.cause] for kind in Kind}
-_COMPLETED = Kind.COMPLETED
+_COMPLETED, _ANSWERED, _PROFILE, _SHOWN = Kind.COMPLETED, Kind.ANSWERED, Kind.PROFILE, Kind.SHOWN
+_BACKFILL, _FAILED = BITS[Cause.BACKFILL], BITS[Cause.FAILED_ASSESSMENT]
 # More than any path holds, so whoever is past this many has left theirs.
 _MAX_REMEMBERED = 64
 
@@ -53,6 +54,12 @@ class Trigger(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     erased_events: tuple[str, ...] = ()
     # The latest time that is an event's own, and not that of reading an export.
     dated_at: int = 0
+    # The `exact_key` of `learner_id`.
+    key: bytes = b""
+
+    def __post_init__(self) -> None:
+        if not self.key:
+            self.key = exact_key(self.learner_id)
 
     def markers(self) -> list[Fact]:
         """What must be in the journal before `erased_facts` leave it."""
@@ -67,20 +74,19 @@ class Trigger(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
         return _PRECEDENCE[(self.causes & -self.causes).bit_length() - 1]
 
 
-def trigger_of(fact: Fact) -> Trigger:
-    trigger = Trigger(fact.learner_id, fact.at, _BITS_OF_KIND[fact.kind])
-    if fact.kind is not Kind.PROFILE:
-        trigger.dated_at = 0 if fact.undated else fact.at
-    elif fact.undated:  # A report merely mentions them.
-        trigger.causes = BITS[Cause.BACKFILL]
-    if fact.kind is _COMPLETED:
+def trigger_of(fact: Fact, key: bytes = b"") -> Trigger:
+    kind = fact.kind
+    trigger = Trigger(fact.learner_id, fact.at, _BITS_OF_KIND[kind], key=key)
+    if not (fact.undated or kind is _PROFILE or kind is _SHOWN):
+        trigger.dated_at = fact.at
+    if kind is _COMPLETED:
         trigger.completed = (fact.object_id,)
-    elif fact.kind is Kind.SHOWN:
-        trigger.dated_at = 0
-    elif fact.kind is Kind.ANSWERED:
+    elif kind is _ANSWERED:
         trigger.answered = (fact.object_id,)
         if not fact.passed:
-            trigger.causes |= BITS[Cause.FAILED_ASSESSMENT]
+            trigger.causes |= _FAILED
+    elif kind is _PROFILE and fact.undated:  # A report merely mentions them.
+        trigger.causes = _BACKFILL
     return trigger
 
 

@@ -13,9 +13,9 @@ from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.spelling import canonical_id
 from trainrec_state.messages import LISTS
 from trainrec_state.outbox.outgoing import Message
+from trainrec_state.store.chunks import Verdicts, subject_of
 from trainrec_state.store.sent import LastMessage, last_sent
 from trainrec_state.store.state import State
-from trainrec_state.store.verdicts import stored_verdict
 
 _COMPLETED, _SHOWN = Kind.COMPLETED, Kind.SHOWN
 _MAX_READS = 50_000
@@ -64,15 +64,16 @@ class Judge:
         keys = list({key: None for _, key, _ in live})
         learners = dict(zip(keys, state.learners.get_recent(keys), strict=True))
         sent = dict(zip(keys, last_sent(state.database, LISTS, keys), strict=True))
-        held, course = dict[bytes, set[Fact]](), state.catalog.course_of
+        held, course = dict[bytes, tuple[set[Fact], Verdicts]](), state.catalog.course_of
         for place, key, fact in live:
             learner = learners[key]
             if learner and learner.latest and fact.at <= learner.latest.at:
                 if key not in held:
-                    held[key] = set(state.learners.facts(key, learner))
+                    stored = state.learners.stored(key, learner)
+                    held[key] = set(stored.facts), stored.verdicts
                 # Compaction keeps a fact's last copy, so a repeat carries the first one's verdict.
-                if fact in held[key]:
-                    if (verdict := stored_verdict(state.database, key, fact)) is not None:
+                if fact in held[key][0]:
+                    if (verdict := held[key][1].get(subject_of(fact))) is not None:
                         found[place] = verdict
                     continue
             if listed := self._last_got(key, learner, sent[key], showings.get(key, ()), fact.at):

@@ -117,7 +117,8 @@ class Outbox:
         self.release(LOCAL)
         self.forget(LOCAL, self._state.folded[LOCAL])
         self._schedule.restart()
-        forget_verdicts(self._database)  # The journal has those that every worker counts.
+        # The journal has those that every worker counts.
+        forget_verdicts(self._database, self._state.learners)
 
     def take(
         self,

@@ -1,18 +1,14 @@
 """What a state holds, as the facts that a sync compares its files with."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from itertools import groupby
 from typing import NamedTuple
 
-import msgspec
-
 from trainrec_state.facts.effect import unretracted
-from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind
+from trainrec_state.facts.fact import Fact, Kind
 from trainrec_state.reports.sources import Sources
-from trainrec_state.store.database import FACTS
+from trainrec_state.store.chunks import joined, scan_chunks
 
 EncodedFacts = list[bytes]
-_decode = msgspec.msgpack.Decoder(list[Fact]).decode
 
 
 class HeldFacts(NamedTuple):
@@ -32,12 +28,10 @@ class Holdings:
 
     def encoded(self, key: bytes = b"") -> Iterator[tuple[bytes, EncodedFacts]]:
         """One learner's facts as they are stored, or each one's: far quicker than decoded."""
-        found = self._state.database.scan(FACTS + key)
-        for own_key, chunks in groupby(found, lambda item: item[0][1 : 1 + KEY_BYTES]):
-            yield own_key, [chunk for _, chunk in chunks]
+        return scan_chunks(self._state.database, key)
 
     def decoded(self, key: bytes, encoded: EncodedFacts) -> HeldFacts:
-        stored = [fact for chunk in encoded for fact in _decode(chunk)]
+        stored = joined(encoded).facts
         standing = unretracted(stored, self.retracted_ids)
         return HeldFacts(stored, standing, self.erased_until.get(key, 0))
 

@@ -5,11 +5,12 @@ import msgspec
 from trainrec_state.errors import UnknownLearner
 from trainrec_state.facts.effect import UNDOING, effective, respelled, without_resends
 from trainrec_state.facts.fact import Fact, Kind, learner_key, to_datetime, to_event
+from trainrec_state.facts.learner import Learner
 from trainrec_state.messages import LEARNER_TOPICS, NUDGES
 from trainrec_state.store.sent import sent_values
 from trainrec_state.store.shown_reasons import noted_reasons
 from trainrec_state.store.state import State
-from trainrec_state.store.verdicts import learners_hit_rate
+from trainrec_state.store.verdicts import hit_rate_of
 
 
 def export_learner(state: State, learner_id: str) -> dict[str, object]:
@@ -20,7 +21,8 @@ def export_learner(state: State, learner_id: str) -> dict[str, object]:
     erased_until = state.erased_until.get(key)
     if learner is None and erased_until is None:
         raise UnknownLearner(f"nothing is held on learner {learner_id!r}")
-    facts = state.learners.facts(key, learner) if learner else []
+    stored = state.learners.stored(key, learner or Learner(""))
+    facts = stored.facts
     first_sent = set(without_resends(facts))
     in_effect = set(effective(facts, state.retracted_ids))
 
@@ -33,7 +35,7 @@ def export_learner(state: State, learner_id: str) -> dict[str, object]:
         undoes = fact.kind in UNDOING and fact.event_id not in state.retracted_ids
         return "in_effect" if undoes or fact in in_effect else "retracted"
 
-    hit_rate = learners_hit_rate(state.database, key)
+    hit_rate = hit_rate_of(stored.verdicts)
     seldom = {
         "hit_rate": hit_rate.completions and msgspec.to_builtins(hit_rate),
         "shown_reasons": [

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
-import msgspec
 import numpy as np
 from msgspec.msgpack import decode, encode
+from msgspec.structs import replace
 
 from trainrec_state.counts.counts import Changes
 from trainrec_state.counts.definitions import POPULARITY, STORED
@@ -25,18 +25,18 @@ from trainrec_state.facts.fact import (
     learner_key,
     partition_of,
 )
-from trainrec_state.facts.histories import Histories
+from trainrec_state.facts.histories import Histories, history_of
 from trainrec_state.facts.learner import Learner
-from trainrec_state.facts.named_skills import Naming, namings
+from trainrec_state.facts.named_skills import namings
 from trainrec_state.facts.showings import resting
 from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.facts.triggers import BITS, IMPORTED, WAS_NUDGED, Trigger, trigger_of
 from trainrec_state.messages import NUDGES, Cause
+from trainrec_state.store.chunks import Chunk, subject_of
 from trainrec_state.store.database import RETRACTED, Batch
 from trainrec_state.store.letters import SETTLES
 from trainrec_state.store.metadata import CHANGES, CLOCK, KEYPHRASES
-from trainrec_state.store.namings import count_namings
 from trainrec_state.store.pending import LOCAL
 from trainrec_state.store.sent import forget_sent
 from trainrec_state.store.shown_reasons import forget_reasons, note_reasons
@@ -44,7 +44,14 @@ from trainrec_state.store.sifting import address_holders, journal_key, mark_eras
 from trainrec_state.store.state import State
 from trainrec_state.store.verdicts import Tally
 
-_SHOWN = Kind.SHOWN
+_ANSWERED, _PROFILE, _SHOWN = Kind.ANSWERED, Kind.PROFILE, Kind.SHOWN
+# Among the facts of one instant: a kind that can follow another as if it were later.
+_FOLLOWS = frozenset(
+    (first, second)
+    for first in Kind
+    for second in Kind
+    if first < second and all(first < undoing for undoing in UNDOING)
+)
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,7 @@ class Fold:
         self._state = state
         self._batch = batch
         self._folded = Folded()
-        self._tally = Tally(state.database, batch)
+        self._tally = Tally()
         # For each learner, the new facts and the place where each first stands.
         self._arrivals: dict[bytes, dict[Fact, int]] = {}
         self._retractions: dict[bytes, list[tuple[int, Fact]]] = {}
@@ -89,7 +96,9 @@ class Fold:
         self._sought: dict[bytes, tuple[int, int]] = {}
         self._regrouped: set[bytes] = set()
         self._newly_retracted: set[str] = set()
-        self._namings: Counter[Naming] = Counter()
+        # Facts that come into effect, and that go out of it, of learners who have answers.
+        self._answers: list[Fact] = []
+        self._withdrawn_answers: list[Fact] = []
         self._copies_seen: dict[str, list[int] | None] = {}
 
     def apply(
@@ -98,12 +107,13 @@ class Fold:
         """What lies ahead of `now` is a plan, and does not move the clock."""
         state, arrivals, clock = self._state, self._arrivals, self._state.clock
         self._origin = origin or Origin([(LOCAL, 0)] * len(facts), {})
+        state.learners.trim()
         horizon = NEVER if now is None else now + MAX_SECONDS_AHEAD * SECOND
         records, answered_skills = [], set[str]()
         for place, fact in enumerate(facts):
             if fact.learner_id:
                 arrivals.setdefault(learner_key(fact.learner_id), {}).setdefault(fact, place)
-                if fact.skills and fact.kind is Kind.ANSWERED:
+                if fact.skills and fact.kind is _ANSWERED:
                     answered_skills.update(fact.skills)
             elif fact.kind.declared.subject == "catalog":
                 records.append(fact)
@@ -119,10 +129,15 @@ class Fold:
         state.know_skills(sorted(answered_skills))
         self._erase_by_address()
         for place, is_hit in self._origin.verdicts.items():
-            self._tally.expect(learner_key(facts[place].learner_id), facts[place], is_hit)
+            own = self._tally.arrivals.setdefault(learner_key(facts[place].learner_id), {})
+            own.setdefault(subject_of(facts[place]), is_hit)
         self._update_learners()
-        self._tally.save()
-        count_namings(self._batch, state.catalog.named_skills, self._namings)
+        self._tally.save(state.database, self._batch)
+        changes = Counter(namings(self._answers))
+        changes.subtract(namings(self._withdrawn_answers))
+        state.namings.add(self._batch, changes)
+        if self._folded.erasures:
+            learner_key.cache_clear()
         self._folded.missed_erasures = len(self._sought)
         state.clock = clock
         state.changes += self._folded.applied
@@ -137,9 +152,10 @@ class Fold:
         self._follow_catalog(self._state.catalog.retag(tagger))
 
     def _trigger(self, key: bytes, place: int, trigger: Trigger) -> None:
-        partition, trigger.position = self._origin.places[place]
-        count = self._origin.partition_count
-        if self._origin.places[place] in self._origin.imported:
+        origin = self._origin
+        partition, trigger.position = where = origin.places[place]
+        count = origin.partition_count
+        if where in origin.imported:
             trigger.causes |= IMPORTED
         if count and partition != partition_of(key, count):
             trigger.learner_id = ""  # An earlier release filed them by another spelling.
@@ -238,7 +254,7 @@ class Fold:
         for key, stored in zip(keys, self._state.learners.get_recent(keys), strict=True):
             old = stored or Learner("")
             new = self._update(key, old)
-            if new is not old:
+            if history_of(new) != history_of(old):
                 before.append(old)
                 after.append(new)
         self._state.columns.update()
@@ -248,38 +264,39 @@ class Fold:
 
     def _update(self, key: bytes, old: Learner) -> Learner:
         state, arrivals = self._state, self._arrivals.get(key, {})
-        for name, place in {fact.learner_id: place for fact, place in arrivals.items()}.items():
-            # An earlier release erased each spelling apart.
-            if name != old.id and name != canonical_learner(name):
-                state.learners.add_spelling(self._batch, exact_key(name), key)
-                if until := state.erased_until.get(exact_key(name)):
-                    self._erase(place, Fact(until, Kind.ERASED, key.hex(), undated=True))
         facts = sorted(arrivals)
-        is_plain = not (
-            key in state.erased_until or key in self._retractions or key in self._regrouped
-        )
-        if not (is_plain and self._extend(key, old, facts)):
+        if (in_effect := effective(facts, state.retracted_ids)) is not facts:
+            self._note_spellings(key, arrivals)
+        if key in state.erased_until or key in self._retractions or key in self._regrouped:
             return self._rewrite(key, old, arrivals)
         if not facts:
             return old
-        learner = msgspec.structs.replace(old, id=old.id or canonical_learner(facts[0].learner_id))
-        return self._append(key, old, learner, facts, arrivals)
-
-    def _extend(self, key: bytes, learner: Learner, facts: list[Fact]) -> bool:
-        """Whether the facts only add to the end of the learner's."""
-        if learner.latest is None or not facts:
-            return True
-        for fact in facts:
-            if fact.kind in UNDOING or (
-                fact.event_id and self._state.learners.has_event(key, fact.event_id)
+        if latest := old.latest:
+            first = facts[0]
+            if first.at <= latest.at and (
+                first.at < latest.at or (latest.kind, first.kind) not in _FOLLOWS
             ):
-                return False
-        return learner.latest.at < facts[0].at
+                return self._rewrite(key, old, arrivals)
+            for fact in facts:
+                if fact.kind in UNDOING or (
+                    fact.event_id and state.learners.has_event(key, old, fact.event_id)
+                ):
+                    return self._rewrite(key, old, arrivals)
+        learner = replace(old) if latest else Learner(canonical_learner(facts[0].learner_id))
+        return self._append(key, old, learner, facts, in_effect, arrivals)
+
+    def _note_spellings(self, key: bytes, arrivals: dict[Fact, int]) -> None:
+        """An earlier release erased each spelling apart."""
+        for name, place in {fact.learner_id: place for fact, place in arrivals.items()}.items():
+            if name != canonical_learner(name):
+                self._state.learners.add_spelling(self._batch, exact_key(name), key)
+                if until := self._state.erased_until.get(exact_key(name)):
+                    self._erase(place, Fact(until, Kind.ERASED, key.hex(), undated=True))
 
     def _rewrite(self, key: bytes, old: Learner, arrivals: dict[Fact, int]) -> Learner:
         state = self._state
-        stored = state.learners.facts(key, old)
-        held = set(stored)
+        chunk = state.learners.stored(key, old)
+        stored, held = chunk.facts, set(chunk.facts)
         kept = (
             self._sift(key, old, held, arrivals)
             if key in state.erased_until
@@ -291,22 +308,23 @@ class Fold:
         for fact, place in arrivals.items() if self._origin.unanswered_until else ():
             partition, position = self._origin.places[place]
             if fact in held and position < self._origin.unanswered_until.get(partition, 0):
-                self._trigger(key, place, trigger_of(respelled(fact)))
-        if kept == held and key not in self._retractions and key not in self._regrouped:
-            if self._tally.expects(key):  # A state from a replay has the facts, and no verdicts.
-                self._tally.recount(key, effective(stored, state.retracted_ids))
+                self._trigger(key, place, trigger_of(respelled(fact), key))
+        # A state from a replay has the facts, and no verdicts.
+        is_judged = chunk.verdicts.keys() >= self._tally.arrivals.get(key, {}).keys()
+        if kept == held and is_judged and not (key in self._retractions or key in self._regrouped):
             return old
         for place, retraction in self._retractions.get(key, ()):
             self._trigger(key, place, Trigger(old.id, retraction.at, BITS[Cause.RETRACTION]))
         state.learners.remove(self._batch, key, old, stored)
+        self._tally.reopen(key, chunk.verdicts)
         if old.answers:
             retracted = state.retracted_ids.intersection(fact.event_id for fact in stored)
-            self._namings.subtract(namings(effective(stored, retracted - self._newly_retracted)))
+            self._withdrawn_answers += effective(stored, retracted - self._newly_retracted)
         if not (facts := sorted(kept)):
-            self._tally.recount(key, ())
+            state.learners.readdress(self._batch, key, old.email, "")
             return Learner("")
         learner = Learner(canonical_learner(facts[0].learner_id), rewrites=old.rewrites + 1)
-        return self._append(key, old, learner, facts, fresh)
+        return self._append(key, old, learner, facts, effective(facts, state.retracted_ids), fresh)
 
     def _sift(
         self, key: bytes, old: Learner, held: set[Fact], arrivals: dict[Fact, int]
@@ -329,7 +347,7 @@ class Fold:
             return trigger
 
         if key in self._erasures:
-            profiles = (one.read(ProfileUpsert) for one in erased if one.kind is Kind.PROFILE)
+            profiles = (one.read(ProfileUpsert) for one in erased if one.kind is _PROFILE)
             addresses = {learner_key(one.email) for one in profiles if one.email}
             state.letters.erase(self._batch, {key, *addresses})
         if not held <= kept or erased_keys:
@@ -346,38 +364,45 @@ class Fold:
         return kept
 
     def _append(
-        self, key: bytes, old: Learner, learner: Learner, facts: list[Fact], fresh: dict[Fact, int]
+        self,
+        key: bytes,
+        old: Learner,
+        learner: Learner,
+        facts: list[Fact],
+        in_effect: list[Fact],
+        fresh: dict[Fact, int],
     ) -> Learner:
-        state = self._state
-        in_effect = effective(facts, state.retracted_ids)
-        is_rewrite = old.chunks and not learner.chunks
-        (self._tally.recount if is_rewrite else self._tally.add)(key, in_effect)
+        """`learner` holds all that comes before the facts. Those in `fresh` are news."""
+        state, batch = self._state, self._batch
         learner.advance(in_effect, state.vocabulary)
-        if learner.answers and (named := namings(in_effect)):
-            self._namings.update(named)
-        state.learners.append(self._batch, key, learner, facts, old.email if learner.chunks else "")
+        if learner.answers:
+            self._answers += in_effect
+        state.learners.append(batch, key, learner, Chunk(facts, self._tally.settle(key, in_effect)))
+        is_edited = (
+            old.packed_stated != learner.packed_stated
+            or old.packed_mentioned != learner.packed_mentioned
+        )
+        if is_edited:
+            state.learners.readdress(batch, key, old.email, learner.email)
         undone: Container[Fact] = ()
-        if in_effect != facts:
+        if in_effect is not facts and in_effect != facts:
             first_sent = set(without_resends(facts))
             undone = first_sent.difference(in_effect)
             fresh = {
                 respelled(one): at for one, at in fresh.items() if respelled(one) in first_sent
             }
-        for fact in sorted(fresh):
-            if (fact.undated or fact.kind is Kind.PROFILE) and _outline(old) == _outline(learner):
+        for fact in sorted(fresh) if len(fresh) > 1 else fresh:
+            if (fact.undated or fact.kind is _PROFILE) and _outline(old) == _outline(learner):
                 # Tonight's row says what last night's did, or only renames them.
-                self._folded.applied += (old.stated, old.mentioned) != (
-                    learner.stated,
-                    learner.mentioned,
-                )
+                self._folded.applied += is_edited
                 continue
             self._folded.applied += 1
             if fact.kind is _SHOWN:
-                note_reasons(state.database, self._batch, key, fact)
+                note_reasons(state.database, batch, key, fact)
                 if not _has_tired(old, learner, fact.at):
                     continue
             if fact not in undone or (fact.kind in UNDOING and old.first_at):
-                self._trigger(key, fresh[fact], trigger_of(fact))
+                self._trigger(key, fresh[fact], trigger_of(fact, key))
         return learner
 
     def _count(self, changes: Changes) -> None:

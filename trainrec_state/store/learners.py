@@ -1,27 +1,33 @@
-"""Learners on disk: a summary each, their facts in chunks, and an index of event ids."""
+"""Learners on disk and in memory: a summary each, their facts, and an index of event ids."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
-from itertools import groupby
 
 import msgspec
 
 from trainrec_state.facts.fact import Fact, Kind, learner_key
 from trainrec_state.facts.learner import Learner
+from trainrec_state.store.chunks import Chunk, decode_page, joined, page_key, scan_chunks
 from trainrec_state.store.database import (
     ADDRESSES,
     EVENT_IDS,
-    FACTS,
     LEARNERS,
     OLD_SPELLINGS,
     Batch,
     Database,
 )
+from trainrec_state.store.packed import PackedRecords
 
-_MAX_RECENT = 20_000
-_encode = msgspec.msgpack.Encoder().encode
-_decode_learner = msgspec.msgpack.Decoder(Learner).decode
-_decode_facts = msgspec.msgpack.Decoder(list[Fact]).decode
+_MAX_PACKED_BYTES = 112 << 20
+# A batch's learners are wanted before the fold, in it and after it, and are decoded once for all.
+_MAX_RECENT = 6000
+_MAX_TAIL_BYTES = 224
+# A summary holds this much of the hash of each event id, so that a new id seldom needs a look-up.
+_MARK = slice(1, 4)
+_MAX_MARK_BYTES = 900
+_RETRACTED_OWN = Kind.RETRACTED_OWN
+_encode, _encode_into = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Encoder().encode_into
+decode_learner = msgspec.msgpack.Decoder(Learner).decode
 
 
 class LearnerStore:
@@ -29,8 +35,12 @@ class LearnerStore:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._packed = PackedRecords(database, LEARNERS, _MAX_PACKED_BYTES)
         self._recent: dict[bytes, Learner] = {}
         self._watchers: list[set[bytes]] = []
+        # What `encode` returns keeps room to spare, which would add a quarter to what is held.
+        self._buffer = bytearray()
+        self.load, self.trim = self._packed.load, self._packed.trim
 
     def watch(self) -> set[bytes]:
         """Gains the key of whoever is written or removed from now on."""
@@ -41,38 +51,45 @@ class LearnerStore:
         return [prefix + rest for rest in self._keys_under(LEARNERS + prefix)]
 
     def get_many(self, keys: Iterable[bytes]) -> list[Learner | None]:
-        values = self._database.get_many([LEARNERS + key for key in keys])
-        return [None if value is None else _decode_learner(value) for value in values]
+        values = self._packed.get_many(keys)
+        return [None if value is None else decode_learner(value) for value in values]
 
-    def get_recent(self, keys: list[bytes]) -> list[Learner | None]:
-        """Like `get_many`, but the learners who were just written are shared, not copied."""
+    def get_recent(self, keys: Sequence[bytes]) -> list[Learner | None]:
+        """Like `get_many`, but the learners are shared with other callers: change none."""
         found = list(map(self._recent.get, keys))
-        missing = [place for place, learner in enumerate(found) if learner is None]
-        for place, learner in zip(missing, self.get_many(keys[at] for at in missing), strict=True):
-            found[place] = learner
+        if missing := [place for place, learner in enumerate(found) if learner is None]:
+            if len(self._recent) > _MAX_RECENT:
+                self._recent.clear()
+            stored = self.get_many(map(keys.__getitem__, missing))
+            for place, learner in zip(missing, stored, strict=True):
+                if learner is not None:
+                    found[place] = self._recent[keys[place]] = learner
         return found
 
     def scan(self, start: bytes = b"") -> Iterator[tuple[bytes, Learner]]:
         """All learners in the order of their keys, which is fixed and as good as random."""
         for key, value in self._database.scan(LEARNERS, start):
-            yield key[1:], _decode_learner(value)
+            yield key[1:], decode_learner(value)
+
+    def stored(self, key: bytes, learner: Learner, first_chunk: int = 0) -> Chunk:
+        """A learner's facts in order, resent and retracted ones included, and their verdicts."""
+        chunks = list(learner.tail)
+        if (wanted := learner.chunks - first_chunk) > len(chunks):
+            pages = self._database.get_many([page_key(key, one) for one in range(learner.pages)])
+            chunks[:0] = [chunk for page in pages if page for chunk in decode_page(page)]
+        return joined(chunks[max(0, len(chunks) - wanted) :])
 
     def facts(self, key: bytes, learner: Learner, first_chunk: int = 0) -> list[Fact]:
-        """A learner's facts in order, resent and retracted ones included."""
-        chunks = self._database.get_many(_chunk_keys(key, first_chunk, learner.chunks))
-        return [fact for chunk in chunks if chunk for fact in _decode_facts(chunk)]
-
-    def chunks(self, key: bytes) -> dict[int, list[Fact]]:
-        """The chunks that are really there, by number, whatever the learner's summary says."""
-        found = self._database.scan(FACTS + key)
-        return {int.from_bytes(name[-4:]): _decode_facts(chunk) for name, chunk in found}
+        return self.stored(key, learner, first_chunk).facts
 
     def scan_facts(self) -> Iterator[list[Fact]]:
-        for _, chunks in groupby(self._database.scan(FACTS), lambda item: item[0][:-4]):
-            yield [fact for _, chunk in chunks for fact in _decode_facts(chunk)]
+        return (joined(chunks).facts for _, chunks in scan_chunks(self._database))
 
-    def has_event(self, key: bytes, event_id: str) -> bool:
-        return self._database.main.get(_event_prefix(event_id) + key) is not None
+    def has_event(self, key: bytes, learner: Learner, event_id: str) -> bool:
+        prefix, marks = _event_prefix(event_id), learner.event_marks
+        if len(marks) < _MAX_MARK_BYTES and prefix[_MARK] not in marks:
+            return False
+        return self._database.get_many([prefix + key]) != [None]
 
     def holders(self, event_id: str) -> list[bytes]:
         return self._keys_under(_event_prefix(event_id))
@@ -87,36 +104,49 @@ class LearnerStore:
     def add_spelling(self, batch: Batch, exact_key: bytes, key: bytes) -> None:
         batch.put(OLD_SPELLINGS + exact_key + key, b"")
 
-    def append(
-        self, batch: Batch, key: bytes, learner: Learner, facts: list[Fact], indexed_email: str
-    ) -> None:
-        if indexed_email != learner.email:
-            batch.delete(_address_prefix(indexed_email) + key)
-            if learner.email:
-                batch.put(_address_prefix(learner.email) + key, b"")
-        batch.put(FACTS + key + learner.chunks.to_bytes(4), _encode(facts))
+    def readdress(self, batch: Batch, key: bytes, old_email: str, email: str) -> None:
+        if old_email and old_email != email:
+            batch.delete(_address_prefix(old_email) + key)
+        if email and old_email != email:
+            batch.put(_address_prefix(email) + key, b"")
+
+    def append(self, batch: Batch, key: bytes, learner: Learner, chunk: Chunk) -> None:
+        """Write a learner who has just taken in these facts."""
+        for fact in chunk.facts:
+            # An id that the learner has retracted counts too, since its event may be yet to come.
+            if event_id := fact.object_id if fact.kind is _RETRACTED_OWN else fact.event_id:
+                prefix = _event_prefix(event_id)
+                batch.put(prefix + key, b"")
+                if len(learner.event_marks) < _MAX_MARK_BYTES:
+                    learner.event_marks += prefix[_MARK]
+        encoded = _encode(chunk)
+        tail = (*learner.tail, encoded)
+        if sum(map(len, tail)) > _MAX_TAIL_BYTES:
+            # The newest chunk is the one that is read next.
+            leaving = len(tail) - (len(encoded) <= _MAX_TAIL_BYTES)
+            batch.put(page_key(key, learner.pages), _encode(tail[:leaving]))
+            tail = tail[leaving:]
+            learner.pages += 1
+        learner.tail, learner.latest = tail, fact
         learner.chunks += 1
-        learner.latest = facts[-1]
-        batch.put(LEARNERS + key, _encode(learner))
-        if len(self._recent) >= _MAX_RECENT:
-            self._recent.clear()
+        _encode_into(learner, self._buffer)
+        batch.put(LEARNERS + key, packed := bytes(self._buffer))
+        self._packed.put(key, packed)
         self._recent[key] = learner
         for written in self._watchers:
             written.add(key)
-        for event_id in _event_ids(facts):
-            batch.put(_event_prefix(event_id) + key, b"")
 
     def remove(self, batch: Batch, key: bytes, learner: Learner, facts: list[Fact]) -> None:
         batch.delete(LEARNERS + key)
-        if learner.email:
-            batch.delete(_address_prefix(learner.email) + key)
+        self._packed.remove(key)
         self._recent.pop(key, None)
         for written in self._watchers:
             written.add(key)
-        for chunk_key in _chunk_keys(key, 0, learner.chunks):
-            batch.delete(chunk_key)
-        for event_id in _event_ids(facts):
-            batch.delete(_event_prefix(event_id) + key)
+        for number in range(learner.pages):
+            batch.delete(page_key(key, number))
+        for fact in facts:
+            if event_id := fact.object_id if fact.kind is _RETRACTED_OWN else fact.event_id:
+                batch.delete(_event_prefix(event_id) + key)
 
     def _keys_under(self, prefix: bytes) -> list[bytes]:
         return [key.removeprefix(prefix) for key, _ in self._database.scan(prefix)]
@@ -124,16 +154,6 @@ class LearnerStore:
 
 def _address_prefix(email: str) -> bytes:
     return ADDRESSES + learner_key(email.removeprefix("mailto:"))
-
-
-def _event_ids(facts: list[Fact]) -> Iterator[str]:
-    """An id that the learner has retracted counts too, since its event may be yet to come."""
-    own = Kind.RETRACTED_OWN
-    return filter(None, (one.object_id if one.kind is own else one.event_id for one in facts))
-
-
-def _chunk_keys(key: bytes, start: int, end: int) -> list[bytes]:
-    return [FACTS + key + chunk.to_bytes(4) for chunk in range(start, end)]
 
 
 def _event_prefix(event_id: str) -> bytes:

@@ -8,8 +8,8 @@ import logging
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from itertools import chain, repeat
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from more_itertools import chunked
@@ -21,6 +21,7 @@ from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.triggers import Trigger
 from trainrec_state.messages import LEARNER_TOPICS
 from trainrec_state.store import metadata as m
+from trainrec_state.store.chunks import joined, scan_chunks, subject_of
 from trainrec_state.store.database import (
     CATALOG,
     DORMANT,
@@ -31,19 +32,16 @@ from trainrec_state.store.database import (
     PENDING,
     RETRACTED,
     SHOWN_REASONS,
-    VERDICTS,
     Database,
 )
-from trainrec_state.store.fold import Fold
+from trainrec_state.store.fold import Fold, Origin
+from trainrec_state.store.pending import LOCAL
 from trainrec_state.store.sent import last_sent, read_message, record_sent, scan_sent
 from trainrec_state.store.state import State, erasure_markers, retraction_markers
 
 log = logging.getLogger(__name__)
 # A state whose records have other fields than these is rebuilt, whatever its format.
 _LAYOUT = (*Fact.__struct_fields__, *Learner.__struct_fields__, *(STEP.names or ()))
-# Nothing reads `attempts` yet, so it alone is not worth a rebuild. Delete this with the next change
-# of fields.
-_LAYOUT = tuple(name for name in _LAYOUT if name != "attempts")
 _RECORDS_AT_ONCE = 10_000
 
 
@@ -75,14 +73,16 @@ def _rebuild(old: Database, folder: Path) -> None:
     with closing(Database(folder)) as new:
         new.set(m.KEYPHRASES.to(old.get(m.KEYPHRASES)))
         state = State(new)
-        for facts in chunked(_facts(old), _RECORDS_AT_ONCE):
+        for judged in chunked(_facts(old), _RECORDS_AT_ONCE):
+            verdicts = {place: hit for place, (_, hit) in enumerate(judged) if hit is not None}
+            origin = Origin([(LOCAL, 0)] * len(judged), {}, verdicts=verdicts)
             with new.batch() as batch:
-                Fold(state, batch).apply(facts)
+                Fold(state, batch).apply([fact for fact, _ in judged], origin)
         state.shorten_logs(1.2)
         kept = (m.PREFIX + key.name for key in m.ALL if key is not m.TABLES)
         new.set(*((key, value) for key in kept for value in old.get_many([key]) if value))
         _copy_sent(old, new)
-        for prefix in (RETRACTED, VERDICTS, PENDING, DORMANT, LETTERS, SHOWN_REASONS, MISSPELLED):
+        for prefix in (RETRACTED, PENDING, DORMANT, LETTERS, SHOWN_REASONS, MISSPELLED):
             for records in chunked(old.scan(prefix), _RECORDS_AT_ONCE):
                 new.set(*records)
         # The pass sets each learner's timers.
@@ -115,16 +115,19 @@ def _copy_sent(old: Database, new: Database) -> None:
                     record_sent(batch, topic, own, value)
 
 
-def _facts(old: Database) -> Iterator[Fact]:
-    yield from erasure_markers(old)
-    yield from retraction_markers(old)
-    is_first_format = old.get(m.FORMAT) == 1
-    shape = list[Record] if is_first_format else list[Fact]
-    for prefix, stored in ((CATALOG, Record if is_first_format else shape), (FACTS, shape)):
-        decode: Any = msgspec.msgpack.Decoder(stored).decode
-        for _, value in old.scan(prefix):
-            found: list[Any] = [decode(value)] if stored is Record else decode(value)
-            yield from map(from_record, found) if is_first_format else found
+def _facts(old: Database) -> Iterator[tuple[Fact, bool | None]]:
+    """Each with its verdict, if it has one."""
+    yield from zip(chain(erasure_markers(old), retraction_markers(old)), repeat(None))
+    decode = msgspec.msgpack.decode
+    if old.get(m.FORMAT) == 1:
+        catalog = (decode(value, type=Record) for _, value in old.scan(CATALOG))
+        own = (one for _, value in old.scan(FACTS) for one in decode(value, type=list[Record]))
+        yield from zip(map(from_record, chain(catalog, own)), repeat(None))
+        return
+    for _, value in old.scan(CATALOG):
+        yield from zip(decode(value, type=list[Fact]), repeat(None))
+    for stored in (joined(chunks) for _, chunks in scan_chunks(old)):
+        yield from ((fact, stored.verdicts.get(subject_of(fact))) for fact in stored.facts)
 
 
 def _unanswered_change(old: Database) -> int:

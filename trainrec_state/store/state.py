@@ -1,7 +1,6 @@
 """Everything that is known, as it stands in one state folder."""
 
 from collections.abc import Iterator
-from functools import partial
 from hashlib import blake2b
 
 import msgspec
@@ -14,8 +13,7 @@ from trainrec_state.facts.columns import CatalogColumns
 from trainrec_state.facts.effect import effective
 from trainrec_state.facts.fact import KEY_BYTES, Fact, Kind, learner_key
 from trainrec_state.facts.histories import Histories
-from trainrec_state.facts.learner import MOVES, Learner
-from trainrec_state.facts.named_skills import NamedSkills
+from trainrec_state.facts.learner import BOOKKEEPING, MOVES, Learner
 from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.facts.vocabulary import Vocabulary
@@ -24,12 +22,12 @@ from trainrec_state.store.count_log import CountLog
 from trainrec_state.store.database import CATALOG, ERASED, RETRACTED, VOCABULARY, Batch, Database
 from trainrec_state.store.learners import LearnerStore
 from trainrec_state.store.letters import Letters
-from trainrec_state.store.namings import load_namings
+from trainrec_state.store.namings import NamingLog
 from trainrec_state.store.pending import LOCAL
 
 
 class State:
-    """Learners stay on disk. The catalogue, and each count table once used, are also in memory."""
+    """The catalogue, each count table once used, and a writer's learners are also in memory."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -44,7 +42,8 @@ class State:
         self.letters = Letters(database, self.retracted_ids, self.erased_until)
 
         self.catalog = Catalog(Tagger(database.get(m.KEYPHRASES)))
-        self.catalog.named_skills = NamedSkills(partial(load_namings, database))
+        self.namings = NamingLog(database)
+        self.catalog.named_skills = self.namings.named
         decode_facts = msgspec.msgpack.Decoder(list[Fact]).decode
         self.catalog.upsert(fact for _, own in database.scan(CATALOG) for fact in decode_facts(own))
         self.vocabulary = Vocabulary(self.catalog.courses)
@@ -92,11 +91,8 @@ class State:
                 ahead.append(fact.at)
             else:
                 present.advance([fact], self.vocabulary)
-        present.latest, present.chunks, present.rewrites = (
-            learner.latest,
-            learner.chunks,
-            learner.rewrites,
-        )
+        for name in ("latest", *BOOKKEEPING):
+            setattr(present, name, getattr(learner, name))
         present.moved_at = ahead[0] if ahead else present.moved_at
         return present
 

@@ -10,15 +10,15 @@ from trainrec_state.counts.definitions import STORED, Definition
 from trainrec_state.facts.effect import effective
 from trainrec_state.facts.fact import KEY_BYTES, Fact
 from trainrec_state.facts.histories import Histories
-from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.learner import BOOKKEEPING, Learner
 from trainrec_state.facts.named_skills import Naming, namings
 from trainrec_state.facts.spelling import canonical_learner
+from trainrec_state.store.chunks import decode_page, joined, page_key
 from trainrec_state.store.database import FACTS, LEARNERS
+from trainrec_state.store.learners import decode_learner
 from trainrec_state.store.state import State
 
 _LEARNERS_AT_ONCE = 2000
-# These say how the facts came to be stored, which the facts cannot tell.
-_BOOKKEEPING = ("chunks", "rewrites")
 _KEY = slice(1, 1 + KEY_BYTES)
 
 
@@ -59,12 +59,15 @@ def _check_learner(
 ) -> Generator[Difference, None, Learner]:
     """Returns the learner as their facts make them, and takes their answers off `surplus`."""
     try:
-        (stored,) = state.learners.get_many([key])
-        chunks = state.learners.chunks(key)
+        (summary,) = state.database.get_many([LEARNERS + key])
+        stored = None if summary is None else decode_learner(summary)
+        pages = dict(state.database.scan(FACTS + key))
+        chunks = [chunk for page in pages.values() for chunk in decode_page(page)]
+        chunks += stored.tail if stored else ()
+        facts = joined(chunks).facts
     except msgspec.DecodeError as error:
         yield Difference(f"learner key {key.hex()}", f"has a record that cannot be read: {error}")
         return Learner("")
-    facts = [fact for chunk in chunks.values() for fact in chunk]
     if not facts:
         yield Difference(f"learner {stored.id if stored else key.hex()}", "has no facts")
         return Learner("")
@@ -72,25 +75,29 @@ def _check_learner(
     in_effect = effective(facts, state.retracted_ids)
     rebuilt.advance(in_effect, state.vocabulary)
     surplus.subtract(namings(in_effect))
-    problems = _fact_problems(state, key, facts)
+    problems = _fact_problems(state, key, stored, facts)
     if stored is None:
         problems.append("has facts but no summary")
     else:
-        if list(chunks) != list(range(stored.chunks)):
+        expected = [page_key(key, number) for number in range(stored.pages)]
+        if list(pages) != expected or len(chunks) != stored.chunks:
             problems.append(
-                f"has the chunks {list(chunks)} of facts, and should have {stored.chunks}"
+                f"has {len(chunks)} chunks of facts in {len(pages)} pages, "
+                f"and should have {stored.chunks} in {stored.pages}"
             )
         problems += [
             f"has a summary whose `{field}` does not follow from the facts"
             for field in Learner.__struct_fields__
-            if field not in _BOOKKEEPING and getattr(stored, field) != getattr(rebuilt, field)
+            if field not in BOOKKEEPING and getattr(stored, field) != getattr(rebuilt, field)
         ]
     for problem in problems:
         yield Difference(f"learner {rebuilt.id}", problem)
     return rebuilt
 
 
-def _fact_problems(state: State, key: bytes, facts: list[Fact]) -> list[str]:
+def _fact_problems(
+    state: State, key: bytes, stored: Learner | None, facts: list[Fact]
+) -> list[str]:
     problems = []
     if facts != sorted(set(facts)):
         problems.append("has facts that are repeated or out of order")
@@ -99,7 +106,7 @@ def _fact_problems(state: State, key: bytes, facts: list[Fact]) -> list[str]:
     problems += [
         f"has the event id {fact.event_id}, which the index lacks"
         for fact in facts
-        if fact.event_id and not state.learners.has_event(key, fact.event_id)
+        if stored and fact.event_id and not state.learners.has_event(key, stored, fact.event_id)
     ]
     return problems
 
