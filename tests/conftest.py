@@ -4,7 +4,9 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from trainrec_state import Engine, Settings
+from trainrec_state.numeric.compiled import always_compile
 
+always_compile()  # Commands that the tests start choose for themselves, as a user's do.
 pytest_plugins = ["tests.web.browsing"]
 
 

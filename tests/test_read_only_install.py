@@ -8,8 +8,10 @@ import pytest
 
 PROGRAM = """
 import os, tempfile
-from trainrec_state.numeric.compiled import kernel
-tempfile.tempdir = os.environ["SCRATCH"]
+from trainrec_state.numeric import machine_code
+from trainrec_state.numeric.compiled import always_compile, kernel
+tempfile.tempdir, machine_code.__file__ = os.environ["SCRATCH"], __file__
+always_compile()
 print(kernel(lambda number: number + 1)(1), kernel(lambda number: number * 3)(1))
 for entry in os.scandir(tempfile.tempdir) if os.path.isdir(tempfile.tempdir) else ():
     print(oct(entry.stat().st_mode))

@@ -8,11 +8,13 @@ from pathlib import Path
 from streams.service.warming import warm_up
 from tests.rules.sample_log import sample_log
 from trainrec_state import Engine
+from trainrec_state.numeric.compiled import Kernel
 
 def compiled():
     modules = [one for name, one in sys.modules.items() if name.startswith("trainrec_state")]
     found = (value for module in modules for value in vars(module).values())
-    return {(one.__name__, len(one.signatures)) for one in found if hasattr(one, "py_func")}
+    used = (one for one in found if isinstance(one, Kernel) and one.compiled)
+    return {(one.__name__, len(one.compiled.signatures)) for one in used}
 
 folder = Path(sys.argv[1])
 with Engine(folder / "state") as engine:

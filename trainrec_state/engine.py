@@ -32,6 +32,7 @@ from trainrec_state.facts.learner import MOVES, Learner, last_event_times
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.messages import LearningPath, NextTrainings
 from trainrec_state.models.model import MODEL_FORMAT, Model
+from trainrec_state.numeric.compiled import MANY_FACTS, always_compile
 from trainrec_state.outbox.answering import Moment
 from trainrec_state.outbox.judging import Judge
 from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Outbox
@@ -258,6 +259,8 @@ class Engine:
         Without `now`, even a move dated far ahead counts as the present. Without `origin`, the
         completions after `live_after` count in the hit rate.
         """
+        if self.changes + len(facts) > MANY_FACTS:
+            always_compile()
         if origin is None:
             self.check_local()
             position = self.state.folded[LOCAL]
@@ -362,6 +365,7 @@ class Engine:
 
     def warm_up(self, now: int) -> None:
         """Load and compile, so that no event or request waits for that."""
+        always_compile()
         self.state.learners.load()
         for definition in STORED:
             self.state.counts[definition].row()

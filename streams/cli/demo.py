@@ -76,10 +76,10 @@ def _load_company(console: Console, engine: "Engine") -> None:
     from streams.readers import ReadOptions
     from streams.readers.merging import as_facts, read_files
     from streams.simulation.organisation import write_organisation
-    from trainrec_state.numeric.compiled import has_compiled
+    from trainrec_state.numeric.machine_code import is_kept
     from trainrec_state.reports.slices import finish
 
-    if not has_compiled():
+    if not is_kept():
         notice = "This first run is compiling the numeric kernels. Later runs take seconds."
         console.print(notice, style="yellow")
     with tempfile.TemporaryDirectory() as folder, progress_bars() as progress:

@@ -18,6 +18,7 @@ from streams.service.letters import keep_letters
 from streams.service.logs import start_logging
 from streams.service.refreshing import Refresher
 from streams.service.running import Pace, purge_erased, start_up
+from streams.service.warming import Warming
 from streams.web import address_of, check_exposure, console_prepared, start_web
 from trainrec_state.engine import Engine
 from trainrec_state.errors import TrainrecError, describe
@@ -56,7 +57,7 @@ class EmbeddedService:
         self._refresher = Refresher(engine, self.activity, config.refresh_seconds)
         self._stop, self._aliases = asyncio.Event(), config.reading().aliases
         self._is_warm = self._is_importing = False
-        self._posts_folding = 0
+        self._posts_folding, self._warming = 0, Warming(engine)
         self._failure: Exception | None = None
 
     async def run(self) -> None:
@@ -66,11 +67,12 @@ class EmbeddedService:
             self.engine.set(LIVE.to(True))
             if merges := self.engine.merges(self._aliases.learners):
                 self.engine.ingest(merges, now=wall_time())
-            start_up(self.engine, self._stop.set)
+            start_up(self.engine, self._stop.set, self._warming.begin)
             self._is_warm = True
             jobs = self._review, self._refresh, lambda: purge_erased(self.engine)
             tasks = [asyncio.create_task(self._repeat(job)) for job in jobs]
             tasks.append(asyncio.create_task(_announce(runner)))
+            tasks.append(asyncio.create_task(self._warming.finish()))
             await self._stop.wait()
         finally:
             for task in tasks:
@@ -90,6 +92,7 @@ class EmbeddedService:
                 keep_letters(self.engine, letters, self._aliases)
                 await asyncio.sleep(_PAUSE_SECONDS)
             self.activity.rejected(rejected)
+            await self._warming.make_room(len(events))
             await self._fold(events)
             while self.engine.outbox.waiting and self._send_due() and self.engine.outbox.waiting:
                 await asyncio.sleep(_PAUSE_SECONDS)

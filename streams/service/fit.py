@@ -5,10 +5,15 @@ import sys
 import threading
 
 
-def main(state: str) -> None:
+def work_for_parent() -> None:
+    """Give way to the service, and end when it does."""
     if hasattr(os, "nice"):
         os.nice(3)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def main(state: str) -> None:
+    work_for_parent()
     from trainrec_state.engine import Engine
 
     with Engine(state, read_only=True) as engine:

@@ -17,11 +17,13 @@ _PURGE_REST_SECONDS = 60
 _LEAST_AT_ONCE = 32
 
 
-def start_up(engine: Engine, stop: Callable[[], None]) -> None:
+def start_up(
+    engine: Engine, stop: Callable[[], None], warm: Callable[[Engine], None] = warm_up
+) -> None:
     loop = asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no `add_signal_handler`.
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
-    warm_up(engine)
+    warm(engine)
     gc.freeze()  # Otherwise each full collection walks all that the imports and the catalogue hold.
 
 

@@ -1,0 +1,61 @@
+"""Numba, imported only when it is needed, and the folder that keeps what it has compiled."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+@cache
+def folder() -> Path | None:
+    """The first of the usual places that can be written, or else one for this process."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    given, installed = os.environ.get("NUMBA_CACHE_DIR"), f"{Path(__file__).parent}/__pycache__"
+    for place in filter(None, (given, installed, home if Path(home).is_absolute() else None)):
+        try:
+            (found := Path(place, "trainrec-kernels")).mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=found).close()
+        except OSError:
+            continue
+        return found
+    try:
+        private = tempfile.mkdtemp(prefix="trainrec-")  # Numba runs whatever it finds there.
+    except OSError:
+        return None
+    atexit.register(shutil.rmtree, private, ignore_errors=True)
+    os.environ["NUMBA_CACHE_DIR"] = private  # For its refreshes.
+    (found := Path(private, "trainrec-kernels")).mkdir()
+    return found
+
+
+def is_kept(name: str = "*") -> bool:
+    kept = folder()
+    return kept is not None and any(kept.glob(f"*/*.{name}-*.nbi"))
+
+
+def for_python(function: FunctionType, name: str, options: dict[str, Any]) -> Callable[..., Any]:
+    """Compiles when it is called, unless machine code is kept under `name`."""
+    import numba
+
+    function.__qualname__ = name  # Numba names its files after it.
+    before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder())
+    try:
+        is_cached = folder() is not None and Path(function.__code__.co_filename).exists()
+        compiled: Callable[..., Any] = numba.njit(function, cache=is_cached, **_OPTIONS | options)
+        return compiled
+    finally:
+        numba.config.CACHE_DIR = before
+
+
+def for_kernels(function: FunctionType, options: dict[str, Any]) -> Any:
+    """Other kernels call it without a wrapper, which is slow to compile, and keep it inside."""
+    import numba
+
+    return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS | options)
