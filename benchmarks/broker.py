@@ -3,13 +3,16 @@
 To fetch its jars ahead of the first start: python -m benchmarks.broker
 """
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.kafka.credentials import SASL_PASSWORD, SASL_USER, Credentials
 from benchmarks.kafka.jars import HOME, install
 from benchmarks.kafka.node import Node, free_port
 
-__all__ = ["HOME", "SASL_PASSWORD", "SASL_USER", "Broker", "free_port"]
+__all__ = ["HOME", "SASL_PASSWORD", "SASL_USER", "Broker", "any_broker", "free_port"]
 
 _ALONE = {
     "offsets.topic.replication.factor": 1,
@@ -40,6 +43,15 @@ class Broker(Node):
 
     def __exit__(self, *_: object) -> None:
         self.kill()
+
+
+@contextmanager
+def any_broker(folder: Path) -> Iterator[str]:
+    if address := os.environ.get("TRAINREC_TEST_BROKER"):
+        yield address
+    else:
+        with Broker(folder / "kafka") as broker:
+            yield broker.address
 
 
 if __name__ == "__main__":

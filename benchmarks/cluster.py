@@ -226,6 +226,13 @@ class Cluster:
 
         return asyncio.run(act())
 
+    def delete_topics(self) -> None:
+        async def delete(admin) -> None:
+            names = await admin.list_topics()
+            await admin.delete_topics([name for name in names if name.startswith(self.prefix)])
+
+        self.administer(delete)
+
     def compact_eagerly(self, seconds: float = 1, journal_lag_seconds: int = 0) -> None:
         soon = int(1000 * seconds)
         settings = {"segment.ms": soon, "delete.retention.ms": soon}

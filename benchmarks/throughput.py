@@ -1,108 +1,46 @@
-"""Events per CPU-second on Kafka, against Quix Streams and Faust on the same broker and events.
+"""Events per CPU-second on Kafka, against Quix Streams and Kafka Streams on the same events.
 
 python -m benchmarks.throughput --data DIR --json
+
+Peers and workers take turns, and each figure is the median of the runs.
 """
 
 import argparse
 import asyncio
 import json
-import os
-import shutil
-import subprocess
 import sys
 import tempfile
-import uuid
-import venv
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.util import find_spec
+from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 
-from aiokafka import TopicPartition
-from aiokafka.admin import NewTopic
+from filelock import FileLock
 
-from benchmarks.broker import HOME, Broker
+from benchmarks.broker import any_broker
 from benchmarks.cluster import Cluster
-from benchmarks.workloads import Workload, cpu_seconds, files_of
-from streams.config import Config
+from benchmarks.measuring import Stopwatch, send_events
+from benchmarks.peers import running as peers
+from benchmarks.workloads import Input, Workload, add_options, in_waves, just_happened
 from streams.kafka import clients
-from streams.kafka.topics import DEFAULT_PARTITIONS, JOURNAL
-from trainrec_state import Settings
-from trainrec_state.events import Event
-from trainrec_state.facts.fact import to_event
+from streams.kafka.topics import JOURNAL
 
-PEERS = Path(__file__).parent / "peers"
-WAVE = 2000
-# A peer's cost does not fall as its state grows, so a short warm-up is in its favour.
+JOBS = "quix", "next_frequent", "kafka_streams", "default", "backlog"
+MORE_JOBS = "faust", "two_workers"
+# A Python peer's cost does not fall as its state grows, so a short warm-up is in its favour.
 PEER_WARM_UP = 20_000
+# The JVM goes on compiling for this many passes over the earlier events.
+JVM_WARM_UPS = 3
 FAUST_EVENTS = 20_000
-LISTS_ONLY = {"method": "next-frequent", "path_length": 0}
+RATE = "events_per_cpu_second"
+_PER_EVENT = {
+    "lists_per_event": "trainrec_lists_computed_total",
+    "messages_per_event": "trainrec_messages_total",
+    "judged_per_event": "trainrec_completions_after_list_total",
+}
+Figures = dict[str, float]
 
 
-@contextmanager
-def any_broker(folder: Path) -> Iterator[str]:
-    if address := os.environ.get("TRAINREC_TEST_BROKER"):
-        yield address
-    else:
-        with Broker(folder / "kafka") as broker:
-            yield broker.address
-
-
-def quix_python() -> Path:
-    """This interpreter if it has Quix Streams, or else that of an environment made for it."""
-    if find_spec("quixstreams"):
-        return Path(sys.executable)
-    folder = HOME.with_name("trainrec-quix")
-    python = folder / "bin" / "python"
-    if not (folder / "installed").exists():
-        venv.create(folder, with_pip=True)
-        install = [python, "-m", "pip", "install", "-q", "quixstreams>=3.28,<4"]
-        subprocess.run(install, check=True, stdout=sys.stderr)
-        (folder / "installed").touch()
-    return python
-
-
-async def send_events(producer, events: list[Event], topic_of) -> None:
-    records: dict[tuple[str, int], list[clients.Record]] = {}
-    for event in events:
-        key = event.learner_id.encode()
-        value = event.model_dump_json(exclude_unset=True).encode()
-        place = topic_of(event), zlib.crc32(key) % DEFAULT_PARTITIONS
-        records.setdefault(place, []).append((key, value))
-    await asyncio.gather(
-        *(clients.send(producer, *place, found) for place, found in records.items())
-    )
-
-
-async def measure_peer(
-    command: list, broker: str, folder: Path, warm_up: list[Event], events: list[Event]
-) -> float:
-    """All of its input is waiting for it, which is its best case."""
-    config = Config(broker=broker, prefix=f"peer-{uuid.uuid4().hex[:8]}")
-    source, sink = f"{config.prefix}.events", f"{config.prefix}.lists"
-    async with clients.admin(config) as admin:
-        await admin.create_topics(
-            [NewTopic(name, DEFAULT_PARTITIONS, 1) for name in (source, sink)]
-        )
-    async with clients.producer(config) as producer, clients.consumer(config) as reader:
-        reader.assign([TopicPartition(sink, number) for number in range(DEFAULT_PARTITIONS)])
-        peer = subprocess.Popen([*command, broker, config.prefix, folder], stdout=sys.stderr)
-        try:
-            for batch in (warm_up, events):
-                began = cpu_seconds(peer.pid)
-                await send_events(producer, batch, lambda _: source)
-                missing = len(batch)
-                while missing > 0:
-                    assert peer.poll() is None, "the peer has stopped"
-                    missing -= sum(map(len, (await reader.getmany(timeout_ms=500)).values()))
-            return len(events) / (cpu_seconds(peer.pid) - began)
-        finally:
-            peer.kill()
-            peer.wait()
-
-
-async def feed(cluster: Cluster, waves: list[list[Event]]) -> None:
+async def feed(cluster: Cluster, waves: list[list[Input]]) -> None:
     """Each wave appears at once, and the next only when every message for it is committed."""
     topics, config = cluster.topics, cluster.config
     journal = topics.partitions(JOURNAL)
@@ -116,95 +54,145 @@ async def feed(cluster: Cluster, waves: list[list[Event]]) -> None:
         goal = await answered()
         for wave in waves:
             async with producer.transaction():
-                await send_events(producer, wave, lambda event: topics[event.topic])
+                await send_events(producer, wave, topics.__getitem__)
             goal += len(wave)
             while await answered() < goal:
                 assert all(worker.is_running for worker in cluster.workers), "a worker has stopped"
-                await asyncio.sleep(0.02)
+                await asyncio.sleep(0.01)
 
 
-def measure_workers(
-    broker: str, state: Path, waves: list[list[Event]], workers: int = 1, **settings: object
-) -> dict:
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Cluster(broker, Path(folder), **settings) as cluster,
-    ):
-        cluster.topics  # noqa: B018
-        for _ in range(workers):
-            shutil.copytree(state, cluster.worker().state)
-            cluster.workers[-1].start()
-        cluster.settle(600)
-        asyncio.run(feed(cluster, waves[:1]))
+def measure_workers(cluster: Cluster, waves: list[list[Input]]) -> Figures:
+    """The CPU time ends when the states are closed, so it includes what they had yet to flush."""
+    workers, events = cluster.workers, sum(map(len, waves[1:]))
 
-        def totals() -> tuple[float, list[float]]:
-            lists = [worker.metric("trainrec_lists_computed_total") for worker in cluster.workers]
-            return sum(cpu_seconds(worker.process.pid) for worker in cluster.workers), lists
+    def counts() -> dict[str, list[float]]:
+        return {
+            name: [one.metric(metric) for one in workers] for name, metric in _PER_EVENT.items()
+        }
 
-        cpu_before, lists_before = totals()
-        asyncio.run(feed(cluster, waves[1:]))
-        cpu, lists = totals()
-    events = sum(map(len, waves[1:]))
-    computed = [after - before for after, before in zip(lists, lists_before, strict=True)]
+    asyncio.run(feed(cluster, waves[:1]))
+    before, watch = counts(), Stopwatch(*(worker.process.pid for worker in workers))
+    asyncio.run(feed(cluster, waves[1:]))
+    seconds, serving = watch.seconds, watch.cpu_seconds
+    grown = {
+        name: [now - was for now, was in zip(found, before[name], strict=True)]
+        for name, found in counts().items()
+    }
+    grown["judged_per_event"] = grown["judged_per_event"][:1]  # Every worker counts them all.
+    for worker in workers:
+        worker.process.terminate()
+    for worker in workers:
+        with FileLock(worker.state / "writer.lock").acquire(300, poll_interval=0.005):
+            cpu = watch.cpu_seconds
+    assert not any(worker.wait() for worker in workers), "a worker has failed"
     return {
-        "events_per_cpu_second": round(events / (cpu - cpu_before)),
-        "lists_per_event": round(sum(computed) / events, 3),
-        "largest_share_of_scoring": round(max(computed) / sum(computed), 3),
+        RATE: events / cpu,
+        "events_per_second": events / seconds,
+        **{name: sum(found) / events for name, found in grown.items()},
+        "largest_share_of_scoring": max(grown["lists_per_event"]) / sum(grown["lists_per_event"]),
+        "share_of_cpu_in_closing": 1 - serving / cpu,
     }
 
 
-def measure(broker: str, folder: Path, workload: Workload, everything: bool) -> dict:
-    state, waves = folder / "state", workload.waves(WAVE)
-    # The first wave only warms a process up.
+def make_jobs(broker: str, workload: Workload, last: list[Input]) -> dict[str, Callable]:
+    waves, earlier = in_waves(last), workload.earlier
     events = [event for wave in waves[1:] for event in wave]
-    warm_up = [to_event(fact) for fact in workload.history[-PEER_WARM_UP:]] + waves[0]
-    quix_job = [quix_python(), PEERS / "quix_job.py"]
-    quix = asyncio.run(measure_peer(quix_job, broker, folder / "quix", warm_up, events))
-    workload.build_state(state, Settings())
-    results = {
-        "quix": {"events_per_cpu_second": round(quix)},
-        "next_frequent": measure_workers(broker, state, waves, **LISTS_ONLY, refresh_seconds=1e6),
-        "default": measure_workers(broker, state, waves),
-        "backlog": measure_workers(broker, state, [waves[0], events]),
+
+    def peer(command: Callable, warm_ups: list[list[Input]], most: int | None = None) -> Callable:
+        return lambda: peers.measure_peer(command(), broker, warm_ups, events[:most])
+
+    def ours(kind: str, waves: list[list[Input]], workers: int = 1) -> Callable:
+        def run() -> Figures:
+            # A refresh costs the same whatever the rate of events, so it is no part of this.
+            with workload.serving(broker, kind, workers, refresh_seconds=86_400) as cluster:
+                return measure_workers(cluster, waves)
+
+        return run
+
+    return {
+        "quix": peer(peers.quix_command, [earlier[-PEER_WARM_UP:] + waves[0]]),
+        "kafka_streams": peer(peers.kafka_streams_command, [earlier] * JVM_WARM_UPS + waves[:1]),
+        "faust": peer(peers.faust_command, waves[:1], FAUST_EVENTS),
+        "next_frequent": ours("next_frequent", waves),
+        "default": ours("default", waves),
+        "backlog": ours("default", [waves[0], events]),
+        "two_workers": ours("default", waves[:26], workers=2),
     }
-    if everything:
-        faust_job = [sys.executable, PEERS / "faust_job.py"]
-        few = events[:FAUST_EVENTS]
-        faust = asyncio.run(measure_peer(faust_job, broker, folder / "faust", waves[0], few))
-        results["faust"] = {"events_per_cpu_second": round(faust)}
-        results["two_workers"] = measure_workers(broker, state, waves[:26], workers=2)
-    for result in results.values():
-        result["vs_quix"] = round(result["events_per_cpu_second"] / quix, 2)
+
+
+def summarise(runs: dict[str, list[Figures]]) -> dict[str, dict]:
+    """A ratio is that of the medians. Its range is over the runs, each against the peer's own."""
+    rates = {job: [run[RATE] for run in own] for job, own in runs.items()}
+    results = {}
+    for job, own in runs.items():
+        result = results[job] = {}
+        for name in own[0]:
+            values = [round(run[name], None if name.endswith("second") else 3) for run in own]
+            result[name] = median(values)
+            if name.endswith("second"):
+                result[f"{name}_range"] = [min(values), max(values)]
+        for peer in (one for one in ("quix", "kafka_streams") if one in rates):
+            ratios = [round(a / b, 2) for a, b in zip(rates[job], rates[peer], strict=True)]
+            result[f"vs_{peer}"] = round(median(rates[job]) / median(rates[peer]), 2)
+            result[f"vs_{peer}_range"] = [min(ratios), max(ratios)]
     return results
+
+
+def headlines(workloads: dict[str, dict]) -> dict[str, float]:
+    """Each is the worse of the workloads."""
+    return {
+        f"{job}_{ratio}": min(found[job][ratio] for found in workloads.values())
+        for ratio in ("vs_quix", "vs_kafka_streams")
+        for job in ("next_frequent", "default", "backlog")
+        if all(ratio in found.get(job, ()) for found in workloads.values())
+    }
+
+
+def describe(result: dict) -> str:
+    return ", ".join(
+        f"{name} {value:,}"
+        + (" ({:,} to {:,})".format(*result[spread]) if spread in result else "")
+        for name, value in result.items()
+        if not name.endswith("_range") and (spread := f"{name}_range")
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds mooccubex")
+    add_options(parser)
     parser.add_argument("--workloads", nargs="+", default=["mooccubex", "sample"])
-    parser.add_argument("--events", type=int, default=200_000)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--jobs", nargs="+", choices=JOBS + MORE_JOBS, default=JOBS)
     parser.add_argument("--everything", action="store_true", help="also Faust, and two workers")
+    parser.add_argument(
+        "--as-history",
+        action="store_true",
+        help="keep the log's dates, so that messages are `backfill` and no completion is judged",
+    )
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
+    names = list(dict.fromkeys([*arguments.jobs, *MORE_JOBS * arguments.everything]))
+    if "kafka_streams" in names and (missing := peers.STREAMS_JARS.missing_programs()):
+        print(f"Kafka Streams is left out, for want of {', '.join(missing)}", file=sys.stderr)
+        names.remove("kafka_streams")
     results = {}
-    for name in arguments.workloads:
-        with tempfile.TemporaryDirectory() as scratch, any_broker(Path(scratch)) as broker:
-            files = files_of(name, arguments.data, Path(scratch))
-            workload = Workload.of(files, arguments.events + WAVE)
-            results[name] = measure(broker, Path(scratch), workload, arguments.everything)
-    # Each headline is the worse of the workloads.
-    ratios = {
-        f"{kind}_vs_quix": min(found[kind]["vs_quix"] for found in results.values())
-        for kind in ("next_frequent", "default", "backlog")
-    }
+    with tempfile.TemporaryDirectory() as scratch, any_broker(Path(scratch)) as broker:
+        for name in arguments.workloads:
+            folder = arguments.keep or Path(scratch)
+            workload = Workload(name, arguments.data, folder, arguments.events)
+            last = workload.last if arguments.as_history else just_happened(workload.last)
+            jobs, runs = make_jobs(broker, workload, last), {job: [] for job in names}
+            for number in range(1, arguments.runs + 1):
+                for job in names:
+                    runs[job].append(run := jobs[job]())
+                    print(f"{name}, run {number}: {job} {run[RATE]:,.0f}", file=sys.stderr)
+            results[name] = summarise(runs)
     if arguments.json:
-        print(json.dumps(ratios | {"workloads": results}))
+        print(json.dumps(headlines(results) | {"runs": arguments.runs, "workloads": results}))
         return
     for name, found in results.items():
-        for kind, result in found.items():
-            print(
-                f"{name:10} {kind:14}", ", ".join(f"{key} {value}" for key, value in result.items())
-            )
+        for job, result in found.items():
+            print(f"{name:10} {job:14}", describe(result))
 
 
 if __name__ == "__main__":
