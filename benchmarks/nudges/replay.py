@@ -12,17 +12,15 @@ from tempfile import TemporaryDirectory
 
 import click
 import numpy as np
-from rich.progress import Progress
 
 from benchmarks.markdown_tables import page_option, publish, rate
 from benchmarks.nudges.rules import breaches, held, time_of
 from streams.evaluation.next import intervals
-from streams.evaluation.next.log import Log
+from streams.evaluation.next.log import read_log
 from streams.evaluation.next.returning import REFRESH_DAYS
 from streams.evaluation.next.returns import Completion, cut_day
 from streams.evaluation.next.trending import Trending
 from streams.readers import ReadOptions
-from streams.readers.merging import as_facts, read_files
 from trainrec_state import Engine
 from trainrec_state.facts.fact import DAY, NEVER, Fact, to_datetime, to_event, to_micros
 from trainrec_state.messages import NUDGES
@@ -71,9 +69,7 @@ def main(data: Path, steps_a_day: int, validation: bool, names: tuple, page: Pat
     header = "Log", "Nudges", "Breaches", "Busiest day", "Followed by a return", "Hit rate"
     rows, broken = [(*header, "Trending", "Difference, 95%")], Counter()
     for name in names or ("mars-fr", "mars-en"):
-        files = sorted((data / name).glob("*.csv.gz"))
-        read = as_facts(read_files(files, ReadOptions(), Progress(disable=True)))
-        log = Log.of(one for one in read if isinstance(one, Fact))
+        log, _ = read_log(sorted((data / name).glob("*.csv.gz")), ReadOptions())
         log = log.until(cut_day(log.completions()) * DAY if validation else NEVER)
         completions, own = log.completions(), [f for one in log.learners.values() for f in one]
         days = range(cut_day(completions), int(completions[-1].at) + 1)

@@ -10,8 +10,10 @@ from tests.sample_events import (
     dismissed,
     event,
     joined,
+    profile,
     project,
     retracted,
+    rule,
     training,
 )
 
@@ -26,15 +28,6 @@ VALUES = {
     "Country": ["FR", "fr", "BE"],
 }
 DAYS = 160
-
-
-def rule(rule_id, effect, training_ids, at=0, **fields):
-    fields |= {"rule_id": rule_id, "effect": effect, "training_ids": training_ids}
-    return event("rule.upserted", at, **fields)
-
-
-def profile(learner, at=0, **fields):
-    return event("learner.upserted", at, learner_id=learner, **fields)
 
 
 def started(learner, name, at):

@@ -2,9 +2,8 @@
 
 import pytest
 
-from tests.rules.random_logs import rule
 from tests.rules.recounting import Recount
-from tests.sample_events import completed, day, ids, joined, retracted, training
+from tests.sample_events import completed, day, ids, joined, retracted, rule, training
 
 CASES = {
     "a retired course closes no cycle of prerequisites": (

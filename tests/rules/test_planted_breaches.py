@@ -6,8 +6,18 @@ import pytest
 
 from tests.rules.naive_breaches import Entry, compliance_breaches, list_breaches, path_breaches
 from tests.rules.naive_rules import NaiveRules
-from tests.rules.random_logs import profile, rule, started
-from tests.sample_events import completed, day, deactivated, dismissed, joined, project, training
+from tests.rules.random_logs import started
+from tests.sample_events import (
+    completed,
+    day,
+    deactivated,
+    dismissed,
+    joined,
+    profile,
+    project,
+    rule,
+    training,
+)
 
 
 def on(number):

@@ -8,10 +8,9 @@ import pytest
 from tests.counts.naive_recount import of_type
 from tests.rules.naive_breaches import entries, falsely_promoted
 from tests.rules.naive_rules import NaiveRules
-from tests.rules.random_logs import rule
 from tests.rules.recounting import Recount
 from tests.rules.sample_log import sample_log
-from tests.sample_events import day, training
+from tests.sample_events import day, rule, training
 from trainrec_state.messages import LISTS
 
 NOW = 731  # The day after the sample's last.

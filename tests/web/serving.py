@@ -13,6 +13,8 @@ from urllib.parse import quote, urlencode
 
 from jsonschema import Draft202012Validator
 
+from trainrec_state import Engine
+
 COMMAND = [sys.executable, "-m", "streams"]
 TOKEN = "a-token-för-the-tests"
 READ_TOKEN, SEND_TOKEN = "a-token-that-only-reads", "a-token-that-only-sends"
@@ -38,8 +40,11 @@ def eventually(check):
 
 
 class Server:
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, events=(), **settings):
         self.state, self.out, self.log = folder / "state", folder / "out", folder / "log"
+        if events:
+            with Engine(self.state) as engine:
+                engine.apply(events)
         self.token = settings.get("token")
         environment = {k: v for k, v in os.environ.items() if not k.startswith("TRAINREC_")}
         environment |= {f"TRAINREC_{name.upper()}": str(one) for name, one in settings.items()}

@@ -19,7 +19,6 @@ from tests.sample_events import (
 )
 from tests.web.browsing import card, downloaded, stat, visit
 from tests.web.serving import Server
-from trainrec_state import Engine
 
 EVENTS = [
     training("old", retired=True),
@@ -40,10 +39,7 @@ EVENTS = [
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("corners")
-    with Engine(folder / "state") as engine:
-        engine.apply(EVENTS)
-    with Server(folder) as server:
+    with Server(tmp_path_factory.mktemp("corners"), EVENTS) as server:
         yield server
 
 

@@ -16,7 +16,6 @@ from schemathesis.specs.openapi import checks
 from streams.web.routes import OPERATIONS
 from tests.web.company import EVENTS
 from tests.web.serving import Server
-from trainrec_state import Engine
 
 CASES = int(os.environ.get("TRAINREC_TEST_FUZZ", 0))
 CHECKS = [
@@ -30,10 +29,7 @@ KNOWN = {"learner_id": "shop1", "project_id": "shop", "training_id": "java1"}
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("described")
-    with Engine(folder / "state") as engine:
-        engine.apply(EVENTS)
-    with Server(folder) as server:
+    with Server(tmp_path_factory.mktemp("described"), EVENTS) as server:
         yield server
 
 

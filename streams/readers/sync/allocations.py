@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from streams.readers.sync.claims import RowClaim, Scope
+from streams.readers.sync.claims import RowClaim, Scope, move
 from streams.readers.sync.ledger import Ledger
 from streams.readers.sync.marks import is_adopted
 from streams.readers.sync.people import own_employment
@@ -16,10 +16,6 @@ _JOINED, _LEFT = Kind.JOINED, Kind.LEFT
 
 def is_allocation(fact: Fact) -> bool:
     return fact.kind is _LEFT or (fact.kind is _JOINED and not fact.read(Move).primary)
-
-
-def move(fact: Fact) -> tuple[object, ...]:
-    return fact.kind, fact.object_id, fact.at, fact.details
 
 
 def reconcile_allocations(ledger: Ledger, rows: Sequence[RowClaim], scope: Scope) -> None:

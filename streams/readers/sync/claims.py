@@ -45,6 +45,11 @@ def row_claim(table: str, values: Fields, facts: Sequence[Fact], is_doubtful: bo
     return RowClaim(facts, subject_id, at, values.get("event_id", ""), is_doubtful)
 
 
+def move(fact: Fact) -> tuple[object, ...]:
+    """Equal for a dated start or end and the fact that it gave on any night."""
+    return fact.kind, fact.object_id, fact.at, fact.details
+
+
 @dataclass
 class Scope:
     """What a kind of table says as a whole."""

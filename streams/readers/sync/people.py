@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from streams.readers.sync.claims import RowClaim, Scope
+from streams.readers.sync.claims import RowClaim, Scope, move
 from streams.readers.sync.ledger import Ledger
 from streams.readers.sync.report import Action
 from trainrec_state.facts.details import Move, ProfileUpsert
@@ -33,8 +33,8 @@ def employment(facts: Iterable[Fact]) -> Employment:
             said.is_active |= upsert.active
         elif fact.kind is _JOINED:
             said.is_active = True
-            if (move := fact.read(Move)).primary:
-                said.project_id, said.role = fact.object_id, move.role
+            if (joining := fact.read(Move)).primary:
+                said.project_id, said.role = fact.object_id, joining.role
         elif fact.kind is _DEACTIVATED:
             said.is_active, said.project_id, said.role = False, "", ""
         elif fact.kind is Kind.LEFT and fact.object_id in (said.project_id, ""):
@@ -92,10 +92,10 @@ def _follow_dates(ledger: Ledger, row: RowClaim) -> None:
     """A start or a leaving that is yet to come follows the row. The past is only added to."""
     dated = [fact for fact in row.facts if not fact.undated and fact.kind is not _PROFILE]
     for fact in list(filter(ledger.is_planned, ledger.own[TABLE])):
-        if not any(_is_same(fact, one) for one in dated):
+        if move(fact) not in map(move, dated):
             ledger.retract(TABLE, fact)
     for fact in dated:
-        if any(_is_same(fact, one) for one in ledger.own[TABLE]):
+        if move(fact) in map(move, ledger.own[TABLE]):
             continue
         if fact.kind is _JOINED and not ledger.is_planned(fact):
             # Tonight's department need not be the one that they were hired into.
@@ -166,12 +166,3 @@ def _action(ledger: Ledger, before: Employment) -> Action:
     if before.is_active == after.is_active:
         return "corrected"
     return "added" if after.is_active else "removed"
-
-
-def _is_same(one: Fact, other: Fact) -> bool:
-    same_move = (one.kind, one.object_id, one.details) == (
-        other.kind,
-        other.object_id,
-        other.details,
-    )
-    return same_move and one.at == other.at

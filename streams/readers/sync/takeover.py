@@ -4,20 +4,19 @@ A row that is still in the file shows which fact is its own. One that has gone s
 its fact is adopted only while most of the file is new to the source and held without one.
 """
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 
 from more_itertools import split_when
 
 from streams.readers.sync import allocations, learning, people
-from streams.readers.sync.claims import RowClaim
+from streams.readers.sync.claims import RowClaim, move
 from streams.readers.sync.ledger import Ledger
+from streams.readers.xapi.statements import UUID
 from trainrec_state.facts.details import ProfileUpsert
 from trainrec_state.facts.fact import Fact, Kind
 
 Compared = Sequence[tuple[Ledger, Sequence[RowClaim]]]
 
-_STATEMENT_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 # A table's rows are stamped a microsecond apart, and a rejected row leaves a gap.
 _MAX_STAMP_GAP = 50
 _IS_OF_TABLE: dict[str, Callable[[Fact], bool]] = {
@@ -51,7 +50,7 @@ def take_over(table: str, compared: Compared) -> int:
     subjects = {row.subject_id for _, rows in compared for row in rows}
     latest = max(row.at for _, rows in compared for row in rows)
     has_row_ids = any(row.row_id for _, rows in compared for row in rows)
-    content = allocations.move if table == "allocations" else learning.content
+    content = move if table == "allocations" else learning.content
     left = 0
     for ledger, rows in compared:
         named = {row.subject_id for row in rows}
@@ -102,7 +101,7 @@ def _candidates(
     def could_be_a_rows(event_id: str) -> bool:
         if not event_id or any(row.row_id == event_id for row in rows):
             return True
-        return has_row_ids and not _STATEMENT_ID.fullmatch(event_id)
+        return has_row_ids and not UUID.fullmatch(event_id)
 
     is_of_table = _IS_OF_TABLE[table]
     return [one for one in ledger.unmarked if is_of_table(one) and could_be_a_rows(one.event_id)]

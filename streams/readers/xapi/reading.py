@@ -11,10 +11,9 @@ from streams.readers.dates import read_time
 from streams.readers.options import ReadOptions
 from streams.readers.outcomes import Skipped
 from streams.readers.xapi.meaning import Meaning, meanings_of
-from streams.readers.xapi.statements import Statement, parse
+from streams.readers.xapi.statements import UUID, Statement, parse
 from trainrec_state.events import Event
 
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _BARE_SCHEME = re.compile(r"[a-z][a-z0-9+.-]{0,30}:/*", re.IGNORECASE)
 _GROUP = Skipped("the actor is a group")
 _ANONYMOUS = Skipped("the actor is anonymous")
@@ -79,7 +78,7 @@ def _time(text: str | None, options: ReadOptions) -> datetime:
 
 
 def _statement_id(text: str) -> str:
-    return text.lower() if _UUID.fullmatch(text) else text
+    return text.lower() if UUID.fullmatch(text) else text
 
 
 def _content_id(statement: Statement) -> str:

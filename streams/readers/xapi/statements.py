@@ -1,11 +1,13 @@
 """The parts of an xAPI statement that we read. Everything else is ignored."""
 
+import re
 from typing import Any
 
 import msgspec
 
 from streams.admission import Rejected
 
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _CMI5_CATEGORY = "https://w3id.org/xapi/cmi5/context/categories/cmi5"
 _SCORM_CATEGORY = "https://w3id.org/xapi/scorm"
 _CMI5_SESSION = "https://w3id.org/xapi/cmi5/context/extensions/sessionid"

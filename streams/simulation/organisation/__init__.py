@@ -1,4 +1,8 @@
-"""A seeded, simulated company with the statistics of the next-training paper's (§3 and §6)."""
+"""A seeded, simulated company with the statistics of the next-training paper's (§3 and §6).
+
+Its behaviour is our invention. Popularity does not drift, no course is added, nobody changes role
+or renews, and neither answers nor rules sway what is taken. The last sessions are in 2026.
+"""
 
 from pathlib import Path
 from random import Random

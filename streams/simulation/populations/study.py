@@ -112,7 +112,7 @@ def newcomer(population: Population, learner_id: str, seed: int) -> Student:
 
 
 def histories(population: Population, learners: int, seed: int) -> Iterator[list[Fact]]:
-    """Past learners, who chose their own trainings sat a final test and left."""
+    """Past learners, who chose their own trainings, sat a final test and left."""
     random = Random(f"histories {seed}")
     for number in range(learners):
         student = Student(population, f"L{seed}-{number:06}", seed)

@@ -1,12 +1,13 @@
 // What needs a person: dead letters to mend, gaps in the input, and the catalogue's problems.
-import { card, disclosure, empty, failed, heading, quietButton, text } from "../parts/basics.js";
+import { card, disclosure, empty, heading, quietButton, text } from "../parts/basics.js";
 import { TIME } from "../parts/columns.js";
-import { h, redraw } from "../parts/dom.js";
+import { h } from "../parts/dom.js";
 import { capital, count } from "../parts/format.js";
 import { column, list, servedList } from "../parts/list.js";
+import { save } from "../parts/saving.js";
 import { day, moment } from "../parts/time.js";
 import { get, mayManage, request } from "../shell/api.js";
-import { feed, refresh } from "../shell/live.js";
+import { feed } from "../shell/live.js";
 import { recall, remember } from "../shell/memory.js";
 
 const LETTER = [TIME, column("Source", (one) => one.source), column("Problem", (one) => one.error), column("Input", (one) => one.payload)];
@@ -17,16 +18,12 @@ export async function page() {
   const [outcome, canChange] = [h("div", { role: "status" }), await mayManage()];
 
   /** A failure shows beside the letter, and success above the list that it has left. */
-  async function change(method, parts, body, done, place = outcome) {
-    try {
+  const change = (method, parts, body, done, place) =>
+    save(outcome, async () => {
       await request(method, ["dead-letters", ...parts], { body });
       if (parts.length) remember(`mended ${parts[0]}`, null);
-      await refresh();
-      redraw(outcome, h("p.notice.good", done));
-    } catch (error) {
-      redraw(place, failed(error));
-    }
-  }
+      return done;
+    }, place);
   const dropAll = (total) =>
     confirm(`Drop all ${count(total, "dead letter")}? They cannot be mended afterwards.`) && change("DELETE", [], undefined, "All were dropped.");
   return h("div", heading("Rejected and missing input", "Needs attention"),

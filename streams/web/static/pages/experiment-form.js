@@ -1,9 +1,9 @@
 // Starting an experiment.
-import { card, failed, quietButton, text } from "../parts/basics.js";
+import { card, quietButton, text } from "../parts/basics.js";
 import { h, redraw } from "../parts/dom.js";
 import { choice, field, inMemory } from "../parts/fields.js";
+import { submitter } from "../parts/saving.js";
 import { get, sendEvent } from "../shell/api.js";
-import { refresh } from "../shell/live.js";
 import { remember } from "../shell/memory.js";
 
 const WEEK_MS = 7 * 86_400_000;
@@ -17,7 +17,6 @@ export function experimentForm(methods, outcome) {
   const blank = { name: "", weeks: "12", starts: "", arms: [{ method: "none", share: "50" }, { method: methods[0], share: "50" }] };
   const draft = Object.fromEntries(Object.entries(blank).map(([name, value]) => [name, inMemory(`experiment ${name}`, value)]));
   const choices = Object.fromEntries(methods.map((one, at) => [one, at ? methodWords(one) : `${one} (in service)`]));
-  let isSaving = false;
 
   const ofArm = (at, name) => ({
     get: () => draft.arms.get()[at][name],
@@ -44,24 +43,14 @@ export function experimentForm(methods, outcome) {
         arms.length < MOST_ARMS && quietButton("Add an arm", () => resize(arms.length + 1)),
         arms.length > 2 && quietButton("Remove the last arm", () => resize(arms.length - 1)))));
   }
-  async function submit(event) {
-    event.preventDefault();
-    if (isSaving) return;
-    isSaving = true;
-    try {
-      const experiment = asEvent(draft, await get(["status"]));
-      if (await isWanted(experiment)) {
-        await sendEvent(experiment);
-        for (const name of Object.keys(blank)) remember(`experiment ${name}`, null);
-        draw();
-        await refresh();
-        redraw(outcome, h("p.notice.good", "“", text(experiment.experiment_id), "” is saved. Its result shows above."));
-      }
-    } catch (error) {
-      redraw(outcome, failed(error));
-    }
-    isSaving = false;
-  }
+  const submit = submitter(outcome, async () => {
+    const experiment = asEvent(draft, await get(["status"]));
+    if (!(await isWanted(experiment))) return null;
+    await sendEvent(experiment);
+    for (const name of Object.keys(blank)) remember(`experiment ${name}`, null);
+    draw();
+    return ["“", text(experiment.experiment_id), "” is saved. Its result shows above."];
+  });
   draw();
   const form = card("Start an experiment", "People are split at random. Required training is never held back, and nobody is notified.", box, outcome);
   form.classList.add("controls");

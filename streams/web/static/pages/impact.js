@@ -1,12 +1,13 @@
 // Whether recommendations work: each experiment's result, and what people did with what they saw.
-import { badge, card, code, disclosure, empty, failed, heading, quietButton, text } from "../parts/basics.js";
+import { badge, card, code, disclosure, empty, heading, quietButton, text } from "../parts/basics.js";
 import { liftChart } from "../parts/charts.js";
-import { h, redraw } from "../parts/dom.js";
+import { h } from "../parts/dom.js";
 import { percent, share, signed } from "../parts/format.js";
 import { column, dateColumn, fileColumn, list, numberColumn } from "../parts/list.js";
+import { save } from "../parts/saving.js";
 import { moment } from "../parts/time.js";
 import { get, mayManage, sendEvent } from "../shell/api.js";
-import { feed, refresh } from "../shell/live.js";
+import { feed } from "../shell/live.js";
 import { experimentForm, methodWords } from "./experiment-form.js";
 
 const STATUSES = { planned: ["Planned"], running: ["Running", "accent"], ended: ["Ended"], cancelled: ["Cancelled"] };
@@ -34,13 +35,10 @@ export async function page() {
 
   async function end({ experiment_id: id, starts_at }) {
     if (!confirm(`End “${id}”? Everyone gets the usual recommendations again, and its result stays.`)) return;
-    try {
+    await save(outcome, async () => {
       await sendEvent({ type: "experiment.upserted", experiment_id: id, arms: [], starts_at });
-      await refresh();
-      redraw(outcome, h("p.notice.good", "“", text(id), "” has ended."));
-    } catch (error) {
-      redraw(outcome, failed(error));
-    }
+      return ["“", text(id), "” has ended."];
+    });
   }
   const cards = (found) => found.length
     ? found.map((one) => resultCard(one, canChange && end))

@@ -1,10 +1,11 @@
 // Adding a rule, with a count of whom it would reach.
-import { address, card, failed, text } from "../parts/basics.js";
+import { address, card, text } from "../parts/basics.js";
 import { h, redraw } from "../parts/dom.js";
 import { audienceField, audienceOf, audienceQuery, audienceWords, choice, field, inMemory, trainingField } from "../parts/fields.js";
 import { number, people } from "../parts/format.js";
+import { submitter } from "../parts/saving.js";
 import { get, sendEvent } from "../shell/api.js";
-import { feed, refresh } from "../shell/live.js";
+import { feed } from "../shell/live.js";
 import { remember } from "../shell/memory.js";
 
 export const EFFECTS = {
@@ -23,7 +24,6 @@ export function ruleForm() {
   const draft = Object.fromEntries(Object.entries(BLANK).map(([name, blank]) => [name, inMemory(`rule ${name}`, blank, changed[name])]));
   const reach = feed(() => reachOf(draft.audience.get(), draft.trainings.get()));
   const preview = h(".preview", { role: "status" }, reach.show(reachWords));
-  let isSaving = false;
 
   function draw() {
     const date = (label, name) => field(label, draft[name], { type: "date", min: "1971-01-01", max: "9999-12-31" });
@@ -39,23 +39,14 @@ export function ruleForm() {
       preview,
       h("div", h("button.button", "Save the rule"))));
   }
-  async function submit(event) {
-    event.preventDefault();
-    if (isSaving) return;
-    isSaving = true;
-    try {
-      const rule = asEvent(draft);
-      await check(rule, event.target);
-      await sendEvent(rule);
-      for (const name of Object.keys(BLANK)) remember(`rule ${name}`, null);
-      draw();
-      await refresh();
-      redraw(outcome, h("p.notice.good", "The rule “", text(rule.rule_id), "” is saved."));
-    } catch (error) {
-      redraw(outcome, failed(error));
-    }
-    isSaving = false;
-  }
+  const submit = submitter(outcome, async (form) => {
+    const rule = asEvent(draft);
+    await check(rule, form);
+    await sendEvent(rule);
+    for (const name of Object.keys(BLANK)) remember(`rule ${name}`, null);
+    draw();
+    return ["The rule “", text(rule.rule_id), "” is saved."];
+  });
   draw();
   const form = card("Add a rule", "Values of one kind are alternatives, as in FR or BE. Different kinds must all match.", box, outcome);
   form.classList.add("controls");

@@ -1,12 +1,13 @@
 // The department's rules: listing and ending them.
-import { address, badge, card, empty, failed, heading, namedTraining, quietButton, text } from "../parts/basics.js";
-import { h, redraw } from "../parts/dom.js";
+import { address, badge, card, empty, heading, namedTraining, quietButton, text } from "../parts/basics.js";
+import { h } from "../parts/dom.js";
 import { audienceWords, pairsOf } from "../parts/fields.js";
 import { count, number, people } from "../parts/format.js";
 import { column, fileColumn, list } from "../parts/list.js";
+import { save } from "../parts/saving.js";
 import { day } from "../parts/time.js";
 import { get, mayManage, sendEvent } from "../shell/api.js";
-import { pageFeed, refresh } from "../shell/live.js";
+import { pageFeed } from "../shell/live.js";
 import { EFFECTS, peopleIn, ruleForm } from "./rule-form.js";
 
 const STATUSES = { in_force: ["In force", "accent"], planned: ["Planned", "plain"], over: ["Over", "plain"] };
@@ -39,13 +40,10 @@ export async function page() {
   async function end(rule) {
     const warning = rule.source ? ` It came from the export “${rule.source}”, so take it out there too.` : "";
     if (!confirm(`End the rule “${rule.rule_id}” for ${people(rule.people)}?${warning}`)) return;
-    try {
+    await save(outcome, async () => {
       await sendEvent({ type: "rule.upserted", rule_id: rule.rule_id, effect: rule.effect, training_ids: [] }, rule.changed_at);
-      await refresh();
-      redraw(outcome, h("p.notice.good", "The rule “", text(rule.rule_id), "” has ended."));
-    } catch (error) {
-      redraw(outcome, failed(error));
-    }
+      return ["The rule “", text(rule.rule_id), "” has ended."];
+    });
   }
   const action = { title: "Action", only: "page", show: (rule) => quietButton("End", () => end(rule), { "aria-label": `End ${rule.rule_id}` }) };
   return h("div", heading("Who must, may and should take what", "Rules"),
