@@ -44,7 +44,7 @@ def main(folder: Path, learners: int, page: Path | None) -> None:
         build(folder, learners)
     with Engine(folder, read_only=True) as engine, threadpool_limits(1):
         sample = [one for _, one in engine.state.learners.scan() if one.answers][:_SAMPLE]
-        adaptive, length = engine.recommender.planner.adaptive, engine.settings.path_length
+        adaptive, length = engine.recommender.planner.drafter.adaptive, engine.settings.path_length
         eligibility = engine.recommender.eligibility(sample, engine.now())
 
         def read() -> None:

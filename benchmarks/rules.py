@@ -23,6 +23,7 @@ from tests.rules.naive_rules import NaiveRules
 from tests.rules.recounting import Recount
 from tests.rules.sample_log import sample_log
 from trainrec_state import Engine
+from trainrec_state.store.sent import read_message
 
 NOW = datetime(2025, 12, 31, tzinfo=UTC)
 EFFECTS = {"require": 50, "promote": 20, "restrict": 15, "hide": 15}
@@ -163,7 +164,8 @@ def main(
             for state, log in zip(states, (bare, ruled), strict=True):
                 with Engine(state) as engine:
                     engine.apply(log, NOW)
-                    lists = [one.trainings for one in engine.lists(None, engine.now(NOW), None)]
+                    found = map(read_message, engine.lists(None, engine.now(NOW), None))
+                    lists = [one.trainings for one in found]
                 required = sum(entry.mandatory for one in lists for entry in one) / len(lists)
                 click.echo(f"Required entries in a list, {state.name}: {required:.1f}")
             active = sorted(NaiveRules(bare).active)

@@ -36,7 +36,7 @@ from trainrec_state.numeric.compiled import MANY_FACTS, always_compile
 from trainrec_state.outbox.answering import Moment
 from trainrec_state.outbox.judging import Judge
 from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Outbox
-from trainrec_state.outbox.outgoing import Message, Outgoing
+from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.reports import Reports
 from trainrec_state.reports.impact import Impact
@@ -149,11 +149,11 @@ class Engine:
         if k is not None or method is not None:
             Settings(list_length=1 if k is None else k, method=method or self.settings.method)
         (found,) = self.lists([learner_id], self.now(now), k, method)
-        return NextTrainings.model_validate(msgspec.to_builtins(found))
+        return NextTrainings.model_validate_json(found)
 
     def path(self, learner_id: str, now: datetime | None = None) -> LearningPath:
-        found = self.recommender.path(self.learner(learner_id, self.now(now)), self.now(now))
-        return LearningPath.model_validate(msgspec.to_builtins(found))
+        (found,) = self.recommender.paths([self.learner(learner_id, self.now(now))], self.now(now))
+        return LearningPath.model_validate_json(found)
 
     def skills(self, learner_id: str, now: datetime | None = None) -> Skills:
         """A learner's skills now, and the gap to their goal or to their project's needs."""
@@ -236,8 +236,8 @@ class Engine:
         method: str | None = None,
         *,
         at_own_last_event: bool = False,
-    ) -> Iterator[Message]:
-        """As `recommend`, but many and unvalidated. With no ids, for everyone who has not left."""
+    ) -> Iterator[bytes]:
+        """As `recommend`, but many and as JSON. With no ids, for everyone who has not left."""
         named = (self.learner(one, now) for one in learner_ids or ())
         chosen = self.state.active_learners(now) if learner_ids is None else named
         # Each day's trends are worked out once for a batch, so many days need large batches.
@@ -274,8 +274,10 @@ class Engine:
             with self.database.batch(sync=sync) as batch:
                 folded = Fold(self.state, batch).apply(facts, origin, now)
                 if folded.erasures:
-                    self.recommender.planner.forget_learners()
+                    self.recommender.planner.drafter.forget_learners()
                     self.judge.forget_erased()
+                if batch.deletes_personal_data:
+                    self.recommender.last_sent.forget(self.state.erased_until)
                 self.outbox.take(batch, folded.triggers, origin.ends, folded.rules_changed_at)
                 batch.set(*also)
         except BaseException:
@@ -371,7 +373,7 @@ class Engine:
             self.state.counts[definition].row()
         Table(1).add(cells(np.arange(1, 100), np.arange(1, 100)))
         for learner in [one for _, one in islice(self.state.learners.scan(), 20)] or [Learner("")]:
-            self.recommender.path(learner, now)
+            self.recommender.paths([learner], now)
 
     def _load(self) -> None:
         try:
@@ -385,7 +387,7 @@ class Engine:
             self.state, Model.from_bytes(model) if model else Model(), self.settings
         )
         self.outbox = Outbox(self.state, self.recommender)
-        self.judge = Judge(self.state)
+        self.judge = Judge(self.state, self.recommender)
         self.reports = Reports(self.state, self.recommender)
         if not (self.database.read_only or self.get(m.JOURNAL_ID)):
             self.outbox.claim(LOCAL, 0, self.state.folded[LOCAL])

@@ -4,8 +4,7 @@ from datetime import UTC, datetime
 
 from streams.cli._display import show_numbered
 from trainrec_state.engine import Engine
-from trainrec_state.messages import LearningPath
-from trainrec_state.outbox.outgoing import Message
+from trainrec_state.messages import LearningPath, NextTrainings
 from trainrec_state.store.metadata import LIVE
 
 
@@ -14,8 +13,8 @@ def query_time(engine: Engine, as_of: datetime | None) -> int:
     return engine.now(as_of or (datetime.now(UTC) if engine.get(LIVE) else None))
 
 
-def show_list(found: Message) -> None:
-    rows = [(entry.title, entry.id, entry.reason) for entry in found.trainings or ()]
+def show_list(found: NextTrainings) -> None:
+    rows = [(entry.title, entry.training_id, entry.reason) for entry in found.trainings]
     show_numbered(f"Next trainings for {found.learner_id}", rows, "Nothing is left to offer.")
 
 

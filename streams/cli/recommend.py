@@ -2,11 +2,11 @@ from datetime import datetime
 from pathlib import Path
 
 import click
-import msgspec
 
 from streams.cli import _options as options
 from streams.cli._querying import query_time, show_list
 from trainrec_state.engine import Engine
+from trainrec_state.messages import NextTrainings
 from trainrec_state.settings import MAX_LIST_LENGTH
 
 
@@ -41,7 +41,7 @@ def command(
         is_own = as_of == options.OWN_LAST_EVENT
         for found in engine.lists(learner_ids, now, length, method, at_own_last_event=is_own):
             if as_json:
-                output.write(msgspec.json.encode(found) + b"\n")
+                output.write(found + b"\n")
             else:
-                show_list(found)
+                show_list(NextTrainings.model_validate_json(found))
     output.flush()

@@ -14,7 +14,7 @@ from streams.service import refreshing
 from tests.sample_events import crowd, history, ids, lists, training
 from trainrec_state import Engine
 from trainrec_state.events import EVENT
-from trainrec_state.outbox.outgoing import MAX_MESSAGE_BYTES
+from trainrec_state.outbox.encoding import MAX_MESSAGE_BYTES
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.store.database import StoreError
 from trainrec_state.store.metadata import INCIDENTS

@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-import msgspec
 import pytest
 from click.testing import CliRunner
 
@@ -49,7 +48,7 @@ def naive_rules(log):
 
 def lists_by(engine, method):
     found = engine.lists(None, engine.now(), 8, method)
-    return [NextTrainings.model_validate(msgspec.to_builtins(one)) for one in found]
+    return [NextTrainings.model_validate_json(one) for one in found]
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,8 +1,5 @@
 """Next-training lists: what the rules put first, a method's candidates, then the fallbacks."""
 
-from collections.abc import Sequence
-from itertools import chain
-
 import numpy as np
 
 from trainrec_state.lists.fallback import Fallback
@@ -36,14 +33,11 @@ def build_lists(
     return entries
 
 
-def put_goals_first(
-    eligibility: Eligibility, entries: Ints, courses: Sequence[Sequence[int]]
-) -> Ints:
+def put_goals_first(eligibility: Eligibility, entries: Ints, courses: Ints) -> Ints:
     """The same lists, with the first of each one's `courses` behind what the rules put first."""
-    lengths = np.array([len(own) for own in courses], np.int64)
-    steps = make_entries(np.fromiter(chain.from_iterable(courses), np.int64), RuleBasis.GOAL)
+    steps = Candidates.of_lines(make_entries(courses, RuleBasis.GOAL))
     shaped = eligibility.required(entries.shape[1], is_path=False)
-    eligibility.giving_way().extend(shaped, Candidates.of_runs(lengths, steps), False, _GOAL_STEPS)
+    eligibility.giving_way().extend(shaped, steps, False, _GOAL_STEPS)
     eligibility.extend(shaped, Candidates.of_lines(entries), is_path=False)
     return shaped
 

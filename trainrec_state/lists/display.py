@@ -1,165 +1,115 @@
-"""What a learner reads: today's titles and links, and reasons in words."""
+"""From the rules' entries to what a learner is told: which training of a course, and why."""
 
-from collections.abc import Sequence
-from datetime import datetime
-from functools import lru_cache, partial
-from itertools import islice
-from typing import Literal, TypeVar
-
-import msgspec
 import numpy as np
-from more_itertools import map_reduce
 
 from trainrec_state.facts.fact import DAY, to_datetime
 from trainrec_state.facts.profile import name_of_circle
+from trainrec_state.facts.vocabulary import Names
+from trainrec_state.lists.outlines import (
+    ITEM,
+    POINTS,
+    REASON,
+    TERMS,
+    WORDS,
+    has_phrase,
+    is_training,
+    make_reason,
+    no_words,
+    only,
+    same_width,
+)
 from trainrec_state.lists.reasons import PHRASES, explain
-from trainrec_state.numeric.arrays import Ints
+from trainrec_state.numeric.arrays import Flags, Ints
+from trainrec_state.numeric.memos import DenseMemo, Memo
 from trainrec_state.rules.eligibility import Eligibility
-from trainrec_state.rules.entries import DUE, MANDATORY, SCORE, SCORE_UNITS, TRAINING
-from trainrec_state.store.sent import Basis, Step
+from trainrec_state.rules.entries import BASIS, DUE, MANDATORY, SCORE, TRAINING, RuleBasis
+from trainrec_state.rules.offers import Offers
 from trainrec_state.store.state import State
 
-_KINDS = list(PHRASES)
 _SAYS = {
     part: np.array([f"{{{part}" in phrase for phrase in PHRASES.values()])
     for part in ("figure", "training", "day", "group", "trait")
 }
-_TELLING = "group", "level", "channel", "language"
-_CACHED = 1 << 16
-
-
-# These two mirror the models in messages.py, which are several times slower to build and encode.
-class ShownEntry(msgspec.Struct, gc=False):
-    id: str = msgspec.field(name="training_id")
-    title: str
-    url: str | None
-    score: float
-    reason: str
-    mandatory: bool
-    due_at: datetime | None
-    basis: Basis
-
-
-class ShownStep(msgspec.Struct, gc=False):
-    kind: Literal["training", "question"]
-    id: str
-    title: str
-    url: str | None
-    reason: str
-    mandatory: bool
-    due_at: datetime | None
-    skills: Sequence[str] | None
-    basis: Basis | None
-
-
-_Shown = TypeVar("_Shown", ShownEntry, ShownStep)
+_CITES_SOURCE, _CITES_ITSELF = _SAYS["training"] | _SAYS["day"], _SAYS["group"] & ~_SAYS["training"]
+# A list that gives one of these reasons is outdated once the reason no longer holds.
+PASSING = {"promotion": RuleBasis.PROMOTION, "carry_on": RuleBasis.CARRY_ON}
 
 
 class Display:
-    """Lives as long as one revision of the catalogue."""
+    """Lives as long as one revision of the catalogue and its `offers`. The `texts` live on."""
 
-    def __init__(self, state: State) -> None:
-        self.revision = state.catalog.revision
-        self._state, self._catalog = state, state.catalog
-        self._ids = state.vocabulary.trainings.ids
-        self._basis = lru_cache(_CACHED)(self._make_basis)
-        self._words = lru_cache(_CACHED)(self._put_into_words)
-        self._spelled = lru_cache(_CACHED)(self._spell)
-        self._labels = lru_cache(_CACHED)(self._label)
+    def __init__(self, state: State, offers: Offers, texts: Names) -> None:
+        self.offers, self.texts, self._state = offers, texts, state
+        ids = state.vocabulary.trainings.ids
+        self._of_course = DenseMemo(lambda course: 2 * texts.add(ids[course]))
+        self._of_line = DenseMemo(lambda line: 2 * texts.add(offers.ids[line]))
+        self._course = DenseMemo(lambda text: state.vocabulary.course(texts.ids[text]))
+        self._about = Memo(self._cite, np.int64)
 
-    def entries(self, entries: Ints, eligibility: Eligibility) -> list[list[ShownEntry]]:
-        lengths, flat, ids, bases, mandatory, due = self._flatten(entries, eligibility)
-        titles, urls = zip(*map(self._labels, ids), strict=True) if ids else ((), ())
-        scores, reasons = (flat[:, SCORE] / SCORE_UNITS).tolist(), map(self._words, bases)
-        shown = map(ShownEntry, ids, titles, urls, scores, reasons, mandatory, due, bases)
-        return [self._told_apart(list(islice(shown, length))) for length in lengths]
-
-    def give_reasons_of(self, steps: Sequence[Step], shown: Sequence[ShownEntry]) -> None:
-        """An entry that is listed for a goal has the reason of its step."""
-        course = self._catalog.course_of
-        bases = {course(step.id): step.basis for step in steps}
-        for entry in shown:
-            if entry.basis.kind == "goal" and (basis := bases[course(entry.id)]):
-                entry.basis, entry.reason = basis, self._words(basis)
-
-    def steps(self, entries: Ints, eligibility: Eligibility) -> list[list[Step]]:
-        lengths, _, ids, bases, mandatory, due = self._flatten(entries, eligibility)
-        steps = map(partial(Step, "training"), ids, bases, mandatory, due)
-        return [list(islice(steps, length)) for length in lengths]
-
-    def path(self, steps: list[Step]) -> list[ShownStep]:
-        shown = []
-        for step in steps:
-            title, url, skills = step.id, None, None
-            if step.kind == "training":
-                title, url = self._labels(step.id)
-            else:
-                skills = self._tested_by(step)
-            reason = (step.basis and self._words(step.basis)) or step.reason
-            terms = step.mandatory, step.due_at
-            shown.append(
-                ShownStep(step.kind, step.id, title, url, reason, *terms, skills, step.basis)
-            )
-        return self._told_apart(shown)
-
-    def _flatten(
-        self, entries: Ints, eligibility: Eligibility
-    ) -> tuple[list[int], Ints, list[str], list[Basis], list[bool], list[datetime | None]]:
+    def word(self, entries: Ints, eligibility: Eligibility) -> Ints:
+        """The entries of the learners' outlines."""
         owners, places = np.nonzero(entries[..., TRAINING])
-        flat, learners = entries[owners, places], eligibility.histories
-        ids, self._offers = eligibility.choose_versions(owners, flat), eligibility.offers
-        kinds, figures, sources = explain(self._state, flat, learners, owners)
+        flat = entries[owners, places]
+        found = self._offer(owners, flat, eligibility)
+        kinds, figures, sources = explain(self._state, flat, eligibility.histories, owners)
         # What a phrase leaves unsaid must not travel in the basis either.
-        cited = sources * (_SAYS["training"] | _SAYS["day"])[kinds]
-        cited += flat[:, TRAINING] * (_SAYS["group"] & ~_SAYS["training"])[kinds]
-        languages = eligibility.first_languages[owners] * _SAYS["training"][kinds]
-        numbers = kinds, figures * _SAYS["figure"][kinds], cited, languages
-        bases = list(map(self._basis, *(column.tolist() for column in numbers)))
+        cited = sources * _CITES_SOURCE[kinds] + flat[:, TRAINING] * _CITES_ITSELF[kinds]
+        languages = np.maximum(eligibility.first_languages[owners], 0) * _SAYS["training"][kinds]
+        about = self._about.of(np.where(_SAYS["day"][kinds], ~cited, cited | languages << 32))
         for place in np.flatnonzero(_SAYS["trait"][kinds]).tolist():
-            trait = name_of_circle(eligibility.learners[owners[place]].traits, sources[place])
-            bases[place] = Basis(bases[place].kind, bases[place].figure, trait)
-        due = [to_datetime(at) if at else None for at in flat[:, DUE].tolist()]
-        lengths = np.bincount(owners, minlength=len(entries)).tolist()
-        return lengths, flat, ids, bases, (flat[:, MANDATORY] != 0).tolist(), due
+            traits = eligibility.learners[owners[place]].traits
+            about[place] = self.texts.add(name_of_circle(traits, sources[place]))
+        found[:, REASON] = make_reason(kinds + 1, figures * _SAYS["figure"][kinds], about)
+        found[:, POINTS] = flat[:, SCORE]
+        words = no_words(*entries.shape[:2])
+        words[owners, places] = found
+        return words
 
-    def _told_apart(self, shown: list[_Shown]) -> list[_Shown]:
-        """Entries with one title also get the first thing in which they all differ."""
-        if len({one.title.casefold() for one in shown}) < len(shown):
-            for alike in map_reduce(shown, lambda one: one.title.casefold()).values():
-                records = [self._catalog.version(one.id) for one in alike]
-                marks = [[getattr(one, name) for one in records] for name in _TELLING]
-                marks.append([one.id for one in alike])
-                telling = next((own for own in marks if len(set(own)) == len(alike)), ())
-                for one, mark in zip(alike, telling if len(alike) > 1 else (), strict=False):
-                    one.title += f" ({mark})" if mark else ""
-        return shown
+    def courses(self, entries: Ints) -> Ints:
+        """0 for a question, and for a training that is unknown."""
+        courses: Ints = self._course.of((entries[..., ITEM] >> 1) * is_training(entries))
+        return courses
 
-    def _make_basis(self, kind: int, figure: int, cited: int, language: int) -> Basis:
-        if _SAYS["day"][kind]:
-            return Basis(_KINDS[kind], figure, f"{to_datetime(cited * DAY):%Y-%m-%d}")
-        translation = self._offers.cited(cited, language) if language > 0 else ""
-        return Basis(
-            _KINDS[kind], figure, translation or self._catalog.some_training(self._ids[cited])
-        )
+    def obey_rules(
+        self, sent: Ints, eligibility: Eligibility, room: int, *, is_path: bool
+    ) -> Flags:
+        """Whether lists or paths, which may have `room` entries, pass the rules unchanged."""
+        if (sent[..., ITEM] & 1).any():
+            sent = only(sent, is_training(sent))
+        is_held = sent[..., ITEM] != 0
+        lengths = is_held.sum(axis=1)
+        obey, entries = eligibility.let_through(self.courses(sent), lengths, room, is_path=is_path)
+        owners, places = np.nonzero(is_held)
+        flat, given = entries[owners, places], sent[owners, places]
+        found = self._offer(owners, flat, eligibility)
+        differs = (found[:, ITEM] != given[:, ITEM]) | (found[:, TERMS] != given[:, TERMS])
+        for kind, basis in () if is_path else PASSING.items():
+            differs |= has_phrase(given, kind) & (flat[:, BASIS] != basis)
+        obey[owners[differs]] = False
+        return obey
 
-    def _tested_by(self, step: Step) -> Sequence[str]:
-        named = (step.basis.about,) if step.basis else ()
-        return self._spelled(self._catalog.question_skills(step.id) or named)
+    def _offer(self, owners: Ints, flat: Ints, eligibility: Eligibility) -> Ints:
+        """The item and the terms of each entry."""
+        lines = eligibility.choose_versions(owners, flat)
+        found = np.zeros((len(flat), WORDS), np.int64)
+        of_course = self._of_course.of(flat[:, TRAINING])
+        found[:, ITEM] = np.where(lines, self._of_line.of(lines), of_course)
+        found[:, TERMS] = 2 * flat[:, DUE] + (flat[:, MANDATORY] != 0)
+        return found
 
-    def _spell(self, skills: tuple[str, ...]) -> Sequence[str]:
-        return tuple(dict.fromkeys(map(self._catalog.skill, skills)))
+    def _cite(self, key: int) -> int:
+        """The complement of a day, or a course with the learner's language in the upper half."""
+        if key < 0:
+            return self.texts.add(f"{to_datetime(~key * DAY):%Y-%m-%d}")
+        language, course = divmod(key, 1 << 32)
+        translation = self.offers.cited(course, language) if language else ""
+        name = self._state.vocabulary.trainings.ids[course]
+        return self.texts.add(translation or self._state.catalog.some_training(name))
 
-    def _put_into_words(self, basis: Basis) -> str:
-        about, cited = basis.about, self._catalog.version(basis.about)
-        return PHRASES.get(basis.kind, "").format(
-            figure=basis.figure,
-            training=cited.title or about,
-            group=self._catalog.training(about).group,
-            day=about,
-            skill=about,
-            trait=about,
-        )
 
-    def _label(self, training_id: str) -> tuple[str, str | None]:
-        training = self._catalog.version(training_id)
-        return training.title or training_id, training.url
+def have_lapsed_reasons(last: Ints, lists: Ints) -> Flags:
+    """Whether lists of the same content gave a reason, such as a promotion, that has ended."""
+    last, lists = same_width(last, lists)
+    lapsed = [has_phrase(last, kind) & ~has_phrase(lists, kind) for kind in PASSING]
+    found: Flags = np.any(lapsed, axis=(0, 2))
+    return found

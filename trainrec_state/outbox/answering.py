@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress, repeat
 from typing import NamedTuple
 
-from trainrec_state.facts.fact import NEVER, exact_key, to_datetime
+import numpy as np
+
+from trainrec_state.facts.fact import NEVER
 from trainrec_state.facts.triggers import BITS, IMPORTED, WAS_NUDGED, Trigger
-from trainrec_state.lists.display import ShownEntry
+from trainrec_state.lists.display import have_lapsed_reasons
+from trainrec_state.lists.outlines import CAUSE, Outlines
 from trainrec_state.messages import LISTS, NUDGES, PATHS, Cause
-from trainrec_state.outbox.freshness import next_revisit
+from trainrec_state.numeric.arrays import Ints, column
+from trainrec_state.outbox.freshness import next_revisits
 from trainrec_state.outbox.isolating import isolated
-from trainrec_state.outbox.outgoing import (
-    Outgoing,
-    content_of,
-    encode_message,
-    has_lapsed_reason,
-    message_id,
-)
+from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.store.pending import Appointment, Purpose
 from trainrec_state.store.sent import sent_values
@@ -39,15 +38,37 @@ class Moment(NamedTuple):
         return self.history_until == NEVER
 
 
+class Messages(NamedTuple):
+    """Some of one topic, with their learners' keys. With no values they are tombstones."""
+
+    topic: str
+    learner_ids: Sequence[str]
+    keys: Sequence[bytes]
+    values: Sequence[bytes] | None
+    # As `LastSent` keeps them.
+    outlines: Sequence[bytes] = ()
+
+
 @dataclass
 class Answers:
-    messages: list[Outgoing] = field(default_factory=list)
+    parts: list[Messages] = field(default_factory=list)
     # When a learner next needs a look, and their key.
     timers: list[tuple[int, bytes]] = field(default_factory=list)
     appointments: list[Appointment] = field(default_factory=list)
     # An error for each learner whose messages could not be made.
     failures: list[Exception] = field(default_factory=list)
     lists_computed: int = 0
+
+    @property
+    def messages(self) -> list[Outgoing]:
+        return [
+            Outgoing(part.topic, *one)
+            for part in self.parts
+            for one in zip(part.learner_ids, part.values or repeat(None), strict=False)
+        ]
+
+    def withdraw(self, topic: str, trigger: Trigger) -> None:
+        self.parts.append(Messages(topic, [trigger.learner_id], [trigger.key], None))
 
     def add(self, other: "Answers | Exception") -> None:
         part = Answers(failures=[other]) if isinstance(other, Exception) else other
@@ -60,7 +81,7 @@ def answer(
     recommender: Recommender,
     triggers: Sequence[Trigger],
     moment: Moment,
-    listed: dict[str, list[ShownEntry]] | None = None,
+    listed: dict[str, Ints] | None = None,
 ) -> Answers:
     """One trigger for each learner. `listed` is given each list, whether it is sent or not."""
     answers = Answers()
@@ -74,60 +95,77 @@ def _answer(
     recommender: Recommender,
     all_triggers: Sequence[Trigger],
     moment: Moment,
-    listed: dict[str, list[ShownEntry]] | None,
+    listed: dict[str, Ints] | None,
 ) -> Answers:
-    answers, due = Answers(), []
-    all_keys = [exact_key(trigger.learner_id) for trigger in all_triggers]
-    stored = state.learners.get_recent(all_keys)
-    for key, learner, trigger in zip(all_keys, stored, all_triggers, strict=True):
-        if learner is not None and (learner := state.as_of(learner, moment.now)).active:
-            due.append((key, learner, trigger))
-        elif trigger.erased:
-            answers.messages += [
-                Outgoing(name, trigger.learner_id, None) for name in (LISTS, PATHS)
-            ]
-        if trigger.erased and (
-            trigger.causes & WAS_NUDGED or any(sent_values(state.database, NUDGES, [key]))
-        ):
-            answers.messages.append(Outgoing(NUDGES, trigger.learner_id, None))
-    if not due:
+    answers, now = Answers(), moment.now
+    stored = state.learners.get_recent([trigger.key for trigger in all_triggers])
+    present = [one and (state.as_of(one, now) if one.moved_at > now else one) for one in stored]
+    is_served = [learner is not None and learner.active for learner in present]
+    for trigger, is_there in zip(all_triggers, is_served, strict=True):
+        if trigger.erased:
+            for topic in () if is_there else (LISTS, PATHS):
+                answers.withdraw(topic, trigger)
+            if trigger.causes & WAS_NUDGED or any(
+                sent_values(state.database, NUDGES, [trigger.key])
+            ):
+                answers.withdraw(NUDGES, trigger)
+    if not (triggers := list(compress(all_triggers, is_served))):
         return answers
-    keys, learners, triggers = zip(*due, strict=True)
-    eligibility = recommender.eligibility(learners, moment.now)
-    answers.timers, answers.lists_computed = list(eligibility.timers()), len(due)
+    eligibility = recommender.eligibility(list(filter(None, compress(present, is_served))), now)
+    keys = [trigger.key for trigger in triggers]
+    answers.timers, answers.lists_computed = eligibility.timers(keys), len(triggers)
+    revisits = next_revisits(eligibility.histories, now)
     answers.appointments = [
-        Appointment(at, Purpose.LIST, key)
-        for key, learner, trigger in due
-        if trigger.completed and (at := next_revisit(learner, moment.now))
+        Appointment(at, Purpose.LIST, trigger.key)
+        for trigger, at in zip(triggers, revisits.tolist(), strict=True)
+        if at and trigger.completed
     ]
-    latest = max(moment.now, state.clock)
     topics = (LISTS, PATHS) if recommender.settings.path_length else (LISTS,)
-    for topic, drafts in recommender.drafts(eligibility, triggers, topics).items():
-        for key, trigger, (message, last) in zip(keys, triggers, drafts, strict=True):
-            if listed is not None and message.trainings:
-                listed[trigger.learner_id] = message.trainings
-            # A message that outlived an erasure may quote the erased history, so it is replaced
-            # even by an equal or an empty one. Where none outlived it, a tombstone goes first.
-            if trigger.erased and last is None:
-                answers.messages.append(Outgoing(topic, trigger.learner_id, None))
-            content = content_of(message)
-            if last is None and not (message.trainings or message.steps or message.arm):
-                continue
-            if last and content == content_of(last) and not trigger.erased:
-                if not has_lapsed_reason(last, message):
-                    continue
-                message.cause = Cause.BACKFILL
-            # Rows read tonight do not turn the import of someone's history into news.
-            at = trigger.at if last else trigger.dated_at or trigger.at
-            is_history = at <= moment.history_until or trigger.causes & IMPORTED
-            if (is_history and not trigger.causes & _NEVER_HISTORY) or trigger.causes == BITS[
-                Cause.BACKFILL
-            ]:
-                message.cause = Cause.BACKFILL
+    news = _News(state, triggers, keys, moment)
+    for topic, (new, last) in recommender.drafts(eligibility, triggers, topics).items():
+        if listed is not None and topic == LISTS:
+            listed.update(zip(news.learner_ids, new.entries, strict=True))
+        # A message that outlived an erasure may quote the erased history, so it is replaced even
+        # by an equal or an empty one. Where none outlived it, a tombstone goes first.
+        for line in np.flatnonzero(news.is_erased & ~last.exists).tolist():
+            answers.withdraw(topic, triggers[line])
+        if len(lines := news.head(new, last, is_list=topic == LISTS)):
+            new, places = new.select(lines), lines.tolist()
+            names, own_keys = ([own[at] for at in places] for own in (news.learner_ids, keys))
             # A sequence starts again after an erasure, so the erasure's time keeps the ids apart.
-            erased_until = state.erased_until.get(key, 0)
-            message.sequence = last.sequence + 1 if last else 1
-            message.id = message_id(topic, message, content, erased_until)
-            message.at = to_datetime(max(min(at, latest), erased_until + 1))
-            answers.messages.append(Outgoing(topic, trigger.learner_id, encode_message(message)))
+            ids = recommender.encoder.ids(topic, own_keys, new, news.erased_until[lines])
+            values = recommender.encoder.encode(topic, ids, names, new, recommender.model.version)
+            answers.parts.append(Messages(topic, names, own_keys, values, new.pack()))
     return answers
+
+
+class _News:
+    """The triggers as columns."""
+
+    def __init__(
+        self, state: State, triggers: Sequence[Trigger], keys: Sequence[bytes], moment: Moment
+    ) -> None:
+        self.learner_ids = [trigger.learner_id for trigger in triggers]
+        self._at, self._dated_at = column(triggers, "at"), column(triggers, "dated_at")
+        self._bits, self.is_erased = column(triggers, "causes"), column(triggers, "erased") != 0
+        self.erased_until = np.fromiter(map(state.erased_until.get, keys, repeat(0)), np.int64)
+        self._latest, self._history_until = max(moment.now, state.clock), moment.history_until
+
+    def head(self, new: Outlines, last: Outlines, *, is_list: bool) -> Ints:
+        """Give the drafts their cause, sequence and time. Returns the lines to send."""
+        heads, bits = new.heads, self._bits
+        is_same = new.says_the_same_as(last) & ~self.is_erased
+        is_due = ~is_same & (last.exists | new.has_entries | (heads["arm"] != 0))
+        if is_list and len(same := np.flatnonzero(is_same)):
+            is_due[same] = have_lapsed_reasons(last.entries[same], new.entries[same])
+        # Rows read tonight do not turn the import of someone's history into news.
+        at = np.where(last.exists | (self._dated_at == 0), self._at, self._dated_at)
+        is_history = ((at <= self._history_until) | (bits & IMPORTED != 0)) & (
+            bits & _NEVER_HISTORY == 0
+        )
+        heads["cause"][is_same | is_history | (bits == BITS[Cause.BACKFILL])] = CAUSE[
+            Cause.BACKFILL
+        ]
+        heads["sequence"] = last.heads["sequence"] + 1
+        heads["at"] = np.maximum(np.minimum(at, self._latest), self.erased_until + 1)
+        return np.flatnonzero(is_due)

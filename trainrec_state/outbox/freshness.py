@@ -1,8 +1,11 @@
 """When a learner who does nothing is scored again, since a list depends on the time."""
 
-from trainrec_state.facts.fact import DAY, SECOND
-from trainrec_state.facts.histories import VISIT_GAP
+import numpy as np
+
+from trainrec_state.facts.fact import DAY, NEVER, SECOND
+from trainrec_state.facts.histories import VISIT_GAP, Histories
 from trainrec_state.facts.learner import Learner
+from trainrec_state.numeric.arrays import Ints
 from trainrec_state.outbox.sweep import WEEK
 
 # A list changes most early in an absence. After these, the sweep is enough.
@@ -11,14 +14,18 @@ _MINUTE = 60 * SECOND
 LONG_SILENCE, _LONG_SILENT_EVERY = 365 * DAY, 4 * WEEK
 
 
-def revisits(learner: Learner) -> list[int]:
-    """The times to score a learner after their last completion, rounded up to be shared."""
-    last = learner.last_step_at
-    return [-(-(last + absence) // _MINUTE) * _MINUTE for absence in _ABSENCES] if last else []
+def revisits(last_step_at: Ints) -> Ints:
+    """The times to score each learner after their last completion, rounded up to be shared."""
+    last = last_step_at[:, None]
+    times: Ints = -(-(last + _ABSENCES) // _MINUTE) * _MINUTE * (last != 0)
+    return times
 
 
-def next_revisit(learner: Learner, now: int) -> int | None:
-    return next((at for at in revisits(learner) if at > now), None)
+def next_revisits(histories: Histories, now: int) -> Ints:
+    """0 where there is none."""
+    times = revisits(histories.last(of=histories.at))
+    first: Ints = np.where(times > now, times, NEVER).min(axis=1) % NEVER
+    return first
 
 
 def is_stale(learner: Learner, turn: int, lap: int, now: int) -> bool:

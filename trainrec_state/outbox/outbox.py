@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from trainrec_state.facts.fact import DAY, NEVER, exact_key, partition_of
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import Trigger, merge_into
+from trainrec_state.messages import NUDGES
 from trainrec_state.outbox.answering import Answers, Moment, answer
 from trainrec_state.outbox.isolating import isolated
 from trainrec_state.outbox.outgoing import Outgoing
@@ -21,13 +22,21 @@ from trainrec_state.store import pending
 from trainrec_state.store.database import Batch
 from trainrec_state.store.metadata import ANSWERED_UNTIL, LAST_NOW, REVIEW, Review, Update
 from trainrec_state.store.pending import LOCAL
-from trainrec_state.store.sent import emptied, read_message, record_sent, scan_sent, sent_values
+from trainrec_state.store.sent import (
+    emptied,
+    read_message,
+    record_own,
+    record_sent,
+    scan_sent,
+    sent_values,
+)
 from trainrec_state.store.state import State
 from trainrec_state.store.verdicts import forget_verdicts
 
 LEARNERS_AT_ONCE = 2000
 # Checks ride along with the answers to events, and must not hold those up.
 _CHECKED_AT_ONCE = 400
+_TIMERS_REMEMBERED = 250_000
 
 
 @dataclass
@@ -66,7 +75,9 @@ class Outbox:
         # Those who were answered since the rules last changed need no review.
         self._up_to_date: set[str] = set()
         self._fitted_arms = recommender.model.arm_methods
-        self._next_timer = 0
+        self._next_timer, self._last_sent = 0, recommender.last_sent
+        # The last timer that was stored for some learners. Most events leave it as it is.
+        self._timers: dict[bytes, int] = {}
         self._forgotten: dict[int, int] = {}
         self._schedule = Schedule(state, recommender.settings.nudge_period)
         self.partition_count = 0
@@ -179,11 +190,16 @@ class Outbox:
     def delivered(self, delivery: Delivery, *also: Update, sync: bool = False) -> None:
         """No facts may be folded between `due` and this."""
         with self._database.batch(sync=sync) as batch:
-            for topic, learner_id, value in delivery.answers.messages:
-                record_sent(batch, topic, learner_id, value)
+            for topic, learner_ids, keys, values, _ in delivery.answers.parts:
+                if values is None:
+                    record_sent(batch, topic, learner_ids[0], None)
+                else:
+                    record_own(batch, topic, keys, values)
             for timer in delivery.fired:
                 batch.delete(pending.timer_key(*timer))
-            for timer in delivery.answers.timers:
+                self._timers.pop(timer[1], None)
+            timers = [one for one in delivery.answers.timers if self._timers.get(one[1]) != one[0]]
+            for timer in timers:
                 batch.put(pending.timer_key(*timer), b"")
             self._schedule.save(batch, delivery.turns, delivery.answers.appointments)
             for number, taken in delivery.taken.items():
@@ -194,6 +210,14 @@ class Outbox:
                     keys = list(map(exact_key, taken))
                     pending.save_answered(batch, number, delivery.covered[number], keys)
             batch.set(REVIEW.to(delivery.review), LAST_NOW.to(delivery.now), *also)
+        for topic, _, keys, _, outlines in delivery.answers.parts:
+            if outlines:
+                self._last_sent.remember(topic, keys, outlines)
+            elif topic != NUDGES:
+                self._last_sent.forget(keys)
+        if len(self._timers) > _TIMERS_REMEMBERED:
+            self._timers.clear()
+        self._timers.update({key: time for time, key in timers})
         for number, taken in delivery.taken.items():
             own = self._partitions[number]
             for learner_id in taken:
@@ -201,7 +225,7 @@ class Outbox:
             if number in delivery.finished:
                 own.answered, own.waiting = delivery.covered[number], {}
             self._up_to_date.update(taken)
-        self._next_timer = min([self._next_timer, *(time for time, _ in delivery.answers.timers)])
+        self._next_timer = min([self._next_timer, *(time for time, _ in timers)])
         self._review = delivery.review
         if not self.is_reviewing:
             self._up_to_date.clear()
@@ -214,8 +238,9 @@ class Outbox:
         with self._database.batch() as batch:
             for (topic, learner_id, value), covered in messages:
                 record_sent(batch, topic, learner_id, value)
+                self._last_sent.forget([key := exact_key(learner_id)])
                 if covered:
-                    answered.setdefault(covered, []).append(exact_key(learner_id))
+                    answered.setdefault(covered, []).append(key)
             for covered, keys in answered.items():
                 pending.save_answered(batch, number, covered, keys)
             batch.set(*also)
@@ -228,6 +253,7 @@ class Outbox:
 
     def disown(self, topic: str, numbers: Container[int] | None = None) -> None:
         """Forget what a topic does not hold. For partitions that it lost, sequences go on."""
+        self._last_sent.forget()
         with self._database.batch() as batch:
             for key, message in scan_sent(self._database, topic):
                 if numbers is None:
@@ -288,8 +314,11 @@ class Outbox:
     ) -> list[Trigger]:
         eligibility = self._recommender.eligibility(learners, delivery.now)
         review, fired = self._review if self.is_reviewing else Review(), set(delivery.fired)
-        outdated = find_outdated(self._state, self._recommender, eligibility, review, moment, fired)
-        delivery.answers.timers += eligibility.timers()
+        keys = [exact_key(learner.id) for learner in learners]
+        outdated = find_outdated(
+            self._state, self._recommender, eligibility, keys, review, moment, fired
+        )
+        delivery.answers.timers += eligibility.timers(keys)
         return outdated
 
     def _to_check(self, delivery: Delivery, limit: int) -> list[Learner] | None:
@@ -303,7 +332,9 @@ class Outbox:
             found = learners.get_many(dict.fromkeys(key for _, key in delivery.fired))
         elif review.cursor is not None:
             scanned = list(islice(learners.scan(review.cursor), limit))
-            chosen = concerned(self._state, scanned, review.courses) if review.courses else scanned
+            chosen = scanned
+            if review.courses:
+                chosen = concerned(self._state, self._recommender, scanned, review.courses)
             found = [one for _, one in chosen if one.id not in self._up_to_date]
             if len(scanned) == limit:
                 delivery.review = replace(review, cursor=scanned[-1][0] + b"\0")

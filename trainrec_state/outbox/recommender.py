@@ -1,61 +1,78 @@
 """What each learner's messages say, under one model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from trainrec_state.events import NO_METHOD
-from trainrec_state.facts.fact import learner_key, to_datetime
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import BITS, Trigger
+from trainrec_state.facts.vocabulary import Names
+from trainrec_state.lists import outlines as o
 from trainrec_state.lists.building import build_lists, put_goals_first
-from trainrec_state.lists.display import Display, ShownEntry
+from trainrec_state.lists.display import Display
 from trainrec_state.lists.fallback import Fallback
+from trainrec_state.lists.outlines import Outlines
 from trainrec_state.messages import LISTS, PATHS, Cause
 from trainrec_state.methods import make_method, method_class
 from trainrec_state.methods.protocol import Method
 from trainrec_state.models.model import Model
-from trainrec_state.numeric.arrays import Ints
-from trainrec_state.outbox.outgoing import Message, content_of, message_id
+from trainrec_state.numeric.arrays import Flags, Ints, column
+from trainrec_state.outbox.encoding import Encoder
+from trainrec_state.outbox.last_sent import LastSent
 from trainrec_state.paths.kernels import CANDIDATES
 from trainrec_state.paths.look_ahead import Offered
-from trainrec_state.paths.planner import PathPlan, PathPlanner
-from trainrec_state.paths.regrouping import project_groups
+from trainrec_state.paths.planner import PathPlanner
 from trainrec_state.rules.catalog_rules import Rules
 from trainrec_state.rules.eligibility import Eligibility
-from trainrec_state.rules.entries import no_entries
+from trainrec_state.rules.entries import TRAINING, no_entries
 from trainrec_state.settings import Settings
-from trainrec_state.store.sent import Assignment, LastMessage, last_sent
+from trainrec_state.store.sent import Assignment, sent_message_ids
 from trainrec_state.store.state import State
 
-Arms = Sequence[Assignment | None]
+_Arm = Assignment | None
 
 
-class Draft(NamedTuple):
-    """A message that has no id, sequence or time yet, and the one that it would follow."""
+class Arms(NamedTuple):
+    """Each learner is served by the arm at their place among the `choices`."""
 
-    message: Message
-    last: LastMessage | None
+    choices: Sequence[_Arm]
+    places: Ints
+
+    def lines(self, method: str) -> Flags:
+        return np.array([(arm.method if arm else "") == method for arm in self.choices])[
+            self.places
+        ]
+
+
+class Drafts(NamedTuple):
+    """Messages that have no sequence or time yet, and those that they would follow."""
+
+    new: Outlines
+    last: Outlines
 
 
 class Recommender:
     def __init__(self, state: State, model: Model, settings: Settings) -> None:
-        self.settings = settings
+        self.settings, self.texts = settings, Names()
+        self.last_sent = LastSent(state.database, self.texts)
         self._state = state
         self._rules: Rules | None = None
         self._display: Display | None = None
+        self._encoder: Encoder | None = None
         self.serve(model)
 
     def serve(self, model: Model) -> None:
         name = self.settings.method
         self.model, self._methods = model, {name: make_method(name, self._state, model)}
+        self._unfitted: set[str] = set()
         vars(self).pop("planner", None)
 
     @cached_property
     def planner(self) -> PathPlanner:
-        return PathPlanner(self._state, self.model, self.settings)
+        return PathPlanner(self._state, self.model, self.settings, self.texts)
 
     @property
     def rules(self) -> Rules:
@@ -64,19 +81,27 @@ class Recommender:
         return self._rules
 
     @property
-    def display(self) -> Display:
-        if self._display is None or self._display.revision != self._state.catalog.revision:
-            self._display = Display(self._state)
+    def encoder(self) -> Encoder:
+        if self._encoder is None or self._encoder.revision != self._state.catalog.revision:
+            self._encoder = Encoder(self._state.catalog, self.texts)
+        return self._encoder
+
+    def display(self, eligibility: Eligibility) -> Display:
+        if self._display is None or self._display.offers is not eligibility.offers:
+            self._display = Display(self._state, eligibility.offers, self.texts)
         return self._display
 
     def method(self, name: str | None = None, *, may_fit: bool = True) -> Method:
         """The method in service, or another one, which is fitted now if it needs that."""
         name = name or self.settings.method
         if name not in self._methods:
-            method = make_method(name, self._state, self.model)
-            if may_fit and method.parameters is None and (fitted := method.fit()):
-                method = make_method(name, self._state, Model(self.model.parts | {name: fitted}))
-            self._methods[name] = method
+            self._methods[name] = make_method(name, self._state, self.model)
+            self._unfitted.add(name)
+        if may_fit and name in self._unfitted:
+            if self._methods[name].parameters is None and (fitted := self._methods[name].fit()):
+                model = Model(self.model.parts | {name: fitted})
+                self._methods[name] = make_method(name, self._state, model)
+            self._unfitted.remove(name)
         return self._methods[name]
 
     def eligibility(self, learners: Sequence[Learner], now: Ints | int) -> Eligibility:
@@ -86,12 +111,16 @@ class Recommender:
         """The arm that serves each learner. One whose method awaits its fit serves nobody yet."""
         run = self.rules.experiments.running(eligibility.latest_time)
         if run is None:
-            return [None] * len(eligibility)
+            return _no_arms(eligibility)
         arms = [
             Assignment(run.id, one.method) if self._can_serve(one.method) else None
             for one in run.arms
-        ] + [None]
-        return [arms[run.arm_of(learner.id)] for learner in eligibility.learners]
+        ]
+        places = [run.arm_of(learner.id) for learner in eligibility.learners]
+        return Arms([*arms, None], np.array(places, np.int64))
+
+    def as_texts(self, arms: Arms) -> Ints:
+        return np.array([o.as_text(self.texts, arm) for arm in arms.choices])[arms.places]
 
     def entries(
         self,
@@ -103,12 +132,13 @@ class Recommender:
         best: Ints | None = None,
     ) -> Ints:
         """Each learner's list, by their arm's method or else by `method`."""
-        if not any(arms):
+        if not any(arms.choices):
             return build_lists(self.method(method), fallback, eligibility, length, best)
-        entries, names = no_entries(len(arms), length), [arm.method if arm else "" for arm in arms]
-        for name in dict.fromkeys(names):
-            lines = [line for line, own in enumerate(names) if own == name]
-            chosen = eligibility.select(np.array(lines))
+        entries = no_entries(len(eligibility), length)
+        for name in dict.fromkeys(arm.method if arm else "" for arm in arms.choices):
+            if not len(lines := np.flatnonzero(arms.lines(name))):
+                continue
+            chosen = eligibility.select(lines)
             if name == NO_METHOD:
                 entries[lines] = chosen.duties(length, is_path=False)
                 continue
@@ -126,84 +156,48 @@ class Recommender:
         topics: Sequence[str],
         length: int | None = None,
         method: str | None = None,
-    ) -> dict[str, list[Draft]]:
+    ) -> dict[str, Drafts]:
         """For each topic, what each learner would be told now. `method` overrides their arm."""
-        database, learners = self._state.database, eligibility.learners
-        keys, version = [learner_key(learner.id) for learner in learners], self.model.version
-        arms: Arms = [None] * len(keys) if method else self.arms(eligibility)
+        keys, display = [trigger.key for trigger in triggers], self.display(eligibility)
+        arms = _no_arms(eligibility) if method else self.arms(eligibility)
+        arm_texts, is_held_back = self.as_texts(arms), arms.lines(NO_METHOD)
         length, fallback = length or self.settings.list_length, Fallback(self._state)
-        aiming = [
-            line
-            for line, (learner, arm) in enumerate(zip(learners, arms, strict=True))
-            if learner.goal and not (arm and arm.method == NO_METHOD)
-        ]
+        has_goal = np.array(
+            [learner.goal is not None for learner in eligibility.learners], np.bool_
+        )
+        aiming = np.flatnonzero(has_goal & ~is_held_back)
         # A list agrees with the path to a goal, so that is planned even if it is not asked for.
-        planned = list(range(len(keys))) if PATHS in topics else aiming
-        best = no_entries(len(keys), CANDIDATES if planned else 0)
+        planned = np.arange(len(keys)) if PATHS in topics else aiming
+        best = no_entries(len(keys), CANDIDATES if len(planned) else 0)
         entries = self.entries(eligibility, arms, fallback, length, method, best=best)
-        sent, plans = last_sent(database, PATHS, [keys[line] for line in planned]), []
-        if planned:
-            lines = np.array(planned)
-            plans = self._plans(
-                eligibility.select(lines),
-                [triggers[line] for line in planned],
-                sent,
-                [arms[line] for line in planned],
-                Offered(entries, best).select(lines),
-                fallback,
-            )
-        drafts, display, undated = {}, self.display, to_datetime(0)
+        drafts = {}
+        if len(planned):
+            own = triggers if PATHS in topics else [triggers[line] for line in planned.tolist()]
+            chosen, offered = eligibility.select(planned), Offered(entries, best).select(planned)
+            sent = self.last_sent.get(PATHS, [trigger.key for trigger in own])
+            # A path is not kept across a change of arm.
+            kept = sent.blanked(sent.heads["arm"] != arm_texts[planned])
+            paths = self.planner.plans(chosen, own, kept, offered, fallback, display)
+            paths.heads["arm"] = arm_texts[planned]
+            self._hold_back(chosen, own, paths, np.flatnonzero(is_held_back[planned]))
+            drafts[PATHS] = Drafts(paths, sent)
         if LISTS in topics:
-            paths = (
-                {line: plans[line] for line in aiming}
-                if PATHS in topics
-                else dict(zip(aiming, plans, strict=True))
-            )
-            shown = self._shown(eligibility, entries, paths)
-            drafts[LISTS] = [
-                Draft(
-                    Message("", one.learner_id, 0, undated, one.cause, version, own, arm=arm), last
-                )
-                for one, own, arm, last in zip(
-                    triggers, shown, arms, last_sent(database, LISTS, keys), strict=True
-                )
-            ]
-        if PATHS in topics:
-            goal = self.planner.goal
-            drafts[PATHS] = [
-                Draft(
-                    Message(
-                        "",
-                        one.id,
-                        0,
-                        undated,
-                        plan.cause,
-                        version,
-                        None,
-                        goal(one),
-                        display.path(plan.steps),
-                        arm,
-                        groups=project_groups(self._state, one),
-                        followed=plan.is_followed,
-                    ),
-                    last,
-                )
-                for one, plan, arm, last in zip(learners, plans, arms, sent, strict=True)
-            ]
-        return drafts
+            to_goals = paths.entries[np.searchsorted(planned, aiming)] if len(aiming) else None
+            worded = self._worded(eligibility, entries, aiming, to_goals)
+            causes = o.causes_of(column(triggers, "causes"))
+            lists = Outlines.of(worded, cause=causes, arm=arm_texts)
+            drafts[LISTS] = Drafts(lists, self.last_sent.get(LISTS, keys))
+        return {topic: drafts[topic] for topic in topics}
 
     def lists(
         self, learners: Sequence[Learner], now: Ints | int, length: int | None, method: str | None
-    ) -> list[Message]:
+    ) -> list[bytes]:
         return self._query(LISTS, learners, now, Cause.QUERY, length, method)
-
-    def path(self, learner: Learner, now: int, cause: Cause = Cause.QUERY) -> Message:
-        """The path that was last sent, as long as it holds; or else the one that would be."""
-        return self.paths([learner], now, cause)[0]
 
     def paths(
         self, learners: Sequence[Learner], now: int, cause: Cause = Cause.QUERY
-    ) -> list[Message]:
+    ) -> list[bytes]:
+        """Each path that was last sent, as long as it holds; or else the one that would be."""
         return self._query(PATHS, learners, now, cause, None, None)
 
     def _can_serve(self, name: str) -> bool:
@@ -213,44 +207,36 @@ class Recommender:
             or method_class(name).fit is Method.fit
         )
 
-    def _shown(
-        self, eligibility: Eligibility, entries: Ints, paths: Mapping[int, PathPlan]
-    ) -> list[list[ShownEntry]]:
-        """The lists, with the next steps of these lines' paths to their goals moved up."""
-        course, goal_steps = self._state.vocabulary.course, self.planner.goal_steps
-        found = ((line, goal_steps(eligibility[line], path.steps)) for line, path in paths.items())
-        if steps := {line: own for line, own in found if own}:
-            lines, courses = (
-                np.array(list(steps)),
-                [[course(s.id) for s in own] for own in steps.values()],
-            )
-            entries[lines] = put_goals_first(eligibility.select(lines), entries[lines], courses)
-        shown = self.display.entries(entries, eligibility)
-        for line, own in steps.items():
-            self.display.give_reasons_of(own, shown[line])
-        return shown
+    def _worded(
+        self, eligibility: Eligibility, entries: Ints, aiming: Ints, paths: Ints | None
+    ) -> Ints:
+        """The lists, with the next steps of some lines' paths to their goals moved up."""
+        display = self.display(eligibility)
+        if paths is None:
+            return display.word(entries, eligibility)
+        steps = self.planner.goal_steps(eligibility.select(aiming), paths)
+        courses = display.courses(steps)
+        lines, steps, courses = (own[steps[:, 0, o.ITEM] != 0] for own in (aiming, steps, courses))
+        entries[lines] = put_goals_first(eligibility.select(lines), entries[lines], courses)
+        worded = display.word(entries, eligibility)
+        # An entry that is listed for a goal has the reason of its step.
+        found, places = np.nonzero(o.has_phrase(worded[lines], "goal"))
+        is_its_step = courses[found] == entries[lines[found], places, TRAINING, None]
+        reasons = steps[found, is_its_step.argmax(axis=1), o.REASON]
+        has_basis = o.phrase_of(reasons) != o.VERBATIM
+        worded[lines[found[has_basis]], places[has_basis], o.REASON] = reasons[has_basis]
+        return worded
 
-    def _plans(
-        self,
-        eligibility: Eligibility,
-        triggers: Sequence[Trigger],
-        sent: Sequence[LastMessage | None],
-        arms: Arms,
-        offered: Offered,
-        fallback: Fallback,
-    ) -> list[PathPlan]:
-        """A path is not kept across a change of arm. Those held back get only their duties."""
-        kept = [
-            last if last and last.arm == arm else None for last, arm in zip(sent, arms, strict=True)
-        ]
-        plans = self.planner.plans(eligibility, triggers, kept, offered, fallback, self.display)
-        held_back = [line for line, arm in enumerate(arms) if arm and arm.method == NO_METHOD]
-        if held_back and self.settings.path_length:
-            chosen = eligibility.select(np.array(held_back))
-            duties = chosen.duties(self.settings.path_length, is_path=True)
-            for line, steps in zip(held_back, self.display.steps(duties, chosen), strict=True):
-                plans[line] = PathPlan(triggers[line].cause, steps)
-        return plans
+    def _hold_back(
+        self, eligibility: Eligibility, triggers: Sequence[Trigger], paths: Outlines, lines: Ints
+    ) -> None:
+        """Those in an experiment's arm with no method get only their duties."""
+        if len(lines) and (length := self.settings.path_length):
+            chosen = eligibility.select(lines)
+            duties = self.display(chosen).word(chosen.duties(length, is_path=True), chosen)
+            paths.entries[lines] = o.same_width(duties, paths.entries)[0]
+            paths.heads["cause"][lines] = o.causes_of(column(triggers, "causes")[lines])
+            paths.heads["followed"][lines] = False
 
     def _query(
         self,
@@ -260,17 +246,28 @@ class Recommender:
         cause: Cause,
         length: int | None,
         method: str | None,
-    ) -> list[Message]:
+    ) -> list[bytes]:
         """An answer that says what the last message said carries that message's header."""
+        if not learners:
+            return []
         times = zip(learners, np.full(len(learners), now).tolist(), strict=True)
         triggers = [Trigger(learner.id, time, BITS[cause]) for learner, time in times]
-        drafts = self.drafts(self.eligibility(learners, now), triggers, [topic], length, method)
-        for learner, (message, last) in zip(learners, drafts[topic], strict=True):
-            content = content_of(message)
-            if last is not None and content == content_of(last):
-                message.id, message.sequence = last.id, last.sequence
-                message.at, message.cause = last.at, last.cause
-            else:
-                message.id, message.cause = message_id(topic, message, content, 0), Cause.QUERY
-                message.at = to_datetime(learner.latest.at if learner.latest else 0)
-        return [draft.message for draft in drafts[topic]]
+        eligibility, keys = self.eligibility(learners, now), [one.key for one in triggers]
+        new, last = self.drafts(eligibility, triggers, [topic], length, method)[topic]
+        new.heads["cause"] = o.CAUSE[Cause.QUERY]
+        new.heads["at"] = [learner.latest.at if learner.latest else 0 for learner in learners]
+        ids, same = (
+            self.encoder.ids(topic, keys, new, 0),
+            np.flatnonzero(new.says_the_same_as(last)),
+        )
+        for name in ("sequence", "at", "cause"):
+            new.heads[name][same] = last.heads[name][same]
+        sent = sent_message_ids(self._state.database, topic, [keys[line] for line in same.tolist()])
+        for line, own in zip(same.tolist(), sent, strict=True):
+            ids[line] = own
+        names = [learner.id for learner in learners]
+        return self.encoder.encode(topic, ids, names, new, self.model.version)
+
+
+def _no_arms(eligibility: Eligibility) -> Arms:
+    return Arms([None], np.zeros(len(eligibility), np.int64))

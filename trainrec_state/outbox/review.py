@@ -1,33 +1,41 @@
 """Finding the learners whose last messages no longer obey the rules, and naming the cause."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
-from trainrec_state.facts.fact import DAY, learner_key, to_micros
+import numpy as np
+
+from trainrec_state.facts.fact import DAY, to_micros
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import BITS, Trigger
+from trainrec_state.lists.outlines import ITEM, TERMS
 from trainrec_state.messages import LISTS, NUDGES, PATHS, Cause
 from trainrec_state.outbox.answering import Moment
 from trainrec_state.outbox.recommender import Recommender
-from trainrec_state.paths.regrouping import new_groups
 from trainrec_state.rules.eligibility import Eligibility
 from trainrec_state.rules.entries import MANDATORY, TRAINING
 from trainrec_state.rules.obligations import DETAIL
 from trainrec_state.store.metadata import Review
-from trainrec_state.store.sent import last_sent, misspelled, sent_ids
+from trainrec_state.store.sent import last_sent, misspelled
 from trainrec_state.store.state import State
 
 
 def concerned(
-    state: State, learners: list[tuple[bytes, Learner]], courses: frozenset[str]
+    state: State,
+    recommender: Recommender,
+    learners: list[tuple[bytes, Learner]],
+    courses: frozenset[str],
 ) -> list[tuple[bytes, Learner]]:
     """Those who were offered one of these courses or nothing at all, or have started one."""
     names = courses.union(*(state.catalog.members.get(one, ()) for one in courses))
     numbers, keys = set(map(state.vocabulary.course, names)), [key for key, _ in learners]
-    lists, paths = (sent_ids(state.database, topic, keys) for topic in (LISTS, PATHS))
+    lists, paths = (recommender.last_sent.get(topic, keys) for topic in (LISTS, PATHS))
+    items = np.hstack((lists.entries[..., ITEM], paths.entries[..., ITEM]))
+    texts = recommender.texts.find(names)
+    were_offered = np.isin(items, 2 * texts[texts != 0]).any(axis=1) | ~lists.has_entries
     return [
         (key, learner)
-        for (key, learner), listed, steps in zip(learners, lists, paths, strict=True)
-        if not (listed and names.isdisjoint(listed + steps) and numbers.isdisjoint(learner.started))
+        for (key, learner), was_offered in zip(learners, were_offered.tolist(), strict=True)
+        if was_offered or not numbers.isdisjoint(learner.started)
     ]
 
 
@@ -35,57 +43,51 @@ def find_outdated(
     state: State,
     recommender: Recommender,
     eligibility: Eligibility,
+    keys: Sequence[bytes],
     review: Review,
     moment: Moment,
     timers: Container[tuple[int, bytes]] = (),
 ) -> list[Trigger]:
     """Covers retirements, prerequisites, duties, expiry, a project's groups and lost messages."""
-    settings, now = recommender.settings, moment.now
-    keys = [learner_key(learner.id) for learner in eligibility.learners]
-    lists, paths = (last_sent(state.database, topic, keys) for topic in (LISTS, PATHS))
-    all_listed = [last.trainings if last else [] for last in lists]
-    all_steps = [last.steps if last and settings.path_length else [] for last in paths]
-    accepted = eligibility.accept(all_listed, settings.list_length, is_path=False)
-    accepted &= recommender.planner.obey_rules(eligibility, all_steps)
-    head = eligibility.required(settings.list_length, is_path=False)
-    required = head[..., TRAINING].tolist()
-    arms, triggers = recommender.arms(eligibility), []
-    launched = _launched(state, recommender, eligibility, review)
-    own = eligibility.obligations
-    for line, learner in enumerate(eligibility.learners):
-        listed, steps = all_listed[line], all_steps[line]
-        last = lists[line]
-        if learner.first_at and arms[line] != (last and last.arm):
+    settings, now, display = recommender.settings, moment.now, recommender.display(eligibility)
+    lists, paths = (recommender.last_sent.get(topic, keys) for topic in (LISTS, PATHS))
+    paths = paths.blanked(np.full(len(keys), not settings.path_length))
+    accepted = display.obey_rules(lists.entries, eligibility, settings.list_length, is_path=False)
+    accepted &= display.obey_rules(paths.entries, eligibility, settings.path_length, is_path=True)
+    regrouped = recommender.planner.groups.gained(eligibility, paths.blanked(~paths.has_entries))
+    accepted[list(regrouped)] = False
+    head, own = eligibility.required(settings.list_length, is_path=False), eligibility.obligations
+    courses, has_list = display.courses(lists.entries), lists.has_entries
+    has_new_arm = recommender.as_texts(recommender.arms(eligibility)) != lists.heads["arm"]
+    is_lost = review.refills & ~(has_list & (paths.has_entries | (not settings.path_length)))
+    launched, triggers = _launched(state, recommender, eligibility, review), []
+    # Most have nothing to hear, and only the others are looked at one by one.
+    may_hear = ~(has_list & accepted) | has_new_arm | is_lost | bool(timers)
+    may_hear[list(launched)] = True
+    for line in np.flatnonzero(may_hear).tolist():
+        learner, listed = eligibility.learners[line], courses[line].tolist()
+        if learner.first_at and has_new_arm[line]:
             # A change of arm is no news, unless a new duty comes with it.
-            told = {state.vocabulary.course(one.id) for one in listed if one.mandatory}
+            told = set(courses[line, lists.entries[line, :, TERMS] & 1 == 1].tolist())
             if told.issuperset(head[line, head[line, :, MANDATORY] != 0, TRAINING].tolist()):
                 at = min(review.changed_at or (learner.latest.at if learner.latest else 0), now)
                 triggers.append(Trigger(learner.id, at, BITS[Cause.BACKFILL]))
                 continue
             accepted[line] = False
-        if steps and new_groups(state, learner, paths[line]) is not None:
-            accepted[line] = False
-        is_lost = review.refills and not (listed and (steps or not settings.path_length))
         has_moved = learner.moved_at <= now and (learner.moved_at, keys[line]) in timers
-        if (listed and accepted[line] and not (is_lost or has_moved)) or not (
-            lists[line] or learner.first_at
-        ):
-            if (
-                listed
-                and line in launched
-                and launched[line] not in {state.vocabulary.course(one.id) for one in listed}
-            ):
-                triggers.append(
-                    Trigger(learner.id, min(review.changed_at, now), BITS[Cause.BACKFILL])
-                )
+        holds = has_list[line] and accepted[line] and not (is_lost[line] or has_moved)
+        if holds or not (lists.heads[line]["sequence"] or learner.first_at):
+            if has_list[line] and line in launched and launched[line] not in listed:
+                at = min(review.changed_at, now)
+                triggers.append(Trigger(learner.id, at, BITS[Cause.BACKFILL]))
             continue
-        held = [one.id for one in listed] + [one.id for one in steps if one.kind == "training"]
+        items = (*lists.entries[line, :, ITEM].tolist(), *paths.entries[line, :, ITEM].tolist())
+        held = (recommender.texts.ids[item >> 1] for item in items if item and not item & 1)
         versions = map(state.catalog.version, held)
-        expiries = [
-            at for at in own.expiries.own(line)[:, DETAIL].tolist() if (at, keys[line]) in timers
-        ]
-        if not is_lost:
-            new = set(required[line]).difference(state.vocabulary.course(one.id) for one in listed)
+        expiries = own.expiries.own(line)[:, DETAIL].tolist()
+        expiries = [at for at in expiries if (at, keys[line]) in timers]
+        if not is_lost[line]:
+            new = set(head[line, :, TRAINING].tolist()).difference(listed)
             lapsed = own.lapsed.own(line)[:, [TRAINING, DETAIL]].tolist()
             lapses = (at for course, at in lapsed if course in new)
             expiries += [at for at in lapses if review.changed_at or at > moment.history_until]
@@ -96,7 +98,7 @@ def find_outdated(
             cause, at = Cause.RETIREMENT, review.changed_at or at
         elif expiries:
             cause, at = Cause.EXPIRY, max(expiries)
-        elif review.changed_at and not is_lost:
+        elif review.changed_at and not is_lost[line]:
             cause, at = Cause.CATALOG_CHANGE, review.changed_at
         triggers.append(Trigger(learner.id, at, BITS[cause]))
     return triggers

@@ -1,5 +1,6 @@
 """Whose turn it is when nothing has happened: the sweep's, and those who were put off."""
 
+import numpy as np
 from msgspec.structs import replace
 
 from trainrec_state.facts.fact import DAY, NEVER, SECOND
@@ -78,9 +79,10 @@ class Schedule:
         self._next_appointment = first
         stale, to_nudge = dict[str, Learner](), dict[str, Learner]()
         learners = self._state.learners.get_many(one.key for one in due)
-        for (at, purpose, _), learner in zip(due, learners, strict=True):
+        times = revisits(np.array([one.last_step_at if one else 0 for one in learners], np.int64))
+        for (at, purpose, _), learner, own in zip(due, learners, times.tolist(), strict=True):
             # One who has completed more since then has a later appointment.
-            if learner and purpose is Purpose.LIST and at in revisits(learner):
+            if learner and purpose is Purpose.LIST and at in own:
                 stale[learner.id] = learner
             # Those that an outage has piled up wait for their next turn.
             elif learner and purpose is Purpose.NUDGE and now - at < 2 * pause:

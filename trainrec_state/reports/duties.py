@@ -35,7 +35,11 @@ def owed_by(eligibility: Eligibility, catalog: Catalog) -> Iterator[tuple[Owed, 
     """Each learner's in turn, the most pressing first."""
     owners, duties = eligibility.obligations.duties.flat()
     statuses = [_STATUSES.get(basis, "missing") for basis in duties[:, BASIS].tolist()]
-    names = map(catalog.some_training, eligibility.choose_versions(owners, duties))
-    owed = map(Owed, duties[:, TRAINING].tolist(), names, statuses, duties[:, DETAIL].tolist())
+    courses, ids = duties[:, TRAINING].tolist(), eligibility.rules.ids
+    offered = zip(eligibility.choose_versions(owners, duties).tolist(), courses, strict=True)
+    names = (
+        catalog.some_training(eligibility.offers.ids[line] or ids[one]) for line, one in offered
+    )
+    owed = map(Owed, courses, names, statuses, duties[:, DETAIL].tolist())
     for count in np.bincount(owners, minlength=len(eligibility)).tolist():
         yield tuple(islice(owed, count))

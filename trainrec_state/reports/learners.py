@@ -3,7 +3,6 @@
 from copy import deepcopy
 from datetime import datetime
 
-import msgspec
 from pydantic import Field
 
 from trainrec_state.errors import NotFound
@@ -137,5 +136,5 @@ def what_if(
     moved.latest = fact = to_fact(move)
     moved.advance([fact], vocabulary)
     (listed,) = sources.recommender.lists([moved], fact.at, length, None)
-    path = sources.recommender.path(moved, fact.at, Cause.PROJECT_CHANGE)
-    return WhatIf.model_validate(msgspec.to_builtins({"next_trainings": listed, "path": path}))
+    (path,) = sources.recommender.paths([moved], fact.at, Cause.PROJECT_CHANGE)
+    return WhatIf.model_validate_json(b'{"next_trainings":%b,"path":%b}' % (listed, path))

@@ -13,6 +13,7 @@ from trainrec_state.audience import Audience
 from trainrec_state.counts import definitions as tables
 from trainrec_state.facts.profile import circle_of
 from trainrec_state.facts.spelling import canonical_id, caseless, languages_of
+from trainrec_state.lists.outlines import ITEM, POINTS, REASON
 from trainrec_state.messages import Message
 from trainrec_state.methods.ranker.method import Ranker
 from trainrec_state.numeric.arrays import Floats
@@ -112,16 +113,15 @@ def _scored(
     entries[..., SCORE] = np.where(is_free, np.rint(ranking.scores * SCORE_UNITS), SCORE_UNITS)
     precedence = (ranking.scores + ~is_free)[:, 0].tolist()
     found = []
-    for line, order, (entry,) in zip(
-        lines.tolist(), precedence, recommender.display.entries(entries, eligibility), strict=True
-    ):
-        spoken = languages_of(state.catalog.version(entry.id).language)
+    worded = recommender.display(eligibility).word(entries, eligibility)[:, 0].tolist()
+    for line, order, words in zip(lines.tolist(), precedence, worded, strict=True):
+        name = recommender.texts.ids[words[ITEM] >> 1]
+        spoken = languages_of(state.catalog.version(name).language)
         if not (languages and spoken and languages.isdisjoint(spoken)):
-            person, shown = present[line][0], {"score": entry.score, "reason": entry.reason}
+            person, reason = present[line][0], recommender.encoder.words(words[REASON])
             named = {"learner_id": person.id, "name": person.name, "email": person.email}
-            found.append(
-                (order, Prospect.model_validate(named | shown | {"training_id": entry.id}))
-            )
+            shown = {"score": words[POINTS] / SCORE_UNITS, "reason": reason, "training_id": name}
+            found.append((order, Prospect.model_validate(named | shown)))
     return found
 
 

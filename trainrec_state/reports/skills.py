@@ -61,7 +61,7 @@ def skills_now(planner: PathPlanner, learner: Learner, now: int) -> Skills:
         return Skills(learner_id=learner.id, targets_from=None, skills=[], note=None)
     from trainrec_state.paths.ability.targets import CLOSED_GAP
 
-    adaptive = planner.adaptive
+    adaptive = planner.drafter.adaptive
     model, ability, goal = adaptive.model, adaptive.ability(learner), adaptive.goal_targets(learner)
     targets = {
         skill: theta - model.items.skill_difficulty(skill)
@@ -96,7 +96,7 @@ def skills_over_time(planner: PathPlanner, state: State, learner: Learner) -> li
     if not has_adaptive_path(learner):
         return []
     by_skill = defaultdict(list)
-    for estimate in planner.adaptive.model.timeline(state.facts(learner)):
+    for estimate in planner.drafter.adaptive.model.timeline(state.facts(learner)):
         by_skill[estimate.skill].append(estimate)
     histories = []
     for skill, estimates in sorted(by_skill.items()):

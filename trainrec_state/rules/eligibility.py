@@ -1,21 +1,20 @@
 """Where learners stand under the rules at one time, and what the rules then let through."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from copy import copy
 from typing import Self
 
 import numpy as np
 
 from trainrec_state.facts.columns import CatalogColumns
-from trainrec_state.facts.fact import NEVER, learner_key, to_micros
-from trainrec_state.facts.histories import Histories, expand
+from trainrec_state.facts.fact import NEVER
+from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import Learner
 from trainrec_state.numeric.arrays import Flags, Ints
 from trainrec_state.rules import kernels
 from trainrec_state.rules.catalog_rules import Rules
 from trainrec_state.rules.entries import (
     BASIS,
-    DUE,
     MANDATORY,
     TRAINING,
     Candidates,
@@ -26,12 +25,9 @@ from trainrec_state.rules.entries import (
 )
 from trainrec_state.rules.kernels import DISMISSED, DONE
 from trainrec_state.rules.obligations import DETAIL, obligations_of
-from trainrec_state.store.sent import Listed, Step
 
 # After what is required, at most so many of each. In a path, prerequisites are extra.
 MAX_PROMOTIONS, MAX_UNDER_WAY, MAX_RENEWALS = 3, 2, 2
-# A message that gives one of these reasons is outdated once the reason no longer holds.
-PASSING = {"promotion": RuleBasis.PROMOTION, "carry_on": RuleBasis.CARRY_ON}
 
 
 class Eligibility:
@@ -150,9 +146,9 @@ class Eligibility:
         arrays = self.rules.arrays
         return self._arrays(), self._gate(), arrays.prerequisites, arrays.status, arrays.work
 
-    def choose_versions(self, owners: Ints, entries: Ints) -> list[str]:
-        """The training to offer for each entry. One that is under way gets that as its basis."""
-        courses, ids, offers = entries[:, TRAINING].tolist(), self.rules.ids, self.offers
+    def choose_versions(self, owners: Ints, entries: Ints) -> Ints:
+        """The line of `offers` for each entry, or 0 for the course's key. One that is under way
+        gets that as its basis."""
         lines, under_way = np.zeros(len(entries), np.int64), self.obligations.under_way
         found = under_way.find(owners, entries[:, TRAINING])
         started = np.flatnonzero(found >= 0)
@@ -160,38 +156,20 @@ class Eligibility:
         entries[started, BASIS] = np.where(
             entries[started, MANDATORY], RuleBasis.CARRY_ON_REQUIRED, RuleBasis.CARRY_ON
         )
-        if not offers.has_conditions:
-            return list(map(ids.__getitem__, courses))
-        kernels.choose_versions(self._gate(), np.ascontiguousarray(owners), entries, lines)
-        return [
-            offers.ids[line] or ids[one] for line, one in zip(lines.tolist(), courses, strict=True)
-        ]
+        if self.offers.has_conditions:
+            kernels.choose_versions(self._gate(), np.ascontiguousarray(owners), entries, lines)
+        return lines
 
-    def accept(self, sent: Sequence[Sequence[Listed | Step]], room: int, *, is_path: bool) -> Flags:
-        """Whether lists or paths, which may have `room` entries, pass the rules unchanged."""
-        lengths, given = (
-            np.fromiter(map(len, sent), np.int64, len(sent)),
-            [one for own in sent for one in own],
-        )
-        courses = np.array([self.rules.course(one.id) for one in given], np.int64)
-        entries = self.required(max(room, lengths.max(initial=0), 1), is_path=is_path)
+    def let_through(
+        self, courses: Ints, lengths: Ints, room: int, *, is_path: bool
+    ) -> tuple[Flags, Ints]:
+        """Whether lists or paths that may have `room` entries are long enough, and what the rules
+        make of their courses."""
+        entries = self.required(max(room, courses.shape[1]), is_path=is_path)
         # A path gets shorter as it is followed, but never lacks something required that would fit.
-        accepted: Flags = np.minimum((entries[..., TRAINING] != 0).sum(1), room) <= lengths
-        self.extend(entries, Candidates.of_runs(lengths, make_entries(courses)), is_path)
-        owners, places = expand(0 * lengths, lengths)
-        found = entries[owners, places]
-        ids = self.choose_versions(owners, found)
-        terms = found[:, [MANDATORY, DUE, BASIS]].tolist()
-        for owner, one, own_id, (mandatory, due_at, basis) in zip(
-            owners.tolist(), given, ids, terms, strict=True
-        ):
-            if (one.id, one.mandatory, to_micros(one.due_at) if one.due_at else 0) != (
-                own_id,
-                mandatory,
-                due_at,
-            ) or (not is_path and one.basis and PASSING.get(one.basis.kind, basis) != basis):
-                accepted[owner] = False
-        return accepted
+        is_enough = np.minimum(np.count_nonzero(entries[..., TRAINING], axis=1), room) <= lengths
+        self.extend(entries, Candidates.of_lines(make_entries(courses)), is_path)
+        return is_enough, entries
 
     def route(self, line: int, training: int) -> list[int]:
         """The missing prerequisites in a workable order, then the training. Empty if barred."""
@@ -199,10 +177,11 @@ class Eligibility:
         steps: list[int] = self.rules.arrays.work[kernels.ROUTE, :length].tolist()
         return steps
 
-    def timers(self) -> Iterable[tuple[int, bytes]]:
+    def timers(self, keys: Sequence[bytes]) -> list[tuple[int, bytes]]:
         """When time alone will next change what the rules ask, and the key of that learner."""
-        times = zip(self.obligations.next_change.tolist(), self.learners, strict=True)
-        return [(time, learner_key(learner.id)) for time, learner in times if time != NEVER]
+        times = self.obligations.next_change
+        lines = np.flatnonzero(times != NEVER)
+        return list(zip(times[lines].tolist(), map(keys.__getitem__, lines.tolist()), strict=True))
 
     def _arrays(self) -> kernels.EligibilityArrays:
         histories = self.histories
@@ -234,12 +213,6 @@ class LearnerEligibility:
         self._eligibility = eligibility
         self.line = line
         self.learner = eligibility.learners[line]
-
-    def done(self) -> set[int]:
-        """The completed courses that need not be taken again yet."""
-        own = self._eligibility.obligations
-        undone = (one.own(self.line)[:, TRAINING].tolist() for one in (own.lapsed, own.duties))
-        return set(self.learner.trainings()).difference(*undone)
 
     def kernel_arrays(self) -> kernels.RuleArguments:
         return self._eligibility.kernel_arrays()

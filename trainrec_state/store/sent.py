@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Literal
+from typing import ClassVar, Literal
 
 import msgspec
+from more_itertools import consume
 
 from trainrec_state.facts.fact import exact_key, to_micros
 from trainrec_state.facts.spelling import canonical_learner
@@ -45,10 +46,12 @@ class Assignment(msgspec.Struct, frozen=True, gc=False):
 
 
 class Listed(msgspec.Struct, gc=False):
+    kind: ClassVar[str] = "training"
     id: str = msgspec.field(name="training_id")
     mandatory: bool = False
     due_at: datetime | None = None
     basis: Basis | None = None
+    reason: str = ""
 
 
 class EarlierNudge(msgspec.Struct, gc=False):
@@ -76,23 +79,17 @@ class LastMessage(msgspec.Struct, gc=False):
 read_message = msgspec.json.Decoder(LastMessage).decode
 
 
-class _Named(msgspec.Struct, gc=False):
-    id: str = ""
-    training_id: str = ""
+class _Id(msgspec.Struct, gc=False):
+    id: str
 
 
-class _Ids(msgspec.Struct, gc=False):
-    trainings: list[_Named] = []
-    steps: list[_Named] = []
+_read_id = msgspec.json.Decoder(_Id).decode
 
 
-_read_ids = msgspec.json.Decoder(_Ids).decode
-
-
-def sent_ids(database: Database, topic: str, keys: Iterable[bytes]) -> list[list[str]]:
-    """What each last message holds, at a fraction of the cost of reading all of it."""
-    found = (_read_ids(value or b"{}") for value in sent_values(database, topic, keys))
-    return [[one.training_id or one.id for one in own.trainings or own.steps] for own in found]
+def sent_message_ids(database: Database, topic: str, keys: Iterable[bytes]) -> list[bytes]:
+    """Of messages that are known to be there, as they stand between their quotes."""
+    values = sent_values(database, topic, keys)
+    return [msgspec.json.encode(_read_id(value or b"").id)[1:-1] for value in values]
 
 
 def emptied(message: bytes) -> bytes:
@@ -125,6 +122,11 @@ def record_sent(batch: Batch, topic: str, learner_id: str, message: bytes | None
         batch.put(_PREFIXES[topic] + key, message)
         if learner_id != canonical_learner(learner_id):
             batch.put(MISSPELLED + key, learner_id.encode())
+
+
+def record_own(batch: Batch, topic: str, keys: Iterable[bytes], values: Iterable[bytes]) -> None:
+    """For messages that were made here, under the spelling of today."""
+    consume(map(batch.put, map(_PREFIXES[topic].__add__, keys), values))
 
 
 def misspelled(database: Database) -> list[str]:

@@ -20,9 +20,8 @@ from trainrec_state.facts.fact import DAY, Fact, to_datetime
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.vocabulary import Names
 from trainrec_state.messages import LISTS, PATHS
-from trainrec_state.outbox.outgoing import Message
 from trainrec_state.settings import Settings
-from trainrec_state.store.sent import LastMessage, read_message
+from trainrec_state.store.sent import read_message
 
 REFRESH_DAYS = 30
 TRENDING = "trending", "list"
@@ -87,19 +86,13 @@ def _live_through(
 
 def _ask(
     engine: Engine, learner_ids: list[str], now: int, others: Sequence[str]
-) -> Iterator[tuple[_Source, Sequence[Message | LastMessage | None]]]:
+) -> Iterator[tuple[_Source, Sequence[bytes | None]]]:
     served, learners = engine.settings.method, [_met(engine, one, now) for one in learner_ids]
-
-    def sent(topic: str) -> list[LastMessage | None]:
-        return [
-            read_message(one) if one else None for one in engine.outbox.sent(topic, learner_ids)
-        ]
-
     yield (served, "list"), engine.recommender.lists(learners, now, None, None)
-    yield (served, "sent"), sent(LISTS)
+    yield (served, "sent"), list(engine.outbox.sent(LISTS, learner_ids))
     if engine.settings.path_length:
         yield (served, "path"), engine.recommender.paths(learners, now)
-        yield (served, "sent_path"), sent(PATHS)
+        yield (served, "sent_path"), list(engine.outbox.sent(PATHS, learner_ids))
     for method in others:
         yield (method, "list"), engine.recommender.lists(learners, now, None, method)
 
@@ -112,11 +105,12 @@ def _met(engine: Engine, learner_id: str, now: int) -> Learner:
         return Learner(learner_id)
 
 
-def _courses(log: Log, message: Message | LastMessage | None) -> list[str]:
-    if message is None:
+def _courses(log: Log, value: bytes | None) -> list[str]:
+    if value is None:
         return []
-    ids = [one.id for one in message.trainings or ()]
-    ids += [one.id for one in message.steps or () if one.kind == "training"]
+    message = read_message(value)
+    ids = [one.id for one in message.trainings]
+    ids += [one.id for one in message.steps if one.kind == "training"]
     return list(map(log.catalog.course_of, ids))
 
 

@@ -1,5 +1,6 @@
 """Questions about one learner."""
 
+import msgspec
 from aiohttp import web
 from pydantic import Field
 
@@ -10,9 +11,9 @@ from streams.web.replies import Reply, reply
 from streams.web.views import Views
 from trainrec_state.events import Id
 from trainrec_state.messages import LearningPath
-from trainrec_state.outbox.outgoing import Message
 from trainrec_state.reports.skills import SkillHistory
 from trainrec_state.settings import MAX_LIST_LENGTH
+from trainrec_state.store.sent import LastMessage, read_message
 
 
 class ListQuery(Input):
@@ -52,14 +53,14 @@ async def get_next_trainings(views: Views, request: web.Request) -> web.Response
     A list that equals the last message has that message's id, sequence and cause.
     """
     query = read_query(request, ShownListQuery)
-    (found,) = views.engine.lists([views.learner_id(request)], views.now(), query.k)
+    (value,) = views.engine.lists([views.learner_id(request)], views.now(), query.k)
+    found = read_message(value)
     if query.shown:
-        await _record(
-            views, request, found, [(one.id, one.basis.kind) for one in found.trainings or ()]
-        )
+        kinds = [(one.id, one.basis.kind) for one in found.trainings if one.basis]
+        await _record(views, request, found, kinds)
     elif request.headers.get("Sec-Fetch-Site") != "same-origin":  # The console is no learner.
         views.engine.judge.note_read(found, views.now())
-    return reply(found)
+    return reply(msgspec.Raw(value))
 
 
 async def get_path(views: Views, request: web.Request) -> web.Response:
@@ -98,7 +99,7 @@ async def get_skill_history(views: Views, request: web.Request) -> web.Response:
 async def _record(
     views: Views,
     request: web.Request,
-    message: Message | LearningPath,
+    message: LastMessage | LearningPath,
     entries: list[tuple[str, str]],
 ) -> None:
     """Each entry is a training and its kind of reason."""

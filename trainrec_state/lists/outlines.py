@@ -1,0 +1,170 @@
+"""Many learners' messages as numbers, from planning until they are encoded.
+
+`entries[learner, place]` holds the fields below, or zeros. A text is its number in the process's
+`texts`, so nothing here may reach the disk.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple, Self
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from trainrec_state.facts.triggers import Trigger
+from trainrec_state.facts.vocabulary import Names
+from trainrec_state.lists.reasons import PHRASES
+from trainrec_state.messages import Cause
+from trainrec_state.numeric.arrays import Flags, Ints
+from trainrec_state.numeric.memos import Memo
+
+# ITEM is twice the text of an id, plus 1 for a question. TERMS is twice the time that it is due,
+# plus 1 if it is mandatory. Those two are what a learner would act on. REASON has a phrase's
+# number, a figure and the text that it is about. The score is not remembered.
+ITEM, TERMS, REASON, POINTS, WORDS = range(5)
+_PHRASE_BITS, _ABOUT_SHIFT = 6, 34
+PHRASE = {kind: number for number, kind in enumerate(PHRASES, 1)}
+# A reason that an earlier release put into words, which are the text that it is about.
+VERBATIM = len(PHRASE) + 1
+CAUSES = list(Cause)
+CAUSE = {cause: number for number, cause in enumerate(CAUSES)}
+_CAUSE_OF_BITS = Memo(lambda bits: CAUSE[Trigger("", 0, bits).cause], np.int64)
+
+# A sequence of 0 is no message. The goal, the groups and the arm are texts of JSON.
+HEAD = np.dtype(
+    [
+        *((name, np.int64) for name in ("sequence", "at")),
+        *((name, np.int32) for name in ("goal", "groups", "arm")),
+        ("cause", np.uint8),
+        ("followed", np.bool_),
+    ]
+)
+
+
+class Outlines(NamedTuple):
+    heads: NDArray[Any]
+    entries: Ints
+
+    @classmethod
+    def of(cls, entries: Ints, **heads: Ints | Flags) -> Self:
+        outlines = cls(np.zeros(len(entries), HEAD), entries)
+        for name, values in heads.items():
+            outlines.heads[name] = values
+        return outlines
+
+    @classmethod
+    def unpack(cls, packed: Sequence[bytes]) -> Self:
+        longest = max(map(len, packed), default=0) - HEAD.itemsize
+        shape = _packed(max(1, -(-longest // (8 * POINTS))))
+        records = np.array(packed, f"S{shape.itemsize}").view(shape)
+        entries = no_words(*records["entries"].shape[:2])
+        entries[..., :POINTS] = records["entries"]
+        return cls(records["head"].copy(), entries)
+
+    def pack(self) -> list[bytes]:
+        """NumPy drops the zeros at the end of each, and `unpack` puts them back."""
+        records = np.empty(len(self.heads), _packed(self.entries.shape[1]))
+        records["head"], records["entries"] = self.heads, self.entries[..., :POINTS]
+        packed: list[bytes] = records.view(f"S{records.itemsize}").tolist()
+        return packed
+
+    @property
+    def exists(self) -> Flags:
+        exists: Flags = self.heads["sequence"] != 0
+        return exists
+
+    @property
+    def has_entries(self) -> Flags:
+        return np.asarray(self.entries[..., ITEM].any(axis=1))
+
+    def select(self, lines: Ints | Flags) -> Self:
+        return type(self)(self.heads[lines], self.entries[lines])
+
+    def blanked(self, is_blank: Flags) -> Self:
+        """As if some had no message."""
+        if not is_blank.any():
+            return self
+        blanked = type(self)(self.heads.copy(), self.entries.copy())
+        blanked.heads[is_blank], blanked.entries[is_blank] = 0, 0
+        return blanked
+
+    def says_the_same_as(self, last: Self) -> Flags:
+        """Titles, links, scores and reasons do not count."""
+        own, other = same_width(self.entries, last.entries)
+        is_same: Flags = last.exists & (own[..., :REASON] == other[..., :REASON]).all(axis=(1, 2))
+        for name in ("goal", "arm"):
+            is_same &= self.heads[name] == last.heads[name]
+        return is_same
+
+
+def causes_of(bits: Ints) -> Ints:
+    """The number of the cause that each trigger names."""
+    causes: Ints = _CAUSE_OF_BITS.of(bits)
+    return causes
+
+
+def as_text(texts: Names, value: object) -> int:
+    """For a field of the head."""
+    return 0 if value is None else texts.add(msgspec.json.encode(value).decode())
+
+
+def no_words(learners: int, places: int) -> Ints:
+    return np.zeros((learners, places, WORDS), np.int64)
+
+
+def same_width(*entries: Ints) -> list[Ints]:
+    width = max(own.shape[1] for own in entries)
+    return [
+        own
+        if own.shape[1] == width
+        else np.concatenate((own, no_words(len(own), width - own.shape[1])), axis=1)
+        for own in entries
+    ]
+
+
+def only(entries: Ints, is_kept: Flags) -> Ints:
+    """The same lines with the other entries taken out, and the gaps closed."""
+    lines, places = np.nonzero(is_kept)
+    kept = np.zeros_like(entries)
+    kept[lines, np.cumsum(is_kept, axis=1)[lines, places] - 1] = entries[lines, places]
+    return kept
+
+
+def is_training(entries: Ints) -> Flags:
+    found: Flags = (entries[..., ITEM] != 0) & (entries[..., ITEM] & 1 == 0)
+    return found
+
+
+def is_chosen(entries: Ints) -> Flags:
+    """Whether each is a training that is not mandatory."""
+    found: Flags = is_training(entries) & (entries[..., TERMS] & 1 == 0)
+    return found
+
+
+def make_reason(phrase: Any, figure: Any = 0, about: Any = 0) -> Any:
+    """Of numbers or of arrays, as are its three parts below."""
+    return phrase | figure << _PHRASE_BITS | about << _ABOUT_SHIFT
+
+
+def phrase_of(reason: Any) -> Any:
+    return reason & (1 << _PHRASE_BITS) - 1
+
+
+def figure_of(reason: Any) -> Any:
+    return (reason & (1 << _ABOUT_SHIFT) - 1) >> _PHRASE_BITS
+
+
+def about_of(reason: Any) -> Any:
+    return reason >> _ABOUT_SHIFT
+
+
+def has_phrase(entries: Ints, *kinds: str) -> Flags:
+    phrases = phrase_of(entries[..., REASON])
+    found: Flags = np.logical_or.reduce([phrases == PHRASE[kind] for kind in kinds])
+    return found
+
+
+@cache
+def _packed(places: int) -> np.dtype[Any]:
+    return np.dtype([("head", HEAD), ("entries", np.int64, (places, POINTS))])
