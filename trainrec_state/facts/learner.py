@@ -187,7 +187,9 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
                 dismissed.append(vocabulary.add_course(fact.object_id))
             elif kind is Kind.GOAL:
                 self.goal = fact if fact.object_id or fact.skills else None
-        self.steps, self.started = b"".join(steps), started
+        self.steps = b"".join(steps)
+        if started or self.started:
+            self.started = started
         if len(attempts) > 1:
             self.attempts = latest_attempts(attempts)
         if renewed:

@@ -246,7 +246,7 @@ def after(prefix: bytes) -> bytes:
 def _options(*, compress: bool) -> rocksdict.Options:
     table = rocksdict.BlockBasedOptions()
     table.set_bloom_filter(10, False)
-    table.set_block_cache(rocksdict.Cache((48 if compress else 1) * _MEBIBYTE))
+    table.set_block_cache(rocksdict.Cache((16 if compress else 1) * _MEBIBYTE))
     options = rocksdict.Options(raw_mode=True)
     options.create_if_missing(True)
     options.create_missing_column_families(True)

@@ -1,10 +1,11 @@
 """Folding facts into the state, so that their order and their repeats make no difference."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from msgspec import Struct
 from msgspec.msgpack import decode, encode
 from msgspec.structs import replace
 
@@ -27,13 +28,13 @@ from trainrec_state.facts.fact import (
 )
 from trainrec_state.facts.histories import Histories, history_of
 from trainrec_state.facts.learner import Learner
-from trainrec_state.facts.named_skills import namings
+from trainrec_state.facts.named_skills import Naming, namings
 from trainrec_state.facts.showings import resting
 from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.facts.triggers import BITS, IMPORTED, WAS_NUDGED, Trigger, trigger_of
 from trainrec_state.messages import NUDGES, Cause
-from trainrec_state.store.chunks import Chunk, subject_of
+from trainrec_state.store.chunks import Chunk, Verdicts, subject_of
 from trainrec_state.store.database import RETRACTED, Batch
 from trainrec_state.store.letters import SETTLES
 from trainrec_state.store.metadata import CHANGES, CLOCK, KEYPHRASES
@@ -42,9 +43,10 @@ from trainrec_state.store.sent import forget_sent
 from trainrec_state.store.shown_reasons import forget_reasons, note_reasons
 from trainrec_state.store.sifting import address_holders, journal_key, mark_erased, sift
 from trainrec_state.store.state import State
-from trainrec_state.store.verdicts import Tally
+from trainrec_state.store.verdicts import standing, tally
 
 _ANSWERED, _PROFILE, _SHOWN = Kind.ANSWERED, Kind.PROFILE, Kind.SHOWN
+_NO_VERDICTS: Verdicts = {}
 # Among the facts of one instant: a kind that can follow another as if it were later.
 _FOLLOWS = frozenset(
     (first, second)
@@ -80,6 +82,17 @@ class Folded:
     missed_erasures: int = 0
 
 
+class _Update(Struct, gc=False):
+    """`learner` holds all that comes before the chunk. The facts in `fresh` are news."""
+
+    key: bytes
+    old: Learner
+    learner: Learner
+    chunk: Chunk
+    in_effect: list[Fact]
+    fresh: dict[Fact, int]
+
+
 class Fold:
     """One batch. Memory changes at once and the disk with `batch`, so commit it or start over."""
 
@@ -87,7 +100,10 @@ class Fold:
         self._state = state
         self._batch = batch
         self._folded = Folded()
-        self._tally = Tally()
+        # Each trigger, with its learner's key and the place of its fact.
+        self._raised: list[tuple[bytes, int, Trigger]] = []
+        self._verdicts: dict[bytes, Verdicts] = {}
+        self._withdrawn_verdicts: list[bool] = []
         # For each learner, the new facts and the place where each first stands.
         self._arrivals: dict[bytes, dict[Fact, int]] = {}
         self._retractions: dict[bytes, list[tuple[int, Fact]]] = {}
@@ -96,9 +112,7 @@ class Fold:
         self._sought: dict[bytes, tuple[int, int]] = {}
         self._regrouped: set[bytes] = set()
         self._newly_retracted: set[str] = set()
-        # Facts that come into effect, and that go out of it, of learners who have answers.
-        self._answers: list[Fact] = []
-        self._withdrawn_answers: list[Fact] = []
+        self._withdrawn_namings: list[Naming] = []
         self._copies_seen: dict[str, list[int] | None] = {}
 
     def apply(
@@ -109,10 +123,15 @@ class Fold:
         self._origin = origin or Origin([(LOCAL, 0)] * len(facts), {})
         state.learners.trim()
         horizon = NEVER if now is None else now + MAX_SECONDS_AHEAD * SECOND
-        records, answered_skills = [], set[str]()
+        records, answered_skills, verdicts = [], set[str](), self._origin.verdicts
         for place, fact in enumerate(facts):
             if fact.learner_id:
-                arrivals.setdefault(learner_key(fact.learner_id), {}).setdefault(fact, place)
+                if (key := learner_key(fact.learner_id)) in arrivals:
+                    arrivals[key].setdefault(fact, place)
+                else:
+                    arrivals[key] = {fact: place}
+                if place in verdicts:
+                    self._verdicts.setdefault(key, {}).setdefault(subject_of(fact), verdicts[place])
                 if fact.skills and fact.kind is _ANSWERED:
                     answered_skills.update(fact.skills)
             elif fact.kind.declared.subject == "catalog":
@@ -128,14 +147,8 @@ class Fold:
             self._follow_catalog(state.catalog.upsert(records))
         state.know_skills(sorted(answered_skills))
         self._erase_by_address()
-        for place, is_hit in self._origin.verdicts.items():
-            own = self._tally.arrivals.setdefault(learner_key(facts[place].learner_id), {})
-            own.setdefault(subject_of(facts[place]), is_hit)
         self._update_learners()
-        self._tally.save(state.database, self._batch)
-        changes = Counter(namings(self._answers))
-        changes.subtract(namings(self._withdrawn_answers))
-        state.namings.add(self._batch, changes)
+        self._file_triggers()
         if self._folded.erasures:
             learner_key.cache_clear()
         self._folded.missed_erasures = len(self._sought)
@@ -152,14 +165,19 @@ class Fold:
         self._follow_catalog(self._state.catalog.retag(tagger))
 
     def _trigger(self, key: bytes, place: int, trigger: Trigger) -> None:
-        origin = self._origin
-        partition, trigger.position = where = origin.places[place]
-        count = origin.partition_count
-        if where in origin.imported:
-            trigger.causes |= IMPORTED
-        if count and partition != partition_of(key, count):
-            trigger.learner_id = ""  # An earlier release filed them by another spelling.
-        self._folded.triggers.setdefault(partition, []).append(trigger)
+        self._raised.append((key, place, trigger))
+
+    def _file_triggers(self) -> None:
+        places, imported = self._origin.places, self._origin.imported
+        count, filed = self._origin.partition_count, defaultdict(list)
+        for key, place, trigger in self._raised:
+            partition, trigger.position = where = places[place]
+            if where in imported:
+                trigger.causes |= IMPORTED
+            if count and partition != partition_of(key, count):
+                trigger.learner_id = ""  # An earlier release filed them by another spelling.
+            filed[partition].append(trigger)
+        self._folded.triggers = dict(filed)
 
     def _retract(self, place: int, fact: Fact) -> None:
         """Each partition carries a copy. A learner's trigger is the first one in their own."""
@@ -248,21 +266,36 @@ class Fold:
         self._count(counts.whole(affected, definitions))
 
     def _update_learners(self) -> None:
+        """Each step runs for all learners in turn, which costs less than all steps for each."""
+        state, batch = self._state, self._batch
         # RocksDB reads and writes keys faster in their order.
         keys = sorted({*self._arrivals, *self._retractions, *self._erasures, *self._regrouped})
-        before, after = [], []
-        for key, stored in zip(keys, self._state.learners.get_recent(keys), strict=True):
-            old = stored or Learner("")
-            new = self._update(key, old)
-            if history_of(new) != history_of(old):
-                before.append(old)
-                after.append(new)
-        self._state.columns.update()
-        if before:
-            counts = self._state.counts
-            self._count(counts.difference(Histories.of(before), Histories.of(after)))
+        olds = [stored or Learner("") for stored in state.learners.get_recent(keys)]
+        updates = list(filter(None, map(self._plan, keys, olds)))
+        kept = [one for one in updates if one.chunk.facts]
+        for one in kept:
+            one.learner.advance(one.in_effect, state.vocabulary)
+        chunks = [one.chunk for one in kept]
+        state.learners.append(
+            batch, [one.key for one in kept], [one.learner for one in kept], chunks
+        )
+        self._announce(updates)
 
-    def _update(self, key: bytes, old: Learner) -> Learner:
+        verdicts = [is_hit for chunk in chunks for is_hit in chunk.verdicts.values()]
+        tally(state.database, batch, verdicts, self._withdrawn_verdicts)
+        named = Counter(
+            namings(fact for one in kept if one.learner.answers for fact in one.in_effect)
+        )
+        named.subtract(self._withdrawn_namings)
+        state.namings.add(batch, named)
+        state.columns.update()
+        if changed := [one for one in updates if history_of(one.old) != history_of(one.learner)]:
+            before = Histories.of([one.old for one in changed])
+            after = Histories.of([one.learner for one in changed])
+            self._count(state.counts.difference(before, after))
+
+    def _plan(self, key: bytes, old: Learner) -> _Update | None:
+        """Facts that follow all of the learner's extend them. Any others rewrite them."""
         state, arrivals = self._state, self._arrivals.get(key, {})
         facts = sorted(arrivals)
         if (in_effect := effective(facts, state.retracted_ids)) is not facts:
@@ -270,7 +303,7 @@ class Fold:
         if key in state.erased_until or key in self._retractions or key in self._regrouped:
             return self._rewrite(key, old, arrivals)
         if not facts:
-            return old
+            return None
         if latest := old.latest:
             first = facts[0]
             if first.at <= latest.at and (
@@ -283,7 +316,9 @@ class Fold:
                 ):
                     return self._rewrite(key, old, arrivals)
         learner = replace(old) if latest else Learner(canonical_learner(facts[0].learner_id))
-        return self._append(key, old, learner, facts, in_effect, arrivals)
+        verdicts = self._verdicts.get(key, _NO_VERDICTS)
+        chunk = Chunk(facts, verdicts if in_effect is facts else standing(verdicts, in_effect))
+        return _Update(key, old, learner, chunk, in_effect, arrivals)
 
     def _note_spellings(self, key: bytes, arrivals: dict[Fact, int]) -> None:
         """An earlier release erased each spelling apart."""
@@ -293,7 +328,7 @@ class Fold:
                 if until := self._state.erased_until.get(exact_key(name)):
                     self._erase(place, Fact(until, Kind.ERASED, key.hex(), undated=True))
 
-    def _rewrite(self, key: bytes, old: Learner, arrivals: dict[Fact, int]) -> Learner:
+    def _rewrite(self, key: bytes, old: Learner, arrivals: dict[Fact, int]) -> _Update | None:
         state = self._state
         chunk = state.learners.stored(key, old)
         stored, held = chunk.facts, set(chunk.facts)
@@ -310,21 +345,24 @@ class Fold:
             if fact in held and position < self._origin.unanswered_until.get(partition, 0):
                 self._trigger(key, place, trigger_of(respelled(fact), key))
         # A state from a replay has the facts, and no verdicts.
-        is_judged = chunk.verdicts.keys() >= self._tally.arrivals.get(key, {}).keys()
+        verdicts = self._verdicts.get(key, {}) | chunk.verdicts
+        is_judged = len(verdicts) == len(chunk.verdicts)
         if kept == held and is_judged and not (key in self._retractions or key in self._regrouped):
-            return old
+            return None
         for place, retraction in self._retractions.get(key, ()):
             self._trigger(key, place, Trigger(old.id, retraction.at, BITS[Cause.RETRACTION]))
         state.learners.remove(self._batch, key, old, stored)
-        self._tally.reopen(key, chunk.verdicts)
+        self._withdrawn_verdicts += chunk.verdicts.values()
         if old.answers:
             retracted = state.retracted_ids.intersection(fact.event_id for fact in stored)
-            self._withdrawn_answers += effective(stored, retracted - self._newly_retracted)
+            was = effective(stored, retracted - self._newly_retracted)
+            self._withdrawn_namings += namings(was)
         if not (facts := sorted(kept)):
-            state.learners.readdress(self._batch, key, old.email, "")
-            return Learner("")
+            return _Update(key, old, Learner(""), Chunk([], {}), [], {})
         learner = Learner(canonical_learner(facts[0].learner_id), rewrites=old.rewrites + 1)
-        return self._append(key, old, learner, facts, effective(facts, state.retracted_ids), fresh)
+        in_effect = effective(facts, state.retracted_ids)
+        chunk = Chunk(facts, standing(verdicts, in_effect))
+        return _Update(key, old, learner, chunk, in_effect, fresh)
 
     def _sift(
         self, key: bytes, old: Learner, held: set[Fact], arrivals: dict[Fact, int]
@@ -363,47 +401,35 @@ class Fold:
             self._sought.pop(key, None)
         return kept
 
-    def _append(
-        self,
-        key: bytes,
-        old: Learner,
-        learner: Learner,
-        facts: list[Fact],
-        in_effect: list[Fact],
-        fresh: dict[Fact, int],
-    ) -> Learner:
-        """`learner` holds all that comes before the facts. Those in `fresh` are news."""
-        state, batch = self._state, self._batch
-        learner.advance(in_effect, state.vocabulary)
-        if learner.answers:
-            self._answers += in_effect
-        state.learners.append(batch, key, learner, Chunk(facts, self._tally.settle(key, in_effect)))
-        is_edited = (
-            old.packed_stated != learner.packed_stated
-            or old.packed_mentioned != learner.packed_mentioned
-        )
-        if is_edited:
-            state.learners.readdress(batch, key, old.email, learner.email)
-        undone: Container[Fact] = ()
-        if in_effect is not facts and in_effect != facts:
-            first_sent = set(without_resends(facts))
-            undone = first_sent.difference(in_effect)
-            fresh = {
-                respelled(one): at for one, at in fresh.items() if respelled(one) in first_sent
-            }
-        for fact in sorted(fresh) if len(fresh) > 1 else fresh:
-            if (fact.undated or fact.kind is _PROFILE) and _outline(old) == _outline(learner):
-                # Tonight's row says what last night's did, or only renames them.
-                self._folded.applied += is_edited
-                continue
-            self._folded.applied += 1
-            if fact.kind is _SHOWN:
-                note_reasons(state.database, batch, key, fact)
-                if not _has_tired(old, learner, fact.at):
+    def _announce(self, updates: list[_Update]) -> None:
+        """Count the news, and raise a trigger for each fact that may change a list."""
+        state, batch, raised, applied = self._state, self._batch, self._raised, 0
+        for one in updates:
+            key, old, learner, fresh = one.key, one.old, one.learner, one.fresh
+            is_edited = (
+                old.packed_stated != learner.packed_stated
+                or old.packed_mentioned != learner.packed_mentioned
+            )
+            if is_edited:
+                state.learners.readdress(batch, key, old.email, learner.email)
+            undone: Container[Fact] = ()
+            if one.in_effect is not one.chunk.facts and one.in_effect != one.chunk.facts:
+                first_sent = set(without_resends(one.chunk.facts))
+                undone = first_sent.difference(one.in_effect)
+                spelled = zip(map(respelled, fresh), fresh.values(), strict=True)
+                fresh = {fact: place for fact, place in spelled if fact in first_sent}
+            for fact, place in sorted(fresh.items()) if len(fresh) > 1 else fresh.items():
+                if (fact.undated or fact.kind is _PROFILE) and _outline(old) == _outline(learner):
+                    applied += is_edited  # Tonight's row says what last night's did, or renames.
                     continue
-            if fact not in undone or (fact.kind in UNDOING and old.first_at):
-                self._trigger(key, fresh[fact], trigger_of(fact, key))
-        return learner
+                applied += 1
+                if fact.kind is _SHOWN:
+                    note_reasons(state.database, batch, key, fact)
+                    if not _has_tired(old, learner, fact.at):
+                        continue
+                if fact not in undone or (fact.kind in UNDOING and old.first_at):
+                    raised.append((key, place, trigger_of(fact, key)))
+        self._folded.applied += applied
 
     def _count(self, changes: Changes) -> None:
         for definition, cells in changes:

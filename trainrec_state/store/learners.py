@@ -38,8 +38,6 @@ class LearnerStore:
         self._packed = PackedRecords(database, LEARNERS, _MAX_PACKED_BYTES)
         self._recent: dict[bytes, Learner] = {}
         self._watchers: list[set[bytes]] = []
-        # What `encode` returns keeps room to spare, which would add a quarter to what is held.
-        self._buffer = bytearray()
         self.load, self.trim = self._packed.load, self._packed.trim
 
     def watch(self) -> set[bytes]:
@@ -110,35 +108,39 @@ class LearnerStore:
         if email and old_email != email:
             batch.put(_address_prefix(email) + key, b"")
 
-    def append(self, batch: Batch, key: bytes, learner: Learner, chunk: Chunk) -> None:
-        """Write a learner who has just taken in these facts."""
-        for fact in chunk.facts:
-            # An id that the learner has retracted counts too, since its event may be yet to come.
-            if event_id := fact.object_id if fact.kind is _RETRACTED_OWN else fact.event_id:
-                prefix = _event_prefix(event_id)
-                batch.put(prefix + key, b"")
-                if len(learner.event_marks) < _MAX_MARK_BYTES:
-                    learner.event_marks += prefix[_MARK]
-        encoded = _encode(chunk)
-        tail = (*learner.tail, encoded)
-        if sum(map(len, tail)) > _MAX_TAIL_BYTES:
-            # The newest chunk is the one that is read next.
-            leaving = len(tail) - (len(encoded) <= _MAX_TAIL_BYTES)
-            batch.put(page_key(key, learner.pages), _encode(tail[:leaving]))
-            tail = tail[leaving:]
-            learner.pages += 1
-        learner.tail, learner.latest = tail, fact
-        learner.chunks += 1
-        _encode_into(learner, self._buffer)
-        batch.put(LEARNERS + key, packed := bytes(self._buffer))
-        self._packed.put(key, packed)
-        self._recent[key] = learner
+    def append(
+        self, batch: Batch, keys: list[bytes], learners: list[Learner], chunks: list[Chunk]
+    ) -> None:
+        """Write learners who have each just taken in a chunk."""
+        put, values, buffer = batch.put, [], bytearray()
+        for key, learner, chunk in zip(keys, learners, chunks, strict=True):
+            for fact in chunk.facts:
+                # An id that the learner has retracted counts too: its event may be yet to come.
+                if event_id := fact.object_id if fact.kind is _RETRACTED_OWN else fact.event_id:
+                    prefix = _event_prefix(event_id)
+                    put(prefix + key, b"")
+                    if len(learner.event_marks) < _MAX_MARK_BYTES:
+                        learner.event_marks += prefix[_MARK]
+            encoded = _encode(chunk)
+            tail = learner.tail + (encoded,)  # noqa: RUF005  (Unpacking makes a list on the way.)
+            if len(b"".join(tail)) > _MAX_TAIL_BYTES:
+                # The newest chunk is the one that is read next.
+                leaving = len(tail) - (len(encoded) <= _MAX_TAIL_BYTES)
+                put(page_key(key, learner.pages), _encode(tail[:leaving]))
+                tail = tail[leaving:]
+                learner.pages += 1
+            learner.tail, learner.latest = tail, fact
+            learner.chunks += 1
+            # What `encode` returns keeps room to spare, which would add a quarter to what is held.
+            _encode_into(learner, buffer)
+            values.append(bytes(buffer))
+        self._packed.write(batch, keys, values)
+        self._recent.update(zip(keys, learners, strict=True))
         for written in self._watchers:
-            written.add(key)
+            written.update(keys)
 
     def remove(self, batch: Batch, key: bytes, learner: Learner, facts: list[Fact]) -> None:
-        batch.delete(LEARNERS + key)
-        self._packed.remove(key)
+        self._packed.delete(batch, key)
         self._recent.pop(key, None)
         for written in self._watchers:
             written.add(key)

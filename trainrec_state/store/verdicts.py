@@ -26,38 +26,18 @@ def forget_verdicts(database: Database, learners: LearnerStore) -> None:
                 learners.remove(batch, key, learner, stored.facts)
                 bare = replace(learner, tail=(), pages=0, chunks=0, event_marks=b"")
                 bare.rewrites += 1
-                learners.append(batch, key, bare, Chunk(stored.facts, {}))
+                learners.append(batch, [key], [bare], [Chunk(stored.facts, {})])
         batch.set(HIT_RATE.to(HitRate()))
 
 
-class Tally:
-    """One batch's changes. A verdict counts for as long as its completion is in effect."""
+def standing(verdicts: Verdicts, in_effect: Iterable[Fact]) -> Verdicts:
+    """A verdict counts for as long as its completion is in effect."""
+    subjects = {subject_of(one) for one in in_effect if one.kind is _COMPLETED} if verdicts else ()
+    return {subject: is_hit for subject, is_hit in verdicts.items() if subject in subjects}
 
-    def __init__(self) -> None:
-        # The verdicts that came with the batch, by learner.
-        self.arrivals: dict[bytes, Verdicts] = {}
-        self._hits = self._completions = 0
 
-    def reopen(self, key: bytes, stored: Verdicts) -> None:
-        """Take back a learner's verdicts, to `settle` them again. They outrank later ones."""
-        if stored:
-            self.arrivals[key] = self.arrivals.get(key, {}) | stored
-            self._hits -= sum(stored.values())
-            self._completions -= len(stored)
-
-    def settle(self, key: bytes, in_effect: Iterable[Fact]) -> Verdicts:
-        """Count and return those of a learner's verdicts that are about these facts."""
-        standing: Verdicts = {}
-        if given := self.arrivals.pop(key, None):
-            for fact in in_effect:
-                if fact.kind is _COMPLETED and (subject := subject_of(fact)) in given:
-                    is_hit = standing[subject] = given.pop(subject)
-                    self._hits += is_hit
-                    self._completions += 1
-        return standing
-
-    def save(self, database: Database, batch: Batch) -> None:
-        if self._hits or self._completions:
-            old = database.get(HIT_RATE)
-            totals = HitRate(old.hits + self._hits, old.completions + self._completions)
-            batch.set(HIT_RATE.to(totals))
+def tally(database: Database, batch: Batch, added: list[bool], removed: list[bool]) -> None:
+    if added or removed:
+        old = database.get(HIT_RATE)
+        hits = old.hits + sum(added) - sum(removed)
+        batch.set(HIT_RATE.to(HitRate(hits, old.completions + len(added) - len(removed))))
