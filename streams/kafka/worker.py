@@ -45,7 +45,9 @@ class Worker:
             if self.config.port is not None:
                 from streams.web import start_web
 
-                resources.push_async_callback((await start_web(self)).cleanup)
+                # Most workers have a port only for health checks and metrics.
+                web = await start_web(self, expects_readers=False)
+                resources.push_async_callback(web.cleanup)
             yield
         if self._failure is not None:
             raise self._failure

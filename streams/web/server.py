@@ -58,14 +58,17 @@ _protocol_log.addFilter(
 )
 
 
-async def start_web(service: Service) -> web.AppRunner:
-    """Listen until the runner's `cleanup`."""
+async def start_web(service: Service, *, expects_readers: bool = True) -> web.AppRunner:
+    """Listen until the runner's `cleanup`.
+
+    Where no readers are expected, the pages cost neither time nor memory until one comes.
+    """
     config = service.config
     guards.check_exposure(config)
     remove_uploads(service.engine.folder)
     port = DEFAULT_PORT if config.port is None else config.port
     runner = web.AppRunner(
-        _application(Views(service)),
+        _application(Views(service), expects_readers),
         access_log=None,
         keepalive_timeout=MAX_SILENT_SECONDS,  # It also ends a wait for headers.
         logger=_protocol_log,
@@ -99,7 +102,7 @@ def address_of(runner: web.AppRunner) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _application(views: Views) -> web.Application:
+def _application(views: Views, expects_readers: bool) -> web.Application:
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
@@ -123,7 +126,7 @@ def _application(views: Views) -> web.Application:
         if media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix):
             path = "/" if file.name == "index.html" else path
             app.router.add_get(path, partial(_send, media_type, file.read_bytes()))
-    app.cleanup_ctx.append(partial(_tending, views))
+    app.cleanup_ctx.append(partial(_tending, views, expects_readers))
     return app
 
 
@@ -164,7 +167,9 @@ def _explain(error: Exception, request: web.Request) -> web.Response:
     return reply(Problem(error="an internal error; the service's log has its place"), 500)
 
 
-async def _tending(views: Views, app: web.Application) -> AsyncIterator[None]:
+async def _tending(
+    views: Views, expects_readers: bool, app: web.Application
+) -> AsyncIterator[None]:
     """Have each page ready for its first reader, and forget the erased even if nobody asks."""
 
     async def forget() -> None:
@@ -172,8 +177,12 @@ async def _tending(views: Views, app: web.Application) -> AsyncIterator[None]:
             await asyncio.sleep(1)
             views.forget_erased()
 
-    jobs = views.keep_up(), views.finish(views.reports.impact(views.today())), forget()
-    tasks = [asyncio.create_task(job) for job in jobs]
+    async def prepare() -> None:
+        if not expects_readers:
+            await views.is_in_use.wait()
+        await asyncio.gather(views.keep_up(), views.finish(views.reports.impact(views.today())))
+
+    tasks = [asyncio.create_task(job) for job in (prepare(), forget())]
     yield
     for task in tasks:
         task.cancel()

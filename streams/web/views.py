@@ -31,6 +31,8 @@ class Views:
         self.reading = service.config.reading()
         # Set once the first page would find all that it needs.
         self.prepared = asyncio.Event()
+        # Set once a request has needed the roster.
+        self.is_in_use = asyncio.Event()
         self._is_hurried = False
         self._is_awaited = asyncio.Event()
         self._kept: defaultdict[object, Kept[Any]] = defaultdict(Kept)
@@ -68,6 +70,8 @@ class Views:
             if wanted:
                 make, changes = partial(self.finish, wanted.work), self.reports.changes()
                 view = await self._kept[wanted.key].get(make, changes, is_hurried=self._is_hurried)
+        if self.reports.roster.is_started:
+            self.is_in_use.set()
         if self.reports.roster.behind:
             self._is_awaited.set()
         return cast(T, result)
