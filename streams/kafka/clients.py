@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
@@ -14,6 +14,7 @@ from aiokafka.errors import KafkaError
 from aiokafka.helpers import create_ssl_context
 
 from streams.config import Config
+from streams.kafka.batches import Columns, Headers, bare, fill_batches
 from streams.kafka.network import REFUSED_LOGIN, Network
 from streams.kafka.tokens import Tokens
 from trainrec_state.errors import TrainrecError, describe
@@ -47,13 +48,15 @@ TRANSACTION_SECONDS = 60
 # For a broker that is silent though the cluster counts it as alive. See network.py for the rest.
 _REQUEST_SECONDS = 20
 _CLOSE_SECONDS = 3
+# Once records have lain unread this long, aiokafka fetches the other partitions alone. If those are
+# quiet, the busy ones then wait for the whole of that long poll.
+_UNREAD_SECONDS = 5
 # Below the broker's default limit of about 1 MB for a batch.
 MAX_BATCH_BYTES = 900_000
 
 # aiokafka logs each retry. A command reports the outcome in one line; a service sets up logging.
 logging.getLogger("aiokafka").addHandler(logging.NullHandler())
 
-Headers = Sequence[tuple[str, bytes]]
 Record = tuple[bytes | None, bytes | None] | tuple[bytes | None, bytes | None, Headers]
 
 
@@ -88,6 +91,16 @@ logging.getLogger("aiokafka.producer.sender").addFilter(_is_worth_logging)
 
 def has_leader(consumer: Any, partition: Any) -> bool:
     return consumer._client.cluster.leader_for_partition(partition) not in (None, -1)
+
+
+async def committed(consumer: Any, partitions: list[Any]) -> Any:
+    """The public call asks about one partition a request, and hides the metadata."""
+    return await consumer._coordinator.fetch_committed_offsets(partitions)
+
+
+def is_member(consumer: Any) -> bool:
+    """Kafka checks the generation of a member's commit. Anyone may commit to an empty group."""
+    return bool(consumer._coordinator.generation >= 0)
 
 
 @contextmanager
@@ -199,7 +212,10 @@ def producer(config: Config, transactional_id: str | None = None) -> Any:
 
 
 @asynccontextmanager
-async def consumer(config: Config, group: str | None = None) -> AsyncIterator[Any]:
+async def consumer(
+    config: Config, group: str | None = None, *, is_workers: bool = False
+) -> AsyncIterator[Any]:
+    """A worker's gives bare records, and must be asked for all that it has fetched."""
     session = int(1000 * config.session_timeout_seconds)
     options = connection(config)
     if group:  # A request to join is answered only when the rebalance ends.
@@ -207,6 +223,7 @@ async def consumer(config: Config, group: str | None = None) -> AsyncIterator[An
     client = AIOKafkaConsumer(
         **options,
         group_id=group,
+        key_deserializer=bare if is_workers else None,
         enable_auto_commit=False,
         auto_offset_reset="earliest",
         isolation_level="read_committed",
@@ -218,6 +235,8 @@ async def consumer(config: Config, group: str | None = None) -> AsyncIterator[An
     )
     try:
         async with _running(client, options, client.stop):
+            if is_workers:
+                client._fetcher._prefetch_backoff = _UNREAD_SECONDS
             yield client
     except* errors.InvalidSessionTimeoutError:
         raise TrainrecError(
@@ -236,23 +255,29 @@ async def send(
     seconds: float = PATIENCE_SECONDS,
 ) -> int | None:
     """Send in whole batches and wait for the broker. Returns the offset after the last record."""
-    batches = [client.create_batch()]
-    append = batches[0].append
-    for record in records:
-        key, value = record[0], record[1]
-        headers = list(record[2]) if len(record) == 3 else []
-        if append(timestamp=timestamp, key=key, value=value, headers=headers) is None:
-            batches.append(client.create_batch())
-            append = batches[-1].append
-            append(timestamp=timestamp, key=key, value=value, headers=headers)
-    if not batches[0].record_count():
+    columns = Columns([], [], [])
+    for key, value, *headers in records:
+        columns.keys.append(key)
+        columns.values.append(value)
+        columns.headers.append(list(*headers))
+    return await send_columns(client, topic, partition, columns, timestamp, seconds)
+
+
+async def send_columns(
+    client: Any,
+    topic: str,
+    partition: int,
+    records: Columns,
+    timestamp: int | None = None,
+    seconds: float = PATIENCE_SECONDS,
+) -> int | None:
+    if not records.keys:
         return None
     deliveries = []
     async with asyncio.timeout(seconds):
         with naming_failures(client):
-            for batch in batches:
-                batch.close()
+            for batch in fill_batches(client, records, timestamp):
                 deliveries.append(await client.send_batch(batch, topic, partition=partition))
             # A commit does not notice a failed send, so every one is awaited here.
             last = (await asyncio.gather(*deliveries))[-1]
-    return int(last.offset + batches[-1].record_count())
+    return int(last.offset + batch.record_count())

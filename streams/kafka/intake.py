@@ -12,7 +12,7 @@ from typing import Any
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
 from streams.kafka import clients
-from streams.kafka.journal import IDENTITY_KEY, write_facts
+from streams.kafka.journal import IDENTITY_KEY, Echoes, write_facts
 from streams.kafka.offsets import Fetched, InputOffsets, unread
 from streams.kafka.topics import DEAD_LETTERS, JOURNAL, Topics
 from streams.readers import Outcome, ReadOptions
@@ -29,11 +29,11 @@ _COMMIT_SECONDS = 1.0
 _HOUR_MS = 3_600_000
 
 
-def read_records(records: Iterable[Any], reading: ReadOptions) -> Iterator[Outcome]:
+def read_records(partition: Any, records: Iterable[Any], reading: ReadOptions) -> Iterator[Outcome]:
     """A statement with no time gets its record's, which is the same whenever it is read."""
 
     def place() -> Source:
-        return Source(topic=record.topic, partition=record.partition, offset=record.offset)
+        return Source(topic=partition.topic, partition=partition.partition, offset=record.offset)
 
     for record in records:
         value, options = record.value or b"", reading
@@ -54,7 +54,9 @@ class Intake:
         reading: ReadOptions,
         engine: Engine,
         activity: Activity,
+        echoes: Echoes,
     ) -> None:
+        self._echoes = echoes
         self._consumer, self._producer, self._topics = consumer, producer, topics
         self._reading, self._engine, self._activity = reading, engine, activity
         self._offsets = InputOffsets(consumer, topics.ids, engine, activity)
@@ -74,7 +76,7 @@ class Intake:
         summary, gaps = Summary(), await self._offsets.find_gaps(fetched)
         waiting = await unread(self._consumer, self._offsets.readable())
         self.lag = None if waiting is None else waiting + sum(map(len, fetched.values()))
-        outcomes = read_records(chain.from_iterable(fetched.values()), self._reading)
+        outcomes = chain.from_iterable(read_records(*one, self._reading) for one in fetched.items())
         facts, letters = summary.sort(as_facts(outcomes))
         self._activity.skipped(summary.skipped)
         return facts, gaps + letters
@@ -147,6 +149,7 @@ class Intake:
                     timestamp,
                     is_import=is_import,
                     verdicts=self._engine.judge.verdicts(facts, moment.history_until),
+                    echoes=self._echoes,
                 )
             )
             self.writes.add(write)

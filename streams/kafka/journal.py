@@ -1,12 +1,13 @@
 """The journal's format: a fact per record, keyed by its hash and partitioned by learner."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
 from streams.kafka import clients
+from streams.kafka.batches import Columns
 from trainrec_state.errors import TrainrecError
 from trainrec_state.facts.fact import Fact, Kind, learner_key, partition_of
 from trainrec_state.facts.journal_format import (
@@ -21,8 +22,9 @@ IDENTITY_KEY = b"identity/"
 # A fact of a first import carries this, so that whichever worker answers it sends `backfill`.
 IMPORT_HEADER = "trainrec-import", b"1"
 # A live completion carries one of these, by whether the learner's list held it.
-_VERDICT_HEADERS = {True: ("trainrec-listed", b"1"), False: ("trainrec-listed", b"0")}
-_VERDICTS = {header: verdict for verdict, header in _VERDICT_HEADERS.items()}
+_VERDICT_HEADERS = {True: [("trainrec-listed", b"1")], False: [("trainrec-listed", b"0")]}
+_VERDICTS = {header: verdict for verdict, (header,) in _VERDICT_HEADERS.items()}
+_MAX_ECHOES = 50_000
 _decode = msgspec.json.Decoder(Record).decode
 
 
@@ -32,66 +34,96 @@ class Identity(msgspec.Struct):
     id: str
 
 
+class Echoes(dict[bytes, Fact]):
+    """Facts that this worker has written and has yet to read back, by their records' values."""
+
+    def expect(self, values: Sequence[bytes], facts: Sequence[Fact]) -> None:
+        if len(self) < _MAX_ECHOES:
+            self.update(zip(values, facts, strict=True))
+
+
 async def write_facts(
     producer: Any,
     topic: str,
     partitions: int,
-    facts: Iterable[Fact],
+    facts: Sequence[Fact],
     timestamp: int | None = None,
     *,
     is_import: bool = False,
     verdicts: Mapping[int, bool] | None = None,
+    echoes: Echoes | None = None,
 ) -> dict[int, int]:
     """Returns the offset that each partition written to has reached."""
-    records: list[list[clients.Record]] = [[] for _ in range(partitions)]
-    plain = [IMPORT_HEADER] * is_import
+    values = list(map(encode_fact, facts))
+    keys = list(map(record_key, values))
+    headers = [[IMPORT_HEADER] * is_import] * len(facts)
+    for place, verdict in (verdicts or {}).items():
+        headers[place] = _VERDICT_HEADERS[verdict]
+    if echoes is not None:
+        echoes.expect(values, facts)
+    sends = {}
+    for number, places in enumerate(_places_by_partition(facts, partitions)):
+        if places:
+            own = Columns(
+                [keys[at] for at in places],
+                [values[at] for at in places],
+                [headers[at] for at in places],
+            )
+            sends[number] = clients.send_columns(producer, topic, number, own, timestamp)
+    ends = await asyncio.gather(*sends.values())
+    return {number: end for number, end in zip(sends, ends, strict=True) if end}
+
+
+def _places_by_partition(facts: Sequence[Fact], partitions: int) -> list[list[int]]:
+    places: list[list[int]] = [[] for _ in range(partitions)]
     for place, fact in enumerate(facts):
-        headers = [_VERDICT_HEADERS[verdicts[place]]] if verdicts and place in verdicts else plain
-        value = encode_fact(fact)
-        record = record_key(value), value, headers
         if fact.learner_id:
-            records[partition_of(learner_key(fact.learner_id), partitions)].append(record)
+            places[partition_of(learner_key(fact.learner_id), partitions)].append(place)
         elif fact.kind == Kind.ERASED:
-            records[partition_of(bytes.fromhex(fact.object_id), partitions)].append(record)
+            places[partition_of(bytes.fromhex(fact.object_id), partitions)].append(place)
         elif fact.kind == Kind.RETRACTED:
             # It names no learner, so every owner gets a copy to answer for.
-            for own in records:
-                own.append(record)
+            for own in places:
+                own.append(place)
         else:
-            records[0].append(record)
-    used = [number for number in range(partitions) if records[number]]
-    ends = await asyncio.gather(
-        *(clients.send(producer, topic, number, records[number], timestamp) for number in used)
-    )
-    return {number: end for number, end in zip(used, ends, strict=True) if end}
+            places[0].append(place)
+    return places
 
 
-def read_verdicts(records: list[Any]) -> dict[int, bool]:
-    """By offset."""
-    return {
-        record.offset: _VERDICTS[header]
-        for record in records
-        for header in record.headers
-        if header in _VERDICTS
-    }
+class Entries(NamedTuple):
+    """The facts among a partition's records, and what their records say of them."""
+
+    facts: list[Fact]
+    offsets: list[int]
+    imported_offsets: list[int]
+    # By their place among the facts.
+    verdicts: dict[int, bool]
 
 
-def read_facts(records: list[Any]) -> tuple[list[Fact], list[int]]:
-    """The facts among a partition's records, and their offsets."""
-    facts, offsets = [], []
+def read_facts(partition: Any, records: list[Any], echoes: Echoes | None = None) -> Entries:
+    entries, echo = Entries([], [], [], {}), (echoes or Echoes()).pop
+    facts, offsets, imported, verdicts = entries
     for record in records:
-        value = record.value
-        if value is None:
+        if (fact := echo(record.value, None) or _decoded(partition, record)) is None:
             continue
-        try:
-            facts.append(from_record(_decode(value)))
-        except (msgspec.DecodeError, ValueError):
-            if (record.key or b"").startswith(IDENTITY_KEY):
-                continue
-            raise TrainrecError(
-                f"{record.topic}[{record.partition}]@{record.offset} is not a fact of journal "
-                f"format {JOURNAL_FORMAT}; upgrade trainrec if a newer one wrote it, and let "
-                "nothing else write to the journal"
-            ) from None
+        for header in record.headers:
+            if header in _VERDICTS:
+                verdicts[len(facts)] = _VERDICTS[header]
+            elif header == IMPORT_HEADER:
+                imported.append(record.offset)
+        facts.append(fact)
         offsets.append(record.offset)
-    return facts, offsets
+    return entries
+
+
+def _decoded(partition: Any, record: Any) -> Fact | None:
+    try:
+        return None if record.value is None else from_record(_decode(record.value))
+    except (msgspec.DecodeError, ValueError):
+        if (record.key or b"").startswith(IDENTITY_KEY):
+            return None
+        raise TrainrecError(
+            f"{partition.topic}[{partition.partition}]@{record.offset} is not a fact of journal "
+            f"format {JOURNAL_FORMAT}; upgrade trainrec if a newer one wrote it, and let "
+            "nothing else write to the journal"
+        ) from None

@@ -46,7 +46,7 @@ class ModelAssembler:
             try:
                 last = msgspec.msgpack.decode(record.value or b"", type=_Piece)
             except msgspec.DecodeError:
-                log.error("%s@%d is no part of a model; passed over", record.topic, record.offset)
+                log.error("%s@%d is no part of a model; passed over", MODELS, record.offset)
                 continue
             self._pieces[last.number - last.first] = last
             pieces = [self._pieces.get(number) for number in range(last.count)]

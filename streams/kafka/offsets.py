@@ -64,8 +64,7 @@ class InputOffsets:
         if not new and not jumped:
             return []
         async with asyncio.timeout(clients.PATIENCE_SECONDS):
-            # The public call asks about one partition a request, and hides the metadata.
-            committed = await self._consumer._coordinator.fetch_committed_offsets(new)
+            committed = await clients.committed(self._consumer, new)
             firsts = await self._consumer.beginning_offsets(new + jumped)
         if assigned is not self._assigned:  # The next fetch is checked against the new one.
             return []

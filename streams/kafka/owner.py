@@ -3,11 +3,13 @@
 import asyncio
 import math
 import time
+from contextlib import suppress
 from typing import Any
 
-from aiokafka.errors import InvalidProducerIdMapping
+from aiokafka.errors import CommitFailedError, IllegalStateError, InvalidProducerIdMapping
 
 from streams.config import Config
+from streams.kafka import clients
 from streams.kafka.intake import Intake
 from streams.kafka.offsets import unread
 from streams.kafka.partition import OwnedPartition
@@ -16,7 +18,7 @@ from streams.kafka.topics import Topics
 from streams.service.activity import OVERDUE_SECONDS, Activity
 from streams.service.running import Pace
 from trainrec_state.engine import Engine
-from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE
+from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Delivery
 from trainrec_state.outbox.outgoing import Outgoing
 
 # A backlog is folded to its end before anyone is answered, but for no longer than this.
@@ -86,7 +88,7 @@ class Owner:
                 tasks.create_task(self._owned[number].claim(self._config))
         for partition in self._owned.values():
             if not partition.active and await partition.has_caught_up():
-                await partition.activate()
+                partition.activate()
         self._renewing &= assigned - self._active()
         self._activity.owned.set(len(self._active()))
 
@@ -111,13 +113,12 @@ class Owner:
         if not self._may_send or self.assigned is None or self._interrupted or self.is_stopping:
             return False
         if (delivery := self._pace.due()) is None:
+            await self._commit_offsets()
             self.has_answered |= self.is_serving
             return False
-        parts: dict[int, list[Outgoing]] = {number: [] for number in self._active()}
-        for message in delivery.answers.messages:
-            parts[outbox.partition_of(message.learner_id)].append(message)
+        parts = self._by_partition(delivery)
         commits = [
-            self._owned[number].commit(
+            self._owned[number].send(
                 own, delivery.covered.get(number), is_finished=number in delivery.finished
             )
             for number, own in parts.items()
@@ -141,6 +142,7 @@ class Owner:
         if replica.published_at is not None and any(delivery.taken.values()):
             self._activity.latency.observe(time.time() - replica.published_at)
         replica.published_at, self.stepped_at = None, time.monotonic()
+        await self._commit_offsets()
         await asyncio.sleep(0)
         return True
 
@@ -149,6 +151,26 @@ class Owner:
 
     def _active(self) -> set[int]:
         return {number for number, partition in self._owned.items() if partition.active}
+
+    def _by_partition(self, delivery: Delivery) -> dict[int, list[Outgoing]]:
+        parts: dict[int, list[Outgoing]] = {number: [] for number in self._active()}
+        known = {one: number for number, taken in delivery.taken.items() for one in taken}
+        partition_of = self._engine.outbox.partition_of
+        for message in delivery.answers.messages:
+            number = known.get(message.learner_id)
+            parts[partition_of(message.learner_id) if number is None else number].append(message)
+        return parts
+
+    async def _commit_offsets(self) -> None:
+        """One request for all partitions. What a rebalance turns down is tried again after it."""
+        due = {number: one.to_commit for number, one in self._owned.items() if one.to_commit}
+        if not due or not clients.is_member(self._group):
+            return
+        with suppress(CommitFailedError, IllegalStateError), self._activity.waiting_for("Kafka"):
+            async with asyncio.timeout(clients.PATIENCE_SECONDS):
+                await self._group.commit({self._replica.journal[one]: due[one] for one in due})
+            for number, offset in due.items():
+                self._replica.answered[number], self._owned[number].to_commit = offset, None
 
     async def _give_up(self, numbers: set[int]) -> None:
         lost = [self._owned.pop(number) for number in numbers]

@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
-from collections import defaultdict
 from contextlib import AsyncExitStack
 from typing import Any
 
 from streams.config import Config
 from streams.kafka import clients
+from streams.kafka.batches import Columns
 from streams.kafka.replica import ALL_ANSWERED, LEARNER_ANSWERED, Replica
 from streams.kafka.topics import MODELS, Topics
 from trainrec_state.outbox.outbox import Outbox
@@ -27,6 +27,8 @@ class OwnedPartition:
         self._journal, self._outputs = replica.journal[number], replica.outputs(number)
         self._resources = AsyncExitStack()
         self.active = False
+        # How far it is answered, while the group has yet to hear of that.
+        self.to_commit: int | None = None
 
     async def claim(self, config: Config) -> None:
         """Fence the old owner first. Only then are its offset and its messages final."""
@@ -42,7 +44,7 @@ class OwnedPartition:
         consumer = self._replica.consumer
         return all([await consumer.position(part) >= end for part, end in self._to_reach.items()])
 
-    async def activate(self) -> None:
+    def activate(self) -> None:
         # From here on we write these partitions, and record each commit ourselves.
         self._replica.consumer.pause(*self._outputs)
         self.active = True
@@ -51,46 +53,53 @@ class OwnedPartition:
         self._replica.answered[self.number] = answered
         self._outbox.claim(self.number, answered, self._replica.position(self._journal))
         if answered > self._committed:
-            await self.commit([], answered, is_finished=True)
+            self.to_commit = answered
         log.info("serving partition %d from offset %d", self.number, answered)
 
-    async def commit(
+    async def send(
         self, outgoing: list[Outgoing], covered: int | None, *, is_finished: bool
     ) -> dict[Any, int]:
-        """Send messages and, once no learner is left waiting, the offset that they cover.
+        """Send messages in one transaction. Each says how far the journal is answered.
 
         The order is what makes a crash safe. Before the Kafka commit nothing shows, and the saved
-        triggers redo the work. After it, the next owner reads these messages back as sent.
+        triggers redo the work. After it, the next owner reads these messages back as sent. So the
+        group's offset can follow later, which spares the transaction two of its five requests.
         Returns the offsets that the output partitions have reached.
         """
+        ends = await self._transact(outgoing, covered, is_finished) if outgoing else {}
+        if is_finished and covered:
+            self.to_commit = covered
+            # With no message, nothing has shown that we still own it, until the group agrees.
+            if outgoing:
+                self._replica.answered[self.number] = covered
+        return ends
+
+    async def _transact(
+        self, outgoing: list[Outgoing], covered: int | None, is_finished: bool
+    ) -> dict[Any, int]:
         producer, replica = self._producer, self._replica
-        if not outgoing and not is_finished:
-            return {}
         # Compaction may keep any one of these messages, so each says how far the answers go.
         answered = covered if is_finished else replica.answered.get(self.number)
         marks = replica.mark(ALL_ANSWERED, answered)
         marks += replica.mark(LEARNER_ANSWERED, None if is_finished else covered)
-        records: dict[str, list[clients.Record]] = defaultdict(list)
-        for name, learner_id, value in outgoing:
-            records[name].append((learner_id.encode(), value, marks))
+        records = {}
+        for name, partition in zip(self._topics.outputs, self._outputs, strict=True):
+            if own := [message for message in outgoing if message.topic == name]:
+                keys: list[bytes | None] = [message.learner_id.encode() for message in own]
+                values = [message.value for message in own]
+                records[partition] = Columns(keys, values, [marks] * len(own))
         seconds = clients.TRANSACTION_SECONDS
         async with asyncio.timeout(seconds):
             with clients.naming_failures(producer):
                 await producer.begin_transaction()
-                sends = [
-                    clients.send(
-                        producer, self._topics[name], self.number, records[name], None, seconds
+                ends = await asyncio.gather(
+                    *(
+                        clients.send_columns(producer, to.topic, to.partition, own, None, seconds)
+                        for to, own in records.items()
                     )
-                    for name in self._topics.outputs
-                ]
-                if is_finished:
-                    offsets = {self._journal: covered}
-                    sends.append(producer.send_offsets_to_transaction(offsets, self._topics.group))
-                ends = await asyncio.gather(*sends)
+                )
                 await producer.commit_transaction()
-        if is_finished and covered:
-            replica.answered[self.number] = covered
-        return {part: end for part, end in zip(self._outputs, ends, strict=False) if end}
+        return {partition: end for partition, end in zip(records, ends, strict=True) if end}
 
     def release(self) -> None:
         """Go back to reading what the partition's owner sends."""

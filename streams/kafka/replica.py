@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -11,7 +12,7 @@ from aiokafka import TopicPartition
 from pydantic import ValidationError
 
 from streams.kafka import clients
-from streams.kafka.journal import IMPORT_HEADER, read_facts, read_verdicts, write_facts
+from streams.kafka.journal import Echoes, read_facts, write_facts
 from streams.kafka.models import ModelAssembler
 from streams.kafka.offsets import Fetched, name_of
 from streams.kafka.topics import DEAD_LETTERS, INPUTS, JOURNAL, MODELS, OUTPUTS, Topics
@@ -52,6 +53,7 @@ class Replica:
         self.journal = topics.partitions(JOURNAL)
         self._outputs = [one for own in self.journal for one in self.outputs(own.partition)]
         self._followed = [*self.journal, *topics.partitions(MODELS, DEAD_LETTERS), *self._outputs]
+        self.echoes = Echoes()
         self._positions = engine.get(m.POSITIONS)
         self.answered = engine.get(m.ANSWERED)
         self._mark_prefix = f"{topics.journal_id[:8]}:".encode()
@@ -103,14 +105,12 @@ class Replica:
         imported, verdicts = set[tuple[int, int]](), dict[int, bool]()
         for partition, records in fetched.items():
             if partition.topic == self._topics[JOURNAL]:
-                marked = (one.offset for one in records if IMPORT_HEADER in one.headers)
-                imported.update((partition.partition, offset) for offset in marked)
-                found, offsets = read_facts(records)
-                if judged := read_verdicts(records):
-                    numbered = enumerate(offsets, len(facts))
-                    verdicts |= {place: judged[at] for place, at in numbered if at in judged}
-                facts += found
-                places += [(partition.partition, offset) for offset in offsets]
+                entries = read_facts(partition, records, self.echoes)
+                number = repeat(partition.partition)
+                imported.update(zip(number, entries.imported_offsets, strict=False))
+                verdicts |= {len(facts) + at: hit for at, hit in entries.verdicts.items()}
+                facts += entries.facts
+                places += zip(number, entries.offsets, strict=False)
                 ends[partition] = records[-1].offset + 1
                 self.published_at = min(
                     self.published_at or time.time(), records[0].timestamp / 1000
@@ -153,7 +153,7 @@ class Replica:
         before = min(self.answered[number], self.position(self.journal[number]))
         if erasures := outbox.erasures(number, before):
             markers = {marker for one in erasures for marker in one.markers()}
-            await write_facts(producer, topic, len(self.journal), markers)
+            await write_facts(producer, topic, len(self.journal), list(markers))
             gone = [(bytes.fromhex(key), None) for one in erasures for key in one.erased_facts]
             await clients.send(producer, topic, number, gone)
         outbox.forget(number, before)
@@ -193,7 +193,7 @@ class Replica:
         """Tie a new state, or one from a run or a replay, to this journal."""
         engine, self._positions, self.answered = self._engine, {}, {}
         ends = await self.consumer.end_offsets(self.journal) if engine.changes else {}
-        erasures = engine.facts(only_erasures=True)
+        erasures = list(engine.facts(only_erasures=True))
         await write_facts(producer, self._topics[JOURNAL], len(self.journal), erasures)
         for name in LEARNER_TOPICS:  # The topics say what learners were told, not a trial run.
             engine.outbox.disown(name)

@@ -25,7 +25,8 @@ from trainrec_state.store.metadata import JOURNAL_ID
 log = logging.getLogger(__name__)
 _BACKLOG_BATCH = 20_000
 _POLL_MS = 100
-_LINGER_MS = 3
+# A trickle is passed on at once. From this many records on, it pays to wait for the rest.
+_BURST, _LINGER_MS = 50, 3
 
 
 @dataclass
@@ -63,8 +64,9 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         self._config, self._group, self._activity = config, group, activity
         self.topics, self.producer = topics, producer
         reading = replace(config.reading(), is_training=engine.reports.is_catalogued)
-        self.intake = Intake(group, producer, topics, reading, engine, activity)
         self.replica = Replica(reader, engine, topics, activity, reading.aliases)
+        echoes = self.replica.echoes
+        self.intake = Intake(group, producer, topics, reading, engine, activity, echoes)
         self.owner = Owner(config, engine, self.replica, topics, group, activity)
         self.watch = Watch(admin, topics, activity)
         self.answering, self._forwarding = asyncio.Lock(), asyncio.Lock()
@@ -151,9 +153,10 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
             with self._activity.waiting_for("Kafka"):
                 if await self.replica.journal_has_shrunk():
                     raise TopicChanged(f"{self.topics[JOURNAL]} has lost records")
+                committed = await clients.committed(self._group, self.replica.journal)
                 for partition in self.replica.journal:
-                    committed = await self._group.committed(partition) or 0
-                    await self.replica.tidy(self.producer, partition.partition, committed)
+                    offset = committed[partition].offset if partition in committed else 0
+                    await self.replica.tidy(self.producer, partition.partition, offset)
 
     async def _feed(self, consumer: Any, channel: Any, lock: asyncio.Lock) -> None:
         while not self.is_ending:
@@ -167,9 +170,9 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _fetch(self, consumer: Any) -> Fetched:
         most = _BACKLOG_BATCH if self.owner.is_catching_up else self._config.batch_events
         fetched: Fetched = await consumer.getmany(timeout_ms=_POLL_MS, max_records=most)
-        if 0 < (room := most - sum(map(len, fetched.values()))) < most:
+        if _BURST <= (count := sum(map(len, fetched.values()))) < most:
             # A fetch returns with the first partition that has anything; the rest are close behind.
-            more = await consumer.getmany(timeout_ms=_LINGER_MS, max_records=room)
+            more = await consumer.getmany(timeout_ms=_LINGER_MS, max_records=most - count)
             for partition, records in more.items():
                 fetched.setdefault(partition, []).extend(records)
         return fetched
@@ -194,9 +197,11 @@ async def open_session(
     activity.report_standing("no_nudges", [topics.no_nudges] if topics.no_nudges else [])
     async with AsyncExitStack() as resources:
         admin = await resources.enter_async_context(clients.admin(config))
-        reader = await resources.enter_async_context(clients.consumer(config))
+        reader = await resources.enter_async_context(clients.consumer(config, is_workers=True))
         producer = await resources.enter_async_context(clients.producer(config))
-        group = await resources.enter_async_context(clients.consumer(config, topics.group))
+        group = await resources.enter_async_context(
+            clients.consumer(config, topics.group, is_workers=True)
+        )
         session = Session(config, engine, activity, topics, group, reader, producer, admin)
         resources.push_async_callback(session.owner.close)
         async with asyncio.timeout(clients.PATIENCE_SECONDS):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from aiokafka import TopicPartition
 from rich.progress import Progress
 
 from streams.config import Config
@@ -22,7 +23,7 @@ from trainrec_state.facts.fact import Fact, Kind
 
 def from_journal(config: Config, topics: Topics, progress: Progress) -> Iterator[Fact]:
     for records in read_partitions(config, topics.partitions(JOURNAL), progress, "Journal"):
-        yield from read_facts(records)[0]
+        yield from read_facts(_source(records), records).facts
 
 
 def from_whole_journal(config: Config, topics: Topics, progress: Progress) -> Iterator[Fact]:
@@ -35,7 +36,7 @@ def from_whole_journal(config: Config, topics: Topics, progress: Progress) -> It
             "see `trainrec recover --help`"
         )
     for records in chain([first], batches):
-        yield from read_facts(records)[0]
+        yield from read_facts(_source(records), records).facts
 
 
 def from_inputs(
@@ -50,15 +51,21 @@ def from_inputs(
     reading = replace(reading, is_training=listed.__contains__)
     catalog_first = topics.partitions(*sorted(INPUTS, key=lambda name: name != "catalog"))
     for records in read_partitions(config, catalog_first, progress, "Input topics"):
-        place = records[0].topic, records[0].partition
+        place = _source(records)
         end = math.inf if ends is None else ends.get(place, 0)
         wanted = (one for one in records if one.offset < end)
-        later = as_facts(read_records((one for one in records if one.offset >= end), reading))
+        later = as_facts(
+            read_records(place, (one for one in records if one.offset >= end), reading)
+        )
         yield from erasures(one for one in later if isinstance(one, Fact))
-        for item in as_facts(read_records(wanted, reading)):
+        for item in as_facts(read_records(place, wanted, reading)):
             if isinstance(item, Fact) and item.kind == Kind.TRAINING:
                 listed.add(item.object_id)
             yield item
+
+
+def _source(records: list[Any]) -> Any:
+    return TopicPartition(records[0].topic, records[0].partition)
 
 
 def erasures(facts: Iterable[Fact]) -> Iterator[Fact]:
