@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from trainrec_state.facts.details import Experiment, Project, Question, Rule, Training
@@ -18,7 +17,7 @@ from trainrec_state.facts.fact import Fact, Kind, as_details
 from trainrec_state.facts.named_skills import NamedSkills
 from trainrec_state.facts.spelling import canonical_id, caseless
 from trainrec_state.facts.tagging import Tagger
-from trainrec_state.facts.upserts import merge_upserts, precedence
+from trainrec_state.facts.upserts import merge_upserts, precedence, record_of
 
 UNLISTED_TRAINING = Training()
 UNLISTED_PROJECT = Project()
@@ -46,7 +45,6 @@ class Catalog:
         self._upserts: dict[tuple[Kind, str], list[Fact]] = {}
         # Each training's first upsert, which dates it even when it no longer counts.
         self._listings: dict[tuple[Kind, str], Fact] = {}
-        self._contents: dict[tuple[Kind, str], dict[str, Any]] = {}
         self._records: dict[Kind, dict[str, Any]] = defaultdict(dict)
         self.versions: dict[str, Training] = self._records[Kind.TRAINING]
         self.projects: dict[str, Project] = self._records[Kind.PROJECT]
@@ -66,7 +64,7 @@ class Catalog:
         for fact in facts:
             arrivals[fact.kind, canonical_id(fact.object_id)].append(fact)
         for key, own in arrivals.items():
-            held, before = self._upserts.get(key, []), self._contents.get(key)
+            held = self._upserts.get(key, [])
             kept, content = merge_upserts([*held, *own])
             listing = self._listings.get(key)
             if key[0] is Kind.TRAINING:
@@ -74,7 +72,7 @@ class Catalog:
             if kept == held and listing == self._listings.get(key):
                 continue
             self.revision += listing != self._listings.get(key)
-            self._upserts[key], self._contents[key] = kept, content
+            self._upserts[key], before = kept, merge_upserts(held)[1] if held else None
             changes.touched.append(key)
             differing = {
                 n for n in {*content, *(before or ())} if content.get(n) != (before or {}).get(n)
@@ -89,6 +87,22 @@ class Catalog:
                 changes.rules_changed_at = max(kept[0].at, changes.rules_changed_at or 0)
         self._pool(changes)
         return changes
+
+    def restore(self, records: Iterable[list[Fact]]) -> None:
+        """Fill an empty catalogue from each record's `stored_facts`."""
+        changes, projects = CatalogChanges(), []
+        for own in records:
+            kind, record_id = key = own[0].kind, canonical_id(own[0].object_id)
+            self._upserts[key] = own if len(own) == 1 else merge_upserts(own)[0]
+            if kind is Kind.TRAINING:
+                self._listings[key] = _earliest(own)
+            if kind is Kind.PROJECT:
+                projects.append(record_id)
+            else:
+                self._read(kind, record_id, changes)
+        self._pool(changes)
+        for record_id in projects:  # Last, since they name courses.
+            self._read(Kind.PROJECT, record_id, changes)
 
     def retag(self, tagger: Tagger) -> CatalogChanges:
         self.tagger, changes = tagger, CatalogChanges()
@@ -109,8 +123,8 @@ class Catalog:
         return kept if listing is None or listing in kept else [*kept, listing]
 
     def contents(self) -> Iterator[tuple[tuple[Kind, str], str]]:
-        for key, content in sorted(self._contents.items()):
-            yield key, as_details(content | {"source": None})
+        for key in sorted(self._upserts):
+            yield key, as_details(merge_upserts(self._upserts[key])[1] | {"source": None})
 
     def course_of(self, training_id: str) -> str:
         training_id = canonical_id(training_id)
@@ -163,18 +177,17 @@ class Catalog:
 
     def _read(self, kind: Kind, record_id: str, changes: CatalogChanges) -> None:
         self.revision += 1
-        record: Any = msgspec.convert(self._contents[kind, record_id], kind.declared.details)
+        record = record_of(self._upserts[kind, record_id])
         self.know_skills(getattr(record, "skills", ()))
         if kind is Kind.PROJECT:
             groups = tuple(map(canonical_id, record.groups))
             record = replace(record, groups=groups, mandatory=self._as_courses(record.mandatory))
         elif kind is Kind.TRAINING:
-            record = replace(
-                record,
-                group=canonical_id(record.group) or self.tagger.group(canonical_id(record.title)),
-                level=record.level or self.tagger.level(canonical_id(record.title)),
-            )
-            self.know_skills([record.group] if record.group and not record.skills else ())
+            group = canonical_id(record.group) or self.tagger.group(canonical_id(record.title))
+            level = record.level or self.tagger.level(canonical_id(record.title))
+            record = replace(record, group=group, level=level)
+            if group and not record.skills:
+                self.know_skills([group])
             was, course = self.course_of(record_id), canonical_id(record.course_id) or record_id
             self.members.get(was, set()).discard(record_id)
             self.members.setdefault(course, set()).add(record_id)

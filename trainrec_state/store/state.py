@@ -45,7 +45,7 @@ class State:
         self.namings = NamingLog(database)
         self.catalog.named_skills = self.namings.named
         decode_facts = msgspec.msgpack.Decoder(list[Fact]).decode
-        self.catalog.upsert(fact for _, own in database.scan(CATALOG) for fact in decode_facts(own))
+        self.catalog.restore(decode_facts(own) for _, own in database.scan(CATALOG))
         self.vocabulary = Vocabulary(self.catalog.courses)
         self._saved_names = {}
         for kind, names in self.vocabulary.by_kind.items():
