@@ -91,6 +91,36 @@ def test_in_a_large_company_the_best_are_found_without_scoring_everyone(open_eng
     assert set(ranked(engine, "Z", k=12)) == {f"done{number}" for number in range(10)}
 
 
+@pytest.mark.parametrize(
+    "barrier",
+    [
+        rule("r", "restrict", ["N"], audience={"country": ["FR"]}),
+        rule("r", "hide", ["N"], audience={"language": ["de"]}),
+        training("N", 1, language="fi"),
+        training("N", 1, available_until=day(-1).isoformat()),
+    ],
+)
+def test_those_who_are_barred_from_a_training_are_not_read(open_engine, monkeypatch, barrier):
+    engine, read, score = open_engine(), [], prospects._scored
+    many = [*crowd("many", 40, "X"), *(profile(f"many{n}", language="de") for n in range(40))]
+    engine.apply([*COMPANY, *many, training("N"), barrier])
+    everyone = engine.audience("N").learners
+    monkeypatch.setattr(prospects, "_LEAST_SCORED", 10)
+    monkeypatch.setattr(prospects, "_scored", lambda *own: read.extend(own[1]) or score(*own))
+    assert engine.audience("N", 5).learners == everyone[:5]
+    assert not any(one.id.startswith("many") for one in read)
+
+
+def test_an_audience_leaves_the_ranker_to_be_fitted_for_a_list(open_engine, monkeypatch):
+    engine, fits = open_engine(method="next-frequent"), []
+    engine.apply(COMPANY)
+    monkeypatch.setattr(prospects.Ranker, "fit", lambda ranker: fits.append(ranker))
+    engine.audience("B")
+    assert not fits
+    engine.recommend("keen", method="ranker")
+    assert len(fits) == 1
+
+
 def test_the_command_prints_json_and_safe_csv_and_names_an_unknown_training(open_engine):
     engine = open_engine()
     engine.apply(COMPANY)

@@ -1,7 +1,7 @@
 """Who should take a training: the people whom the rules allow, by the ranker's chance of it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import cast
 
@@ -11,7 +11,8 @@ from pydantic import Field
 
 from trainrec_state.audience import Audience
 from trainrec_state.counts import definitions as tables
-from trainrec_state.facts.profile import circle_of
+from trainrec_state.facts.fact import NEVER
+from trainrec_state.facts.profile import circle_of, traits
 from trainrec_state.facts.spelling import canonical_id, caseless, languages_of
 from trainrec_state.lists.outlines import ITEM, POINTS, REASON
 from trainrec_state.messages import Message
@@ -21,6 +22,7 @@ from trainrec_state.reports.people import Named, Who, chosen
 from trainrec_state.reports.roster import Person, Roster
 from trainrec_state.reports.slices import Sliced, in_slices
 from trainrec_state.reports.sources import Sources
+from trainrec_state.rules.audiences import bits_of
 from trainrec_state.rules.entries import (
     BASIS,
     FIELDS,
@@ -72,7 +74,7 @@ def prospects(
     enough = len(people) if k is None else max(_LEAST_SCORED, _SCORED_PER_PLACE * k)
     order = list(range(len(people)))
     if len(people) > enough:
-        rough = yield from _rough_scores(sources, people, course)
+        rough = yield from _rough_scores(sources, people, course, time)
         keys = np.frombuffer(b"".join([one.key[:8] for one in people]), np.int64)
         order = np.lexsort((keys, -rough))[: np.count_nonzero(rough > _BARRED)].tolist()
     found, is_whole = list[tuple[float, Prospect]](), True
@@ -125,13 +127,13 @@ def _scored(
     return found
 
 
-def _rough_scores(sources: Sources, people: list[Person], course: int) -> Sliced[Floats]:
+def _rough_scores(sources: Sources, people: list[Person], course: int, now: int) -> Sliced[Floats]:
     """From the roster alone, to choose whom to read from disk. Some are plainly barred."""
     state, leads = sources.state, _ranker(sources).leads_to(course)
     by_trait, rules = _shares_by_person(sources, sources.roster, course), sources.recommender.rules
     offsets, needs = rules.arrays.prerequisites
     needed = needs[offsets[course] : offsets[course + 1]].tolist()
-    scores = []
+    scores, may_be_offered = [], _gate(sources, course, now)
     for some in in_slices(people):
         lengths = np.array([len(one.completed) for one in some]) // 4
         taken = np.frombuffer(b"".join([*(one.completed for one in some), bytes(4)]), np.int32)
@@ -145,10 +147,40 @@ def _rough_scores(sources: Sources, people: list[Person], course: int) -> Sliced
         score[owners[taken[:-1] == course]] = -1 if course in rules.validity else _BARRED
         held = np.bincount(owners[np.isin(taken[:-1], needed)], minlength=len(some))
         score[(held < len(needed)) | ~state.columns.available[course]] = _BARRED
+        score[[not may_be_offered(one) for one in some]] = _BARRED
         score[[course in one.required and bool(one.owed) for one in some]] += 100
         scores.append(score)
         yield None
     return np.concatenate(scores)
+
+
+def _gate(sources: Sources, course: int, now: int) -> Callable[[Person], bool]:
+    """False for those whom rules, dates or languages keep from every version of the course."""
+    state, terms = sources.state, sources.recommender.rules.terms
+    about = [place for place in bits_of(terms.in_force(now)) if course in terms.courses[place]]
+    restricting, hiding = (
+        sum(1 << place for place in about if terms.rules[place].effect == effect)
+        for effect in ("restrict", "hide")
+    )
+    key = state.vocabulary.trainings.ids[course]
+    offered = [
+        one
+        for one in map(state.catalog.version, state.catalog.members.get(key) or [key])
+        if not one.retired and one.available_from <= now < (one.available_until or NEVER)
+    ]
+    spoken = {trait for one in offered for trait in traits("language", one.language)}
+    foreign = set[str]()
+    if all(languages_of(one.language) for one in offered):
+        foreign = {one for one in sources.roster.holders if one.startswith("language=")} - spoken
+
+    def may_be_offered(person: Person) -> bool:
+        own = terms.audiences.of(person) if restricting or hiding else 0
+        if not offered or (restricting and not own & restricting):
+            return False
+        is_foreign = not foreign.isdisjoint(person.traits) and spoken.isdisjoint(person.traits)
+        return course in person.required or not (own & hiding or is_foreign)
+
+    return may_be_offered
 
 
 def _shares_by_person(sources: Sources, roster: Roster, course: int) -> dict[bytes, float]:
@@ -161,10 +193,10 @@ def _shares_by_person(sources: Sources, roster: Roster, course: int) -> dict[byt
 
 
 def _shares_by_trait(sources: Sources, roster: Roster, course: int) -> defaultdict[str, float]:
-    state, traits = sources.state, list(roster.holders)
-    circles = np.array([circle_of(trait) for trait in traits], np.int32)
-    taken = state.counts[tables.CIRCLE].get(np.full(len(traits), course), circles)[:, 0]
-    shares = defaultdict(float, zip(traits, taken.tolist(), strict=True))
+    state, held = sources.state, list(roster.holders)
+    circles = np.array([circle_of(trait) for trait in held], np.int32)
+    taken = state.counts[tables.CIRCLE].get(np.full(len(held), course), circles)[:, 0]
+    shares = defaultdict(float, zip(held, taken.tolist(), strict=True))
     group, projects = (
         state.catalog.training(state.vocabulary.trainings.ids[course]).group,
         state.vocabulary.projects,
@@ -172,7 +204,7 @@ def _shares_by_trait(sources: Sources, roster: Roster, course: int) -> defaultdi
     team = state.counts[tables.TEAM].get(np.full(len(projects), course), np.arange(len(projects)))
     for name, count in zip(projects.ids, team[:, 0].tolist(), strict=True):
         shares[f"project={caseless(name)}"] = count
-    for trait in traits:
+    for trait in held:
         shares[trait] *= _WEIGHT_OF_A_SHARE / (
             len(roster.holders.get(trait, ())) + tables.MIN_CROWD
         )
