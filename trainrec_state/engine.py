@@ -3,10 +3,11 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 import numpy as np
@@ -38,11 +39,6 @@ from trainrec_state.outbox.judging import Judge
 from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Outbox
 from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.outbox.recommender import Recommender
-from trainrec_state.reports import Reports
-from trainrec_state.reports.impact import Impact
-from trainrec_state.reports.prospects import Prospects
-from trainrec_state.reports.skills import SkillHistory, Skills, skills_now, skills_over_time
-from trainrec_state.reports.slices import finish
 from trainrec_state.settings import Settings
 from trainrec_state.store import metadata as m
 from trainrec_state.store.database import holds_state as holds_state
@@ -56,6 +52,12 @@ from trainrec_state.store.migrations import open_current
 from trainrec_state.store.pending import LOCAL
 from trainrec_state.store.state import State
 from trainrec_state.store.verify import Difference, verify
+
+if TYPE_CHECKING:
+    from trainrec_state.reports import Reports
+    from trainrec_state.reports.impact import Impact
+    from trainrec_state.reports.prospects import Prospects
+    from trainrec_state.reports.skills import SkillHistory, Skills
 
 log = logging.getLogger(__name__)
 
@@ -155,13 +157,17 @@ class Engine:
         (found,) = self.recommender.paths([self.learner(learner_id, self.now(now))], self.now(now))
         return LearningPath.model_validate_json(found)
 
-    def skills(self, learner_id: str, now: datetime | None = None) -> Skills:
+    def skills(self, learner_id: str, now: datetime | None = None) -> "Skills":
         """A learner's skills now, and the gap to their goal or to their project's needs."""
+        from trainrec_state.reports.skills import skills_now
+
         return skills_now(
             self.recommender.planner, self.learner(learner_id, self.now(now)), self.now(now)
         )
 
-    def skill_history(self, learner_id: str) -> list[SkillHistory]:
+    def skill_history(self, learner_id: str) -> "list[SkillHistory]":
+        from trainrec_state.reports.skills import skills_over_time
+
         return skills_over_time(self.recommender.planner, self.state, self.learner(learner_id))
 
     def audience(
@@ -170,15 +176,15 @@ class Engine:
         k: int | None = None,
         audience: Audience | None = None,
         now: datetime | None = None,
-    ) -> Prospects:
+    ) -> "Prospects":
         """Who should take a training: the best `k` of the eligible people, or all of them."""
         if k is not None and k < 1:
             raise TrainrecError(f"k should be 1 or more, not {k}")
-        return finish(self.reports.prospects(training_id, k, audience, now))
+        return self.reports.finish(self.reports.prospects(training_id, k, audience, now))
 
-    def impact(self, now: datetime | None = None) -> Impact:
+    def impact(self, now: datetime | None = None) -> "Impact":
         """Each experiment's result, and what people did with what they were shown."""
-        return finish(self.reports.impact(now))
+        return self.reports.finish(self.reports.impact(now))
 
     def hit_rate(self) -> m.HitRate:
         """Of the live completions, how many were on the list that their learner last got."""
@@ -206,6 +212,12 @@ class Engine:
     def model(self) -> Model:
         return self.recommender.model
 
+    @cached_property
+    def reports(self) -> "Reports":
+        from trainrec_state.reports import Reports  # A list or a path need not wait for them.
+
+        return Reports(self.state, self.recommender)
+
     @property
     def letters(self) -> Letters:
         return self.state.letters
@@ -226,7 +238,7 @@ class Engine:
         return Moment(time, NEVER if is_import else history_until)
 
     def learner(self, learner_id: str, now: int = 0) -> Learner:
-        return self.reports.stored_learner(learner_id, now)
+        return self.state.named(learner_id, now)
 
     def lists(
         self,
@@ -388,7 +400,7 @@ class Engine:
         )
         self.outbox = Outbox(self.state, self.recommender)
         self.judge = Judge(self.state, self.recommender)
-        self.reports = Reports(self.state, self.recommender)
+        vars(self).pop("reports", None)
         if not (self.database.read_only or self.get(m.JOURNAL_ID)):
             self.outbox.claim(LOCAL, 0, self.state.folded[LOCAL])
 

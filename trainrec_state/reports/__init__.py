@@ -46,6 +46,7 @@ class Reports(Sources):
     prospects = prospects.prospects
     reach = audiences.reach
     find_traits = audiences.find_traits
+    finish = staticmethod(finish)
 
     @property
     def catalog(self) -> Catalog:

@@ -59,7 +59,7 @@ class WhatIf(Message):
 
 def profile(sources: Sources, learner_id: str, now: datetime | None = None) -> LearnerReport:
     time, catalog = sources.time(now), sources.state.catalog
-    learner = sources.stored_learner(learner_id, time)
+    learner = sources.state.named(learner_id, time)
     own, eligibility = learner.profile, sources.recommender.eligibility([learner], time)
     (owed,) = owed_by(eligibility, catalog)
     under_way = eligibility.obligations.under_way.own(0)[:, TRAINING].tolist()
@@ -99,7 +99,7 @@ def profile(sources: Sources, learner_id: str, now: datetime | None = None) -> L
 def history(
     sources: Sources, learner_id: str, limit: int = 200, offset: int = 0
 ) -> Sliced[History]:
-    facts, events = sources.state.facts(sources.stored_learner(learner_id)), []
+    facts, events = sources.state.facts(sources.state.named(learner_id)), []
     for fact in facts[::-1][offset : offset + limit]:
         events.append(to_event(fact))
         yield None
@@ -119,7 +119,7 @@ def what_if(
 ) -> WhatIf:
     length = None if k is None else Settings(list_length=k).list_length
     moved, vocabulary = (
-        deepcopy(sources.stored_learner(learner_id, sources.time(now))),
+        deepcopy(sources.state.named(learner_id, sources.time(now))),
         sources.state.vocabulary,
     )
     # Advancing would add an unknown name to the vocabulary.

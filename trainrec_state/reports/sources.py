@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from trainrec_state.errors import NotFound, UnknownLearner
+from trainrec_state.errors import NotFound
 from trainrec_state.facts.fact import to_micros
-from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.spelling import canonical_id, caseless
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.reports.roster import Roster
@@ -30,12 +29,6 @@ class Sources:
 
     def time(self, now: datetime | None) -> int:
         return self.state.clock if now is None else to_micros(now)
-
-    def stored_learner(self, learner_id: str, now: int = 0) -> Learner:
-        """By id or e-mail address, without the moves that lie ahead of `now`."""
-        if learner := self.state.find(learner_id):
-            return self.state.as_of(learner, now)
-        raise UnknownLearner(f"there are no events for learner {learner_id!r}")
 
     def project_number(self, project_id: str) -> int:
         """Letter case counts only where it tells two projects apart."""

@@ -10,7 +10,6 @@ from typing import TypeVar
 
 import msgspec
 import rocksdict
-from filelock import FileLock, Timeout
 
 from trainrec_state.errors import TrainrecError, check_format
 from trainrec_state.store.metadata import DELETIONS, FORMAT, PREFIX, Key, Update
@@ -159,6 +158,8 @@ class Database:
         self._hold(self._open_writer())
 
     def _lock(self, resources: ExitStack) -> None:
+        from filelock import FileLock, Timeout  # Slow to load, and a reader needs no lock.
+
         self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         try:
             resources.enter_context(FileLock(self.folder / "writer.lock", 0, thread_local=False))

@@ -7,7 +7,7 @@ import msgspec
 
 from trainrec_state.counts.counts import Counts
 from trainrec_state.counts.definitions import STORED
-from trainrec_state.errors import NotFound
+from trainrec_state.errors import NotFound, UnknownLearner
 from trainrec_state.facts.catalog import Catalog, CatalogChanges
 from trainrec_state.facts.columns import CatalogColumns
 from trainrec_state.facts.effect import effective
@@ -76,6 +76,12 @@ class State:
             ids = ", ".join(sorted(repr(one.id) for one in found)[:5])
             raise NotFound(f"{len(found)} learners share that address; give an id: {ids}")
         return found[0] if found else None
+
+    def named(self, name: str, now: int = 0) -> Learner:
+        """By id or e-mail address, without the moves that lie ahead of `now`."""
+        if learner := self.find(name):
+            return self.as_of(learner, now)
+        raise UnknownLearner(f"there are no events for learner {name!r}")
 
     def as_of(self, learner: Learner, now: int) -> Learner:
         """A learner without the moves that still lie ahead, which `moved_at` then names.
