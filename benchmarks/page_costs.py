@@ -1,6 +1,7 @@
 """The CPU time that the service spends on each of the console's pages, and its longest pause.
 
-It only reads the state. `http_latency --pages` times the same pages by the clock, in Chromium.
+It only reads the state. `http_latency --pages` times the same pages by the clock, in Chromium;
+the Import page's work is a process of its own, which `http_latency --files` times.
 """
 
 import gc
@@ -12,6 +13,7 @@ from typing import Any
 import click
 
 from trainrec_state.engine import Engine
+from trainrec_state.facts.fact import DAY, Fact, Kind, as_details
 from trainrec_state.reports.people import Who
 from trainrec_state.reports.slices import Sliced, each, finish
 
@@ -87,6 +89,15 @@ def main(state: Path) -> None:
             reports.unmet(order="due_at", page=BLOCK, now=now),
         )
         meter.report("Rules", reports.rules(now=now), reports.reach({}, now=now))
+        meter.report("Projects", reports.find_projects(page=BLOCK))
+        meter.report("Trainings", reports.find_trainings(page=BLOCK))
+        meter.report("Needs attention", reports.problems())
+        start = engine.now() - 180 * DAY
+        arms = [{"method": method, "share": 0.5} for method in ("none", "ranker")]
+        terms = as_details({"arms": arms, "starts_at": start})
+        reports.catalog.upsert([Fact(start, Kind.EXPERIMENT, "in memory only", details=terms)])
+        meter.report("Impact, first with an experiment", reports.impact(now))
+        meter.report("Impact, from then on", reports.impact(now))
         meter.report("Downloading all of compliance", reports.unmet(order="due_at", now=now))
 
 
