@@ -178,13 +178,17 @@ class Engine:
         now: datetime | None = None,
     ) -> "Prospects":
         """Who should take a training: the best `k` of the eligible people, or all of them."""
+        from trainrec_state.reports.slices import finish
+
         if k is not None and k < 1:
             raise TrainrecError(f"k should be 1 or more, not {k}")
-        return self.reports.finish(self.reports.prospects(training_id, k, audience, now))
+        return finish(self.reports.prospects(training_id, k, audience, now))
 
     def impact(self, now: datetime | None = None) -> "Impact":
         """Each experiment's result, and what people did with what they were shown."""
-        return self.reports.finish(self.reports.impact(now))
+        from trainrec_state.reports.slices import finish
+
+        return finish(self.reports.impact(now))
 
     def hit_rate(self) -> m.HitRate:
         """Of the live completions, how many were on the list that their learner last got."""

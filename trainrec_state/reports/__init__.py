@@ -46,7 +46,6 @@ class Reports(Sources):
     prospects = prospects.prospects
     reach = audiences.reach
     find_traits = audiences.find_traits
-    finish = staticmethod(finish)
 
     @property
     def catalog(self) -> Catalog:
