@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.markdown_tables import page_option, publish
@@ -14,6 +15,7 @@ from streams.readers import read_events
 from streams.simulation.organisation import write_organisation
 from trainrec_state import Engine, Settings
 from trainrec_state.facts.fact import to_fact
+from trainrec_state.numeric.compiled import always_compile
 
 _SAMPLE = 1000
 _RUNS = 5
@@ -40,6 +42,7 @@ def least_seconds(work: Callable[[], None]) -> float:
 @click.option("--learners", default=3000, show_default=True, help="If the state must be built.")
 @page_option
 def main(folder: Path, learners: int, page: Path | None) -> None:
+    always_compile()
     if not folder.exists():
         build(folder, learners)
     with Engine(folder, read_only=True) as engine, threadpool_limits(1):
@@ -47,18 +50,18 @@ def main(folder: Path, learners: int, page: Path | None) -> None:
         adaptive, length = engine.recommender.planner.drafter.adaptive, engine.settings.path_length
         eligibility = engine.recommender.eligibility(sample, engine.now())
 
+        batch, lines = adaptive.batch(eligibility), np.arange(len(sample))
+        heads, room = np.zeros((len(lines), 0), np.int64), np.full(len(lines), length)
+
         def read() -> None:
-            adaptive.forget_learners()
-            for learner in sample:
-                adaptive.ability(learner)
+            adaptive.batch(eligibility)
 
         def plan() -> None:
-            for line in range(len(sample)):
-                if not adaptive.towards_goal(eligibility[line], (), length):
-                    adaptive.for_project(eligibility[line], (), length)
+            rest = ~batch.towards_goal(lines, heads, room).any(axis=(1, 2))
+            batch.for_project(lines[rest], heads[rest], room[rest])
 
-        rows = [["For one learner with answers", "CPU time"]]
-        for name, work in (("Ability, from the facts on disk", read), ("Planning a path", plan)):
+        rows = [["For each of a batch of learners with answers", "CPU time"]]
+        for name, work in (("Ability, from their summary", read), ("Planning a path", plan)):
             rows.append([name, f"{1e6 * least_seconds(work) / len(sample):,.0f} µs"])
     publish("planning", rows, page)
 

@@ -168,7 +168,7 @@ class Engine:
     def skill_history(self, learner_id: str) -> "list[SkillHistory]":
         from trainrec_state.reports.skills import skills_over_time
 
-        return skills_over_time(self.recommender.planner, self.state, self.learner(learner_id))
+        return skills_over_time(self.recommender.planner, self.learner(learner_id))
 
     def audience(
         self,

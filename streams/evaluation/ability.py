@@ -1,24 +1,28 @@
 """How well each ability model predicts the answers of learners it has never seen."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from more_itertools import sliced
 from msgspec.structs import replace
 
 from streams.evaluation.next.log import read_log
 from streams.readers import ReadOptions
 from trainrec_state.errors import TrainrecError
+from trainrec_state.facts.attempts import MAX_ATTEMPTS
 from trainrec_state.facts.catalog import Catalog
 from trainrec_state.facts.fact import Fact, Kind, exact_key, learner_key
+from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.named_skills import NamedSkills, namings
 from trainrec_state.facts.spelling import canonical_id
-from trainrec_state.models.ability.filter_input import Ability
+from trainrec_state.facts.vocabulary import Vocabulary
 from trainrec_state.models.ability.fitting import fit
+from trainrec_state.models.ability.items import Items
 from trainrec_state.models.ability.model import AbilityModel
-from trainrec_state.models.ability.variants import DEFAULT, VARIANTS
+from trainrec_state.models.ability.variants import DEFAULT, VARIANTS, Variant
 from trainrec_state.numeric.arrays import Flags, Floats
 
 FREQUENCY = "frequency"
@@ -101,8 +105,28 @@ def predict(name: str, train: Histories, test: Histories, catalog: Catalog) -> F
     """The chance of each test answer, from what came before it in that learner's history."""
     if name == FREQUENCY:
         return np.concatenate([_frequency(answers_of([history])) for history in test])
-    model = AbilityModel(fit(train, catalog, VARIANTS[name]), catalog)
-    return np.concatenate([model.predict(Ability(), history) for history in test])
+    return chances_of(fitted_model(train, catalog, VARIANTS[name]), test)
+
+
+def summaries(histories: Iterable[Sequence[Fact]], items: Items) -> Iterator[Learner]:
+    """The learners as a state would hold them."""
+    for history in histories:
+        learner = Learner("")
+        learner.advance(history, items.vocabulary)
+        yield learner
+
+
+def fitted_model(
+    histories: Iterable[Sequence[Fact]], catalog: Catalog, variant: Variant = VARIANTS[DEFAULT]
+) -> AbilityModel:
+    items = Items(catalog, Vocabulary(catalog.courses))
+    return AbilityModel(fit(summaries(histories, items), items, variant), items)
+
+
+def chances_of(model: AbilityModel, histories: Histories) -> Floats:
+    """A history too long for one summary is predicted in parts, so that every answer is."""
+    parts = (part for history in histories for part in sliced(history, MAX_ATTEMPTS))
+    return model.predict(list(summaries(parts, model.items)))
 
 
 def score(name: str, answers: Sequence[Fact], chances: Floats) -> Scores:

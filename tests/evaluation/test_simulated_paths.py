@@ -3,24 +3,26 @@
 import numpy as np
 import pytest
 
-from streams.evaluation.ability import answers_of, predict, score
+from streams.evaluation.ability import answers_of, fitted_model, predict, score
 from streams.evaluation.paths.baselines import Baselines
 from streams.evaluation.paths.guides import ServedGuide, ranking_guide
 from streams.evaluation.paths.trial import gain_correlation, lead, summarise
 from streams.simulation.populations import POPULATIONS, Curriculum, histories
+from tests.sample_events import event, ids, training
 from trainrec_state.facts.fact import DAY, Fact, Kind, to_event
 from trainrec_state.models.ability import sample
-from trainrec_state.models.ability.filter_input import Ability
-from trainrec_state.models.ability.fitting import fit
-from trainrec_state.models.ability.model import AbilityModel
+from trainrec_state.models.ability.filter import DIFFICULTY, DISCRIMINATION
+from trainrec_state.models.ability.items import Item
 from trainrec_state.models.model import Model
-from trainrec_state.paths.ability.sarlr import Peer, SarlrPlanner
-from trainrec_state.paths.ability.targets import skill_targets
-from trainrec_state.paths.ability.teaching import Teaching
+from trainrec_state.paths.ability import sarlr
 
 CURRICULUM = Curriculum(7, tracks=1)
 CATALOG = CURRICULUM.catalog()
 POPULATION = POPULATIONS["t-bmirt"](CURRICULUM, 7)
+
+
+def fit(histories):
+    return fitted_model(histories, CATALOG).parameters
 
 
 @pytest.fixture(scope="module")
@@ -30,19 +32,15 @@ def past():
 
 @pytest.fixture(scope="module")
 def model(past):
-    return AbilityModel(fit(past, CATALOG), CATALOG)
+    return fitted_model(past, CATALOG)
 
 
 def test_planted_gains_and_difficulties_are_recovered(model):
     assert gain_correlation(POPULATION, model) > 0.7
-    pairs = [
-        (
-            difficulty / slope,
-            (item := model.items.question(name, ())).difficulty / item.discrimination,
-        )
-        for name, (_, slope, difficulty) in POPULATION.questions.items()
-    ]
-    assert np.corrcoef(np.transpose(pairs))[0, 1] > 0.95
+    planted = [difficulty / slope for _, slope, difficulty in POPULATION.questions.values()]
+    questions = list(map(model.items.question, POPULATION.questions))
+    steps = model.values.steps[questions]
+    assert np.corrcoef(planted, steps[:, DIFFICULTY] / steps[:, DISCRIMINATION])[0, 1] > 0.95
 
 
 def test_skills_and_views_each_improve_the_prediction(past):
@@ -75,7 +73,7 @@ def test_the_served_paths_beat_every_baseline_and_are_those_of_a_query(past, ope
 
 
 def test_a_fit_repeats_exactly_and_survives_publishing(past):
-    first, second = (Model({"ability": fit(past[:200], CATALOG)}) for _ in range(2))
+    first, second = (Model({"ability": fit(past[:200])}) for _ in range(2))
     assert first.version == second.version == Model.from_bytes(first.to_bytes()).version
 
 
@@ -85,7 +83,7 @@ def test_a_model_holds_nothing_that_only_one_learner_did(past):
         Fact(DAY, Kind.COMPLETED, "secret-training", "secret"),
         *[Fact(DAY, Kind.ANSWERED, "secret-q", "secret", skills=("secret-skill",))] * 200,
     ]
-    published = b"".join(array.tobytes() for array in fit([loner, *past[:200]], CATALOG).values())
+    published = b"".join(array.tobytes() for array in fit([loner, *past[:200]]).values())
     assert b"skill-0-0" in published
     assert b"secret" not in published and past[0][0].learner_id.encode() not in published
 
@@ -93,26 +91,23 @@ def test_a_model_holds_nothing_that_only_one_learner_did(past):
 def test_a_fit_reads_only_a_bounded_sample(past, monkeypatch):
     monkeypatch.setattr(sample, "MAX_LINKS", 2000)
     supply = iter(past)
-    assert fit(supply, CATALOG)
+    assert fit(supply)
     assert len(list(supply)) > len(past) - 40
 
 
 def test_there_is_nothing_to_fit_without_answers_or_roles():
-    assert fit([], CATALOG) == fit([[Fact(DAY, Kind.COMPLETED, "T", "L")]], CATALOG) == {}
+    assert fit([]) == fit([[Fact(DAY, Kind.COMPLETED, "T", "L")]]) == {}
 
 
-def test_sarlr_copies_the_near_peer_who_gained_most():
+def test_sarlr_copies_the_near_peer_who_gained_most(open_engine, monkeypatch):
     def peer(start, end, name):
-        path = [(False, name, ("sql",)), (True, f"{name}-check", ("sql",))]
-        return Peer({"": start}, {"": end}, path)
+        path = [Item(name, False, ("sql",), 1), Item(f"{name}-check", True, ("sql",))]
+        return sarlr.Peer({"": start}, {"": end}, path)
 
     near = [peer(n / 100, 1, "usual") for n in range(20)]
     peers = [*near, peer(0.05, 2, "best"), peer(0, -5, "fell"), peer(-3, 9, "far")]
-    model = AbilityModel(None, CATALOG)
-    steps = SarlrPlanner(model, peers, Teaching(CATALOG)).plan(
-        Ability(), skill_targets(model, ["sql"]), 5, lambda training, _: [training]
-    )
-    assert [(step.kind, step.id) for step in steps] == [
-        ("training", "best"),
-        ("question", "best-check"),
-    ]
+    monkeypatch.setattr(sarlr, "find_peers", lambda *_: peers)
+    engine = open_engine(method="next-frequent", planner="sarlr")
+    catalogue = [training(name, skills=["sql"]) for name in ("usual", "best", "fell", "far")]
+    engine.apply([*catalogue, event("goal.set", 1, learner_id="L", skills=["sql"])])
+    assert ids(engine.path("L")) == ["best", "best-check"]

@@ -8,12 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from streams.evaluation.ability import chances_of, summaries
+from trainrec_state.facts import attempts
 from trainrec_state.facts.catalog import Catalog
 from trainrec_state.facts.details import Question, Training
 from trainrec_state.facts.fact import DAY, Fact, Kind
+from trainrec_state.facts.vocabulary import Vocabulary
 from trainrec_state.models.ability import filter as f
 from trainrec_state.models.ability import model as model_module
-from trainrec_state.models.ability.filter_input import Ability
+from trainrec_state.models.ability.items import Items
 from trainrec_state.models.ability.model import STARTING_DYNAMICS, AbilityModel
 from trainrec_state.models.ability.sample import Sample
 
@@ -33,17 +36,19 @@ def model():
     catalog.trainings["advanced"] = Training(skills=("sql", "java"), level="advanced")
     catalog.trainings["grouped"] = Training(group="Cloud")
     catalog.questions["listed"] = Question(("java",))
-    return AbilityModel(None, catalog)
+    return AbilityModel(None, Items(catalog, Vocabulary()))
+
+
+def abilities_of(model, *histories):
+    return model.abilities(list(summaries(histories, model.items)))
 
 
 def after(model, facts, skill="sql", day=1):
-    ability = Ability()
-    model.advance(ability, facts)
-    return model.estimate(ability, skill, day * DAY)
+    return model.estimates(abilities_of(model, facts), 0, [skill], day * DAY)[0]
 
 
 def test_the_docstring_example_runs():
-    assert doctest.testmod(model_module) == (0, 3)
+    assert doctest.testmod(model_module) == (0, 6)
 
 
 def test_partial_credit_lies_between_wrong_and_right(model):
@@ -74,7 +79,8 @@ def test_gain_follows_the_fraction_newly_watched(model):
     assert whole > 0
     assert after(model, [view("basic", 0.5), view("basic", 0.5)]).mean == pytest.approx(whole / 2)
     completion = Fact(DAY, Kind.COMPLETED, "basic", "L")
-    assert after(model, [completion, view("basic", 0.9), completion]).mean == whole
+    again = [view("basic", 0.9, day=2), Fact(3 * DAY, Kind.COMPLETED, "basic", "L")]
+    assert after(model, [completion, *again]).mean == whole
 
 
 def test_a_learner_who_is_not_ready_gains_less(model):
@@ -90,7 +96,7 @@ def test_a_group_stands_in_for_missing_skills(model):
 
 
 def test_a_prediction_does_not_see_its_answer(model):
-    right, wrong = (model.predict(Ability(), [answer("a", 1), answer("b", s)]) for s in (1, 0))
+    right, wrong = (chances_of(model, [[answer("a", 1), answer("b", s)]]) for s in (1, 0))
     assert right.tolist() == wrong.tolist()
     assert right[1] > right[0] == 0.5
 
@@ -114,31 +120,67 @@ FACTS = st.lists(
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
-@given(FACTS)
-def test_fact_by_fact_gives_exactly_what_the_whole_history_does(model, facts):
-    whole, stepwise = Ability(), Ability()
-    together = model.predict(whole, facts).tolist()
-    assert [p for fact in facts for p in model.predict(stepwise, [fact])] == together
-    for skill in ("sql", "java", "new", "Cloud"):
-        assert model.estimate(whole, skill, 400 * DAY) == model.estimate(stepwise, skill, 400 * DAY)
+@given(st.lists(FACTS, min_size=1, max_size=4))
+def test_a_batch_in_small_pieces_gives_exactly_what_each_learner_alone_does(model, histories):
+    skills = ["sql", "java", "new", "Cloud"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(model_module, "_LINKS_AT_ONCE", 5)
+        together, chances = abilities_of(model, *histories), chances_of(model, histories).tolist()
+    assert chances == [chance for facts in histories for chance in chances_of(model, [facts])]
+    for owner, facts in enumerate(histories):
+        alone = [after(model, facts, skill, 400) for skill in skills]
+        assert model.estimates(together, owner, skills, 400 * DAY) == alone
+
+
+def test_a_completion_takes_its_turn_between_views_and_answers(model):
+    done = [Fact(day * DAY, Kind.COMPLETED, name, "L") for day, name in enumerate("ab", 1)]
+    facts = sorted(
+        [
+            *done,
+            *(
+                one
+                for day in (1, 2)
+                for one in (answer("q", 1, day=day), view(f"v{day}", 0.5, day))
+            ),
+        ]
+    )
+    (history,) = model.retrace(list(summaries([facts], model.items)))
+    assert [one.item.id for one in history] == ["v1", "a", "q", "v2", "b", "q"]
+
+
+def test_asking_again_has_the_chance_that_one_more_answer_would(model):
+    facts = [answer("a", 0), view("basic", 1, day=2), answer("b", 0, ("java", "sql"), day=3)]
+    abilities = abilities_of(model, [answer("c", 1)], facts)
+    failures, owners = abilities.open_steps(are_answers=True)
+    again = [answer("a", 1, day=3), answer("b", 1, ("java", "sql"), day=3)]
+    expected = [chances_of(model, [[*facts, one]])[-1] for one in again]
+    assert (model.chances_again(abilities, failures).tolist(), owners.tolist()) == (
+        expected,
+        [1, 1],
+    )
+
+
+def test_only_the_latest_attempts_count(model, monkeypatch):
+    monkeypatch.setattr(attempts, "MAX_ATTEMPTS", 3)
+    facts = [answer(f"q{n}", n // 5) for n in range(8)]
+    assert after(model, facts) == after(model, facts[5:])
 
 
 def test_the_timeline_ends_at_the_present_estimate(model):
     facts = [answer("a", 0), view("basic", 1, day=2), answer("b", 1, day=3)]
-    points = model.timeline(facts)
+    points = model.timeline(*summaries([facts], model.items))
     assert [point.at for point in points] == [DAY, 2 * DAY, 3 * DAY]
     assert points[-1][2:] == pytest.approx(after(model, facts, day=3)[2:])
 
 
 @pytest.mark.parametrize("score", [0, 1])
 def test_twenty_thousand_like_answers_stay_finite_and_compact(model, score):
-    ability = Ability()
-    chances = model.predict(ability, [answer(f"q{n % 50}", score) for n in range(20_000)])
-    estimate = model.estimate(ability, "sql", DAY)
+    facts = [answer(f"q{n % 50}", score) for n in range(20_000)]
+    chances, estimate = chances_of(model, [facts]), after(model, facts)
     assert isfinite(estimate.mean) and estimate.deviation > 0
     assert 0 < chances.min() <= chances.max() < 1
     assert abs(chances[-1] - score) < 0.03
-    assert len(ability.state) == 2
+    assert len(abilities_of(model, facts).state) == 3
 
 
 @pytest.mark.parametrize(
@@ -148,7 +190,7 @@ def test_twenty_thousand_like_answers_stay_finite_and_compact(model, score):
 )
 def test_the_backward_pass_agrees_with_finite_differences(model, table, column, derivative):
     history = [answer("a", 0), view("advanced", 1), answer("b", 1), answer("c", 1, ("java",))]
-    sample = Sample([history], model.items, views=True)
+    sample = Sample(summaries([history], model.items), model.items, views=True)
     # The pass holds variances fixed, which is exact only where they are small.
     dynamics = STARTING_DYNAMICS * [0.1, 0, 0, 0, 0.1, 1]
 

@@ -5,9 +5,11 @@ from random import Random
 import numpy as np
 import pytest
 
+from streams.evaluation.ability import fitted_model, summaries
 from trainrec_state.facts.catalog import Catalog
 from trainrec_state.facts.fact import DAY, Fact, Kind
-from trainrec_state.models.ability.fitting import fit
+from trainrec_state.facts.vocabulary import Vocabulary
+from trainrec_state.models.ability.filter import DIFFICULTY
 from trainrec_state.models.ability.items import Items
 from trainrec_state.models.ability.quizzes import find_quizzes
 from trainrec_state.models.ability.sample import Sample
@@ -30,7 +32,8 @@ def sittings(quizzes, chance):
 
 def test_planted_quizzes_are_found():
     quizzes = [SHUFFLED[start : start + 20] for start in range(0, 600, 20)]
-    sample = Sample(sittings(quizzes, lambda _: 0.5), Items({}, Catalog()), views=True)
+    items = Items(Catalog(), Vocabulary())
+    sample = Sample(summaries(sittings(quizzes, lambda _: 0.5), items), items, views=True)
     found = dict(zip((one.id for one in sample.items), find_quizzes(sample).whole, strict=True))
     labels = [frozenset(found[one] for one in quiz) for quiz in quizzes]
     assert len(set(labels)) == len(quizzes) and sum(len(own) == 1 for own in labels) >= 28
@@ -43,7 +46,8 @@ def test_planted_quizzes_are_found():
 )
 def test_a_question_borrows_from_those_like_it(quizzes, hard):
     past = sittings(quizzes, lambda one: 0.35 if one in hard else 0.65)
-    items = Items(fit(past, Catalog()), Catalog())
-    fitted = [items.question(one, ("s",)).difficulty for one in IDS]
+    model = fitted_model(past, Catalog())
+    questions = [model.items.question(one, ("s",)) for one in IDS]
+    fitted = model.values.steps[questions, DIFFICULTY]
     # A question's own ten answers would give about 0.7.
     assert np.corrcoef(fitted, [one in hard for one in IDS])[0, 1] > 0.77

@@ -23,7 +23,6 @@ from tests.sample_events import (
     retracted,
     training,
 )
-from trainrec_state.paths import adaptive
 
 SKILLS = {"sql": "Data", "stats": "Data", "css": "Web"}
 CATALOGUE = [
@@ -182,10 +181,7 @@ def test_the_business_rules_hold_on_every_step(open_engine, planner):
     assert path.cause == "retirement" and "sql-intermediate-1" not in ids(path)
 
 
-def test_late_repeated_and_retracted_answers_give_what_the_ordered_log_would(
-    open_engine, monkeypatch
-):
-    monkeypatch.setattr(adaptive, "CACHED_LEARNERS", 1)
+def test_late_repeated_and_retracted_answers_give_what_the_ordered_log_would(open_engine):
     random = Random(1)
     log = [
         answered(
@@ -213,13 +209,12 @@ def test_retracting_a_failure_withdraws_the_step_back(engine):
     assert (path.cause, path.steps) == ("retraction", before.steps)
 
 
-def test_only_new_facts_are_read_for_a_learner_just_seen(engine, monkeypatch):
+def test_ability_reads_no_facts_even_under_a_new_model(engine, monkeypatch):
     engine.apply([goal("L", 1, skills=["sql"]), *quiz("L", "sql", 1, 2, count=30)])
-    read, facts = [], engine.state.facts
-    monkeypatch.setattr(engine.state, "facts", lambda *a: read.extend(found := facts(*a)) or found)
-    engine.apply([answered("L", "sql-q0", 0, 3)])
-    assert engine.skills("L").skills[0].answers == 31
-    assert [fact.object_id for fact in read] == ["sql-q0"]
+    monkeypatch.setattr(engine.state, "facts", None)
+    engine.refresh()
+    assert paths(engine.apply([completed("L", "css-basic-1", 3)]))["L"].cause == "off_path"
+    assert engine.skills("L").skills[0].answers == 30
 
 
 def test_an_erased_learner_who_returns_starts_afresh(engine):

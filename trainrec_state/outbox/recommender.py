@@ -1,7 +1,6 @@
 """What each learner's messages say, under one model."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -62,17 +61,14 @@ class Recommender:
         self._rules: Rules | None = None
         self._display: Display | None = None
         self._encoder: Encoder | None = None
+        self.planner = PathPlanner(state, model, settings, self.texts)
         self.serve(model)
 
     def serve(self, model: Model) -> None:
         name = self.settings.method
         self.model, self._methods = model, {name: make_method(name, self._state, model)}
         self._unfitted: set[str] = set()
-        vars(self).pop("planner", None)
-
-    @cached_property
-    def planner(self) -> PathPlanner:
-        return PathPlanner(self._state, self.model, self.settings, self.texts)
+        self.planner.drafter.serve(model)
 
     @property
     def rules(self) -> Rules:

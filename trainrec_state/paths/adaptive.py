@@ -1,143 +1,171 @@
-"""Plans by ability for the learners in a state, within the business rules."""
+"""Plans by ability for a batch of learners, within the business rules."""
 
-from collections import OrderedDict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
+from itertools import chain
+from typing import Self
 
-from trainrec_state.facts.learner import Learner
-from trainrec_state.facts.tagging import ADVANCED
-from trainrec_state.models.ability.filter_input import Ability
+import numpy as np
+
+from trainrec_state.models.ability import filter as f
+from trainrec_state.models.ability.items import SLOTS, TAUGHT
 from trainrec_state.models.ability.model import AbilityModel
-from trainrec_state.models.assessed import assessed_histories
-from trainrec_state.numeric.arrays import Parameters
-from trainrec_state.paths.ability import replanning
+from trainrec_state.models.assessed import assessed_learners
+from trainrec_state.numeric.arrays import Flags, Floats, Ints, Parameters, column
 from trainrec_state.paths.ability.gain import GainPlanner
 from trainrec_state.paths.ability.goals import Goals
-from trainrec_state.paths.ability.steps import Routes, SkillPlanner, Step, Target
-from trainrec_state.paths.ability.targets import is_mastered, skill_targets
+from trainrec_state.paths.ability.replanning import set_back, weak_skills
+from trainrec_state.paths.ability.request import Request, SkillPlanner
+from trainrec_state.paths.ability.skill_index import SkillIndex
+from trainrec_state.paths.ability.steps import ABOUT, REASON, STEP_FIELDS, StepReason
+from trainrec_state.paths.ability.targets import CLOSED_GAP, Targets, mastery, with_weak_skills
 from trainrec_state.paths.ability.teaching import Teaching
-from trainrec_state.rules.eligibility import LearnerEligibility
-from trainrec_state.store.sent import Basis
+from trainrec_state.paths.suitability import Suitability, find_unready
+from trainrec_state.rules.eligibility import Eligibility
 from trainrec_state.store.state import State
 
-CACHED_LEARNERS = 10_000
 # They are gathered on the stream's thread, the first time that a model needs them.
 _SARLR_PEERS = 5_000
-# A skill that was failed but is no part of the goal gets a step back, and little more.
-_SIDE_WEIGHT = 0.3
 
 
 class AdaptivePlanner:
-    """Lives as long as one model and one revision of the catalogue."""
+    """Lives as long as one model and one revision of the catalogue. It holds no learner's ability:
+    filtering a summary anew costs less than keeping the result up to date."""
 
-    def __init__(self, state: State, parameters: Parameters | None, planner: str) -> None:
-        self.revision = state.catalog.revision
-        self.model = AbilityModel(parameters, state.catalog)
+    def __init__(
+        self, state: State, teaching: Teaching, parameters: Parameters | None, planner: str
+    ) -> None:
+        self.teaching, self.model = teaching, AbilityModel(parameters, teaching.items)
+        self.goals = Goals(state, self.model, teaching)
         self._state, self._planner_name = state, planner
+        self._index = SkillIndex(state, self.model.values, teaching)
+        self._gain = GainPlanner(self.model, teaching, self._index)
         self._sarlr: SkillPlanner | None = None
-        # For each learner: their `rewrites` and `chunks` when last read, and the ability then.
-        self._abilities: OrderedDict[str, tuple[int, int, Ability]] = OrderedDict()
-        self._named_revision = state.catalog.named_skills.revision
+        self._demands: tuple[Ints, Floats] = Suitability.of_anything(0)[:2]
 
-    @cached_property
-    def teaching(self) -> Teaching:
-        return Teaching(self._state.catalog)
-
-    @cached_property
-    def _goals(self) -> Goals:
-        return Goals(self._state, self.model, self.teaching)
-
-    @cached_property
-    def gain(self) -> GainPlanner:
-        return GainPlanner(self._state, self.model, self.teaching)
+    def batch(self, eligibility: Eligibility) -> "AdaptiveBatch":
+        return AdaptiveBatch(self, eligibility)
 
     def forget_learners(self) -> None:
-        self._abilities.clear()
         self._sarlr = None
 
-    def ability(self, learner: Learner) -> Ability:
-        """Reads only the facts appended since last time, unless the history was rewritten."""
-        if self._named_revision != (revision := self._state.catalog.named_skills.revision):
-            self._named_revision = revision
-            self._abilities.clear()
-        held = self._abilities.pop(learner.id, None)
-        _, chunks, ability = held if held and held[0] == learner.rewrites else (0, 0, Ability())
-        if chunks < learner.chunks:
-            self.model.advance(ability, self._state.facts(learner, chunks))
-        self._abilities[learner.id] = learner.rewrites, learner.chunks, ability
-        if len(self._abilities) > CACHED_LEARNERS:
-            self._abilities.popitem(last=False)
-        return ability
-
-    def is_setback(self, learner: Learner, question_ids: Iterable[str]) -> bool:
-        return replanning.is_setback(self.model, self.ability(learner), question_ids)
-
-    def is_unready(self, learner: Learner, training_id: str) -> bool:
-        return replanning.is_unready(self.model, self.ability(learner), training_id)
-
-    def goal_targets(self, learner: Learner) -> list[Target]:
-        return self._goals.of_goal(learner.goal, self.ability(learner)) if learner.goal else []
-
-    def project_targets(self, project: int) -> list[Target]:
-        return self._goals.of_project(project)
-
-    def for_project(
-        self, eligible: LearnerEligibility, head: Sequence[int], trainings: int
-    ) -> list[Step]:
-        """At most so many trainings after the courses in `head`, with checks between them."""
-        targets = self.project_targets(eligible.learner.project)
-        return self._towards(targets, eligible, head, trainings)
-
-    def towards_goal(
-        self, eligible: LearnerEligibility, head: Sequence[int], trainings: int
-    ) -> list[Step]:
-        targets = self.goal_targets(eligible.learner)
-        steps = self._towards(targets, eligible, head, trainings) if targets else []
-        skills = {target.skill for target in targets}
-        for step in steps:
-            if step.basis and step.basis.kind == "gap" and step.basis.about in skills:
-                step.basis = Basis("goal", about=step.basis.about)
-        return steps
-
-    def suitability(self, learner: Learner, planned: Sequence[Step]) -> Callable[[int], bool]:
-        """For the look-ahead: whether a training is neither mastered nor beyond the learner, and
-        leaves alone the skills that ability has planned for or that were just failed."""
-        model, ability = self.model, self.ability(learner)
-        ids, stages = self._state.vocabulary.trainings.ids, self._state.columns.stage
-        settled = {step.basis.about for step in planned if step.basis}
-        weak = replanning.weak_skills(model, ability)
-
-        def suits(training: int) -> bool:
-            item = model.items.training(ids[training])
-            taught, is_advanced = item.skills[: item.taught], stages[training] == ADVANCED
-            if any(skill in settled or (is_advanced and skill in weak) for skill in taught):
-                return False
-            unready = taught and replanning.is_unready(model, ability, item.id)
-            return not (unready or is_mastered(model, ability, taught))
-
-        return suits
-
-    def _towards(
-        self,
-        targets: list[Target],
-        eligible: LearnerEligibility,
-        head: Sequence[int],
-        trainings: int,
-    ) -> list[Step]:
-        ability, by_skill = self.ability(eligible.learner), {one.skill: one for one in targets}
-        weak = replanning.weak_skills(self.model, ability)
-        for target in skill_targets(self.model, weak, _SIDE_WEIGHT):
-            _, theta, weight = by_skill.get(target.skill, target)
-            by_skill[target.skill] = Target(target.skill, max(theta, target.theta), weight)
-        routes = Routes(eligible, head, self._state.vocabulary.trainings)
-        return self._planner().plan(ability, list(by_skill.values()), trainings, routes)
-
-    def _planner(self) -> SkillPlanner:
+    @property
+    def planner(self) -> SkillPlanner:
         if self._planner_name == "gain":
-            return self.gain
+            return self._gain
         if self._sarlr is None:
             from trainrec_state.paths.ability.sarlr import SarlrPlanner, find_peers
 
-            peers = find_peers(self.model, assessed_histories(self._state), _SARLR_PEERS)
-            self._sarlr = SarlrPlanner(self.model, peers, self.teaching)
+            peers = find_peers(self.model, assessed_learners(self._state), _SARLR_PEERS)
+            self._sarlr = SarlrPlanner(self.model.items, peers, self._index)
         return self._sarlr
+
+    @property
+    def demands(self) -> tuple[Ints, Floats]:
+        """What each course teaches and needs: the `spans` and `slots` of a `Suitability`."""
+        items, values = self.model.items, self.model.values
+        if len(self._demands[0]) < len(numbers := items.of_course):
+            table, (_, _, slots) = items.table[numbers], items.slots(numbers)
+            ends, skills = table[:, SLOTS].cumsum(), items.skill_of_slot[slots]
+            firsts, levels = ends - table[:, SLOTS], mastery(self.model, skills) - CLOSED_GAP
+            levels[firsts] = values.steps[numbers, f.DIFFICULTY]
+            self._demands = (
+                np.column_stack((firsts, firsts + 1 + table[:, TAUGHT], ends)),
+                np.column_stack((skills, values.links[slots, f.NEED], levels)),
+            )
+        return self._demands
+
+
+class AdaptiveBatch:
+    """The abilities of the learners under an `Eligibility`, and what follows from them.
+
+    `lines` always name learners who have answers or a goal. Results are in their order.
+    """
+
+    def __init__(self, adaptive: AdaptivePlanner, eligibility: Eligibility) -> None:
+        self._adaptive, self._model, self._eligibility = adaptive, adaptive.model, eligibility
+        learners = eligibility.learners
+        self.has_answers = column(learners, "answers") != 0
+        self.has_goal = np.array([one.goal is not None for one in learners], np.bool_)
+        lines = np.flatnonzero(self.has_answers | self.has_goal)
+        self._abilities = self._model.abilities([learners[line] for line in lines.tolist()])
+        self._owners = np.full(len(learners), len(lines))
+        self._owners[lines] = np.arange(len(lines))
+
+    def select(self, lines: Ints) -> Self:
+        """To go with `Eligibility.select`."""
+        chosen = copy(self)
+        chosen._eligibility, chosen._owners = self._eligibility.select(lines), self._owners[lines]
+        chosen.has_answers, chosen.has_goal = self.has_answers[lines], self.has_goal[lines]
+        return chosen
+
+    def are_setbacks(self, lines: Ints, question_ids: Sequence[Sequence[str]]) -> Flags:
+        """Whether one of each line's answers, already applied, was a failure and no mere slip."""
+        owners, is_set_back = self._owners[lines], np.zeros(len(self._abilities.general), np.bool_)
+        questions = self._model.items.question_ids.find(chain.from_iterable(question_ids))
+        if len(questions):
+            asked = np.repeat(owners, list(map(len, question_ids)))
+            is_set_back[set_back(self._model, self._abilities, asked, questions)] = True
+        return is_set_back.take(owners)
+
+    def are_unready(self, lines: Ints, courses: Ints) -> Flags:
+        """Whether each line would take too little of its course's gain."""
+        found, people = np.zeros(len(lines), np.bool_), np.column_stack(self._rows(lines))
+        arrays = *self._adaptive.demands, self._theta(), people
+        find_unready(arrays, courses.astype(np.int64), found)
+        return found
+
+    def towards_goal(self, lines: Ints, heads: Ints, room: Ints) -> Ints:
+        """At most `room` trainings after the courses in `heads`, with checks between them.
+
+        0 fills the lines of `heads`. paths/ability/steps.py describes the result.
+        """
+        if not room.any():
+            return _no_steps(lines)
+        owners, learners = self._owners[lines], self._eligibility.learners
+        goals = [learners[line].goal for line in lines.tolist()]
+        targets = self._adaptive.goals.of_goals(goals, self._abilities, owners)
+        has_targets = np.bincount(targets.line, minlength=len(lines)) > 0
+        return self._plan(lines, heads, room, targets, self._weak[owners] * has_targets[:, None])
+
+    def for_project(self, lines: Ints, heads: Ints, room: Ints) -> Ints:
+        """As `towards_goal`, but for the skills that each learner's project works with."""
+        if not room.any():
+            return _no_steps(lines)
+        targets = self._adaptive.goals.of_projects(
+            self._eligibility.histories.current_project[lines]
+        )
+        return self._plan(lines, heads, room, targets, self._weak[self._owners[lines]])
+
+    def suitability(self, lines: Ints, steps: Ints) -> Suitability:
+        """For the look-ahead, which goes on from these lines' steps. Anything suits the others."""
+        settled = steps[..., ABOUT] * (steps[..., REASON] != StepReason.PREREQUISITE)
+        own = np.column_stack((*self._rows(lines), self._weak[self._owners[lines]], settled))
+        people = np.zeros((len(self._owners), own.shape[1]), np.int64)
+        people[lines] = own
+        return Suitability(*self._adaptive.demands, self._theta(), people)
+
+    @cached_property
+    def _weak(self) -> Ints:
+        return weak_skills(self._model, self._abilities)
+
+    def _rows(self, lines: Ints) -> tuple[Ints, Ints]:
+        owners, firsts = self._owners[lines], self._abilities.input.first_rows
+        return firsts[owners], firsts[owners + 1]
+
+    def _theta(self) -> Floats:
+        return np.column_stack((self._abilities.skill_of_row, self._abilities.theta_of_row))
+
+    def _plan(self, lines: Ints, heads: Ints, room: Ints, targets: Targets, weak: Ints) -> Ints:
+        targets, urgency = with_weak_skills(self._model, targets, weak)
+        if not len(urgency):
+            return _no_steps(lines)
+        people = self._eligibility, self._abilities, lines, self._owners[lines], heads, room
+        return self._adaptive.planner.plan(
+            Request(*people, targets, urgency, self._adaptive.demands)
+        )
+
+
+def _no_steps(lines: Ints) -> Ints:
+    return np.zeros((len(lines), 0, STEP_FIELDS), np.int64)

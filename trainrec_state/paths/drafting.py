@@ -1,7 +1,5 @@
 """New paths: what the rules require, then what ability calls for, then the look-ahead."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,39 +11,59 @@ from trainrec_state.lists.fallback import Fallback
 from trainrec_state.lists.outlines import ITEM, REASON
 from trainrec_state.models.assessed import has_adaptive_path
 from trainrec_state.models.model import Model
-from trainrec_state.numeric.arrays import Flags, Ints
+from trainrec_state.numeric.arrays import Ints
+from trainrec_state.numeric.memos import DenseMemo
+from trainrec_state.paths.ability.steps import COURSE, STEP_FIELDS, StepReason
 from trainrec_state.paths.look_ahead import LookAhead, Offered, places_for_groups
 from trainrec_state.paths.regrouping import Groups
+from trainrec_state.paths.suitability import Suitability
 from trainrec_state.rules.eligibility import Eligibility
 from trainrec_state.rules.entries import TRAINING
 from trainrec_state.settings import Settings
-from trainrec_state.store.sent import Step
 from trainrec_state.store.state import State
 
 if TYPE_CHECKING:
-    from trainrec_state.paths.adaptive import AdaptivePlanner
+    from trainrec_state.paths.ability.teaching import Teaching
+    from trainrec_state.paths.adaptive import AdaptiveBatch, AdaptivePlanner
+
+_PHRASES = np.array([0, *(o.PHRASE[reason.name.lower()] for reason in StepReason)])
 
 
 class Drafter:
-    """Lives as long as its model. Steps come out as the entries of outlines."""
+    """Steps come out as the entries of outlines."""
 
     def __init__(self, state: State, model: Model, settings: Settings, texts: Names) -> None:
-        self._state, self._model, self._settings, self._texts = state, model, settings, texts
-        self._adaptive: AdaptivePlanner | None = None
+        self._state, self._settings, self._texts = state, settings, texts
+        self._look_ahead = LookAhead(state)
+        self._teaching: Teaching | None = None
+        self._course_texts = self._as_texts(state.vocabulary.trainings)
+        self.serve(model)
 
-    @cached_property
-    def _look_ahead(self) -> LookAhead:
-        return LookAhead(self._state, self._model)
+    def serve(self, model: Model) -> None:
+        """What follows from the catalogue alone is kept."""
+        self._model = model
+        self._adaptive: AdaptivePlanner | None = None
+        self._look_ahead.serve(model)
 
     @property
     def adaptive(self) -> "AdaptivePlanner":
-        if self._adaptive is None or self._adaptive.revision != self._state.catalog.revision:
-            from trainrec_state.paths.adaptive import (
-                AdaptivePlanner,  # Only those with assessments load it.
-            )
+        state = self._state
+        if self._teaching is None or self._teaching.items.revision != state.catalog.revision:
+            # Only those with assessments load any of this.
+            from trainrec_state.models.ability.items import Items
+            from trainrec_state.paths.ability.teaching import Teaching
+
+            items = Items(state.catalog, state.vocabulary)
+            self._teaching, self._adaptive = Teaching(items), None
+            self._skill_texts = self._as_texts(items.skills)
+            self._question_texts = self._as_texts(items.question_ids)
+        if self._adaptive is None:
+            from trainrec_state.paths.adaptive import AdaptivePlanner
 
             parameters = self._model.parts.get("ability")
-            self._adaptive = AdaptivePlanner(self._state, parameters, self._settings.planner)
+            self._adaptive = AdaptivePlanner(
+                state, self._teaching, parameters, self._settings.planner
+            )
         return self._adaptive
 
     def forget_learners(self) -> None:
@@ -53,28 +71,19 @@ class Drafter:
         if self._adaptive is not None:
             self._adaptive.forget_learners()
 
-    def are_set_back(
-        self, eligibility: Eligibility, lines: Ints, answered: Sequence[Sequence[str]]
-    ) -> Flags:
-        learners = map(eligibility.learners.__getitem__, lines.tolist())
-        return np.array(list(map(self.adaptive.is_setback, learners, answered)), np.bool_)
+    def assess(self, eligibility: Eligibility) -> "AdaptiveBatch | None":
+        """None if ability concerns none of these learners."""
+        is_needed = any(map(has_adaptive_path, eligibility.learners))
+        return self.adaptive.batch(eligibility) if is_needed else None
 
-    def are_unready(self, eligibility: Eligibility, lines: Ints, names: Sequence[str]) -> Flags:
-        learners = map(eligibility.learners.__getitem__, lines.tolist())
-        return np.array(list(map(self.adaptive.is_unready, learners, names)), np.bool_)
-
-    def towards_goal(self, eligibility: Eligibility, heads: Ints, room: int) -> Ints:
+    def towards_goal(self, abilities: "AdaptiveBatch", lines: Ints, heads: Ints, room: int) -> Ints:
         """At most so many trainings after the courses in `heads`. They name courses."""
-        return self._as_entries(
-            [
-                self.adaptive.towards_goal(eligibility[line], list(filter(None, head)), room)
-                for line, head in enumerate(heads.tolist())
-            ]
-        )
+        return self._as_entries(abilities.towards_goal(lines, heads, np.full(len(lines), room)))
 
     def draft(
         self,
         eligibility: Eligibility,
+        abilities: "AdaptiveBatch | None",
         groups: Groups,
         offered: Offered,
         fallback: Fallback,
@@ -83,42 +92,60 @@ class Drafter:
         heads = eligibility.required(self._settings.path_length, is_path=True)
         required = np.count_nonzero(heads[..., TRAINING], axis=1)
         gained = {line: own for line, own in groups.items() if own}
-        by_ability: dict[int, list[Step]] = {}
-        suits: dict[int, Callable[[int], bool]] = {}
-        closed, numbers = [], self._state.vocabulary.trainings.numbers
-        for line, learner in enumerate(eligibility.learners):
-            if not has_adaptive_path(learner) or heads[line, -1, TRAINING]:
-                continue
-            head = [training for training in heads[line, :, TRAINING].tolist() if training]
-            room = heads.shape[1] - len(head)
-            if steps := self.adaptive.towards_goal(eligibility[line], head, room):
-                closed.append(line)  # A path that leads to a goal holds nothing else.
-            elif learner.answers:
-                room -= min(places_for_groups(heads.shape[1]), room) if line in gained else 0
-                steps = self.adaptive.for_project(eligibility[line], head, room)
-                suits[line] = self.adaptive.suitability(learner, steps)
-            courses = [numbers[step.id] for step in steps if step.kind == "training"]
-            heads[line, len(head) : len(head) + len(courses), TRAINING] = courses
-            by_ability[line] = steps
+        if abilities is None:
+            anything = Suitability.of_anything(len(heads))
+            paths = self._look_ahead.extend(eligibility, heads, offered, fallback, anything, gained)
+            return display.word(paths, eligibility)
+        lines, steps, closed, suits = self._by_ability(
+            abilities, heads[..., TRAINING], list(gained)
+        )
+        owners, places = np.nonzero(steps[..., COURSE])
+        after = required[lines[owners]] + np.arange(len(owners)) - np.searchsorted(owners, owners)
+        heads[lines[owners], after, TRAINING] = steps[owners, places, COURSE]
         paths = self._look_ahead.extend(eligibility, heads, offered, fallback, suits, gained)
-        paths[closed] = heads[closed]
+        paths[closed] = heads[closed]  # A path that leads to a goal holds nothing else.
         worded = display.word(paths, eligibility)
-        if by_ability:
-            lines = np.array(list(by_ability))
-            plans = self._as_entries(list(by_ability.values()))
+        if len(owners):
+            plans = self._as_entries(steps)
             worded, merged = o.same_width(worded, _merged(worded[lines], required[lines], plans))
             worded[lines] = merged
         return worded
 
-    def _as_entries(self, plans: Sequence[Sequence[Step]]) -> Ints:
-        entries, add = o.no_words(len(plans), max(1, *map(len, plans))), self._texts.add
-        for line, steps in enumerate(plans):
-            for place, step in enumerate(steps):
-                assert step.basis
-                entries[line, place, ITEM] = 2 * add(step.id) + (step.kind == "question")
-                reason = o.make_reason(o.PHRASE[step.basis.kind], 0, add(step.basis.about))
-                entries[line, place, REASON] = reason
+    def _by_ability(
+        self, abilities: "AdaptiveBatch", heads: Ints, regrouped: list[int]
+    ) -> tuple[Ints, Ints, Ints, Suitability]:
+        """The lines that ability plans for and their steps, which of them lead to a goal, and what
+        suits the others."""
+        room = np.count_nonzero(heads == 0, axis=1)
+        aiming = np.flatnonzero(room * abilities.has_goal)
+        to_goals = abilities.towards_goal(aiming, heads[aiming], room[aiming])
+        is_served = to_goals[..., COURSE].any(axis=1)
+        closed = aiming[is_served]
+        room[closed] = 0
+        others = np.flatnonzero(room * abilities.has_answers)
+        room[regrouped] -= np.minimum(places_for_groups(heads.shape[1]), room[regrouped])
+        to_projects = abilities.for_project(others, heads[others], room[others])
+        lines, width = (
+            np.concatenate((closed, others)),
+            max(to_goals.shape[1], to_projects.shape[1]),
+        )
+        steps = np.zeros((len(lines), width, STEP_FIELDS), np.int64)
+        steps[: len(closed), : to_goals.shape[1]] = to_goals[is_served]
+        steps[len(closed) :, : to_projects.shape[1]] = to_projects
+        return lines, steps, closed, abilities.suitability(others, to_projects)
+
+    def _as_entries(self, steps: Ints) -> Ints:
+        entries = o.no_words(len(steps), max(1, steps.shape[1]))
+        courses, questions, why, about = steps.transpose(2, 0, 1)
+        names = self._course_texts.of(courses) + self._question_texts.of(questions)
+        needing = about * (why == StepReason.PREREQUISITE)
+        cited = self._course_texts.of(needing) + self._skill_texts.of(about - needing)
+        entries[:, : steps.shape[1], ITEM] = 2 * names + (questions != 0)
+        entries[:, : steps.shape[1], REASON] = o.make_reason(_PHRASES[why], 0, cited)
         return entries
+
+    def _as_texts(self, names: Names) -> DenseMemo:
+        return DenseMemo(lambda number: self._texts.add(names.ids[number]))
 
 
 def _merged(paths: Ints, required: Ints, plans: Ints) -> Ints:

@@ -9,9 +9,11 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from trainrec_state.counts.definitions import MIN_CROWD, PERIOD
+from trainrec_state.facts.tagging import ADVANCED
 from trainrec_state.methods.protocol import Evidence
 from trainrec_state.numeric.arrays import Floats, Ints
 from trainrec_state.numeric.compiled import inner
+from trainrec_state.paths import suitability
 from trainrec_state.paths.levels import Levels, builds_on, climb, runs_down
 from trainrec_state.paths.transitions import Cache, Tables, follows, takers, update_successors
 from trainrec_state.rules import kernels as rules
@@ -185,7 +187,8 @@ def look_ahead(
     levels: Levels,
     columns: tuple[Ints, Ints, Floats],
     preferences: Preferences,
-    people: tuple[Ints, Ints, Ints, Ints, Ints],
+    people: tuple[Ints, Ints, Ints, Ints],
+    abilities: suitability.Arrays,
     candidates: tuple[Ints, Ints, Ints],
     listed: int,
     pool: Ints,
@@ -196,7 +199,7 @@ def look_ahead(
     eligible, gate, prerequisites, status, work = rule_arrays
     (starts, ends, completed), (first_need, all_needs) = eligible[:3], prerequisites
     first_candidate, end_candidate, offered = candidates
-    times, passed_over, first_wanted, end_wanted, all_wanted = people
+    times, first_wanted, end_wanted, all_wanted = people
     group, id_rank, values = columns
     for learner in range(len(paths)):
         path, count = paths[learner], 0
@@ -222,7 +225,9 @@ def look_ahead(
                 break
             step, weight = pool[best, TRAINING], weights[best, _CHANCE] + weights[best, _HANDED]
             weights[best, _CHANCE] = _TRIED
-            if _place_of(path, count, step) >= 0 or rules.holds(passed_over[learner], step):
+            if _place_of(path, count, step) >= 0:
+                continue
+            if not suitability.suits(abilities, learner, step, levels[0][step] == ADVANCED):
                 continue
             length = rules.find_route(gate, learner, prerequisites, status, work, step, _NO, _YES)
             if not length or runs_down(levels, work[rules.ROUTE, :length]):

@@ -1,6 +1,6 @@
 """Paths that start from the list and go on as people did, weighed by the MDPs' values."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -13,13 +13,12 @@ from trainrec_state.models.model import Model
 from trainrec_state.numeric.arrays import Flags, Floats, Ints
 from trainrec_state.paths import kernels
 from trainrec_state.paths.levels import Levels, levels_of
+from trainrec_state.paths.suitability import Suitability
 from trainrec_state.paths.transitions import SUCCESSORS, Cache, Tables, empty_cache
 from trainrec_state.rules.eligibility import Eligibility
-from trainrec_state.rules.entries import BASIS, FIELDS, SOURCE, TRAINING, Candidates, RuleBasis
+from trainrec_state.rules.entries import FIELDS, TRAINING, Candidates
 from trainrec_state.store.state import State
 
-# A learner whom nothing suits gets the path as it stands after this many tries.
-_MAX_TRIES = 16
 _PREFERENCES = kernels.Preferences()
 
 
@@ -41,15 +40,18 @@ class _Arrays(NamedTuple):
     """By training, with room to spare, for one revision of the catalogue and one set of tables."""
 
     made_from: tuple[int, tuple[Table, ...]]
-    values: Floats
     levels: Levels
     cache: Cache
 
 
 class LookAhead:
-    def __init__(self, state: State, model: Model) -> None:
-        self._state, self._model = state, model
+    def __init__(self, state: State) -> None:
+        self._state, self._model = state, Model()
         self._held: _Arrays | None = None
+        self._values: Floats = np.ones(0)
+
+    def serve(self, model: Model) -> None:
+        self._model, self._values = model, np.ones(0)
 
     def extend(
         self,
@@ -57,10 +59,10 @@ class LookAhead:
         heads: Ints,
         offered: Offered,
         fallback: Fallback,
-        suits: Mapping[int, Callable[[int], bool]],
+        suits: Suitability,
         new_groups: Mapping[int, Sequence[str]],
     ) -> Ints:
-        """Go on from the paths' heads. A learner in `suits` is led only to what suits them.
+        """Go on from the paths' heads. A learner is led only to what suits them.
 
         A path gets steps in one of its project's groups, or of the `new_groups` of its line.
         """
@@ -68,46 +70,15 @@ class LookAhead:
         for line, groups in new_groups.items():
             wanted[line] = False
             wanted[line, eligibility.columns.groups.find(groups)] = True
-        nothing = np.zeros((len(heads), 0), np.int64)
-        paths = self._follow(eligibility, heads, offered, fallback, wanted, nothing)
-        passed_over: dict[int, list[int]] = {line: [] for line in suits}
-        for _ in range(_MAX_TRIES):
-            lines = np.array(list(passed_over), np.int64)
-            added = paths[lines] * (heads[lines, :, :1] == 0)
-            is_on_the_way = added[..., BASIS] == RuleBasis.PREREQUISITE
-            aims = np.where(is_on_the_way, added[..., SOURCE], added[..., TRAINING])
-            for line, own in zip(lines.tolist(), aims.tolist(), strict=True):
-                if unsuited := [aim for aim in set(own) if aim and not suits[line](aim)]:
-                    passed_over[line] += unsuited
-                else:
-                    del passed_over[line]
-            if not passed_over:
-                break
-            lines = np.array(list(passed_over), np.int64)
-            width = max(map(len, passed_over.values()))
-            skipped = np.array([own + [0] * (width - len(own)) for own in passed_over.values()])
-            chosen, own = eligibility.select(lines), offered.select(lines)
-            paths[lines] = self._follow(chosen, heads[lines], own, fallback, wanted[lines], skipped)
-        return paths
-
-    def _follow(
-        self,
-        eligibility: Eligibility,
-        heads: Ints,
-        offered: Offered,
-        fallback: Fallback,
-        wanted: Flags,
-        passed_over: Ints,
-    ) -> Ints:
         paths, candidates = heads.copy(), Candidates.of_lines(np.concatenate(offered, axis=1))
-        self._fill(eligibility, paths, candidates, passed_over, offered.listed.shape[1])
+        self._fill(eligibility, paths, candidates, suits, offered.listed.shape[1])
         for source in fallback.sources:
             short = np.flatnonzero(paths[:, -1, TRAINING] == 0)
             if len(short):
                 chosen, own = eligibility.select(short), paths[short]
-                self._fill(chosen, own, source(chosen), passed_over[short])
+                self._fill(chosen, own, source(chosen), suits.select(short))
                 paths[short] = own
-        self._end_in_project_groups(eligibility, heads, paths, fallback, wanted, passed_over)
+        self._end_in_project_groups(eligibility, heads, paths, fallback, wanted, suits)
         return paths
 
     def _end_in_project_groups(
@@ -117,7 +88,7 @@ class LookAhead:
         paths: Ints,
         fallback: Fallback,
         wanted: Flags,
-        passed_over: Ints,
+        suits: Suitability,
     ) -> None:
         """A path with no step in the wanted groups gives them its last third."""
         held = np.take_along_axis(wanted, eligibility.columns.group[paths[..., TRAINING]], axis=1)
@@ -127,8 +98,8 @@ class LookAhead:
             cut = length - places_for_groups(length)
             chosen, own = eligibility.select(lines), kept.copy()
             own[:, cut:] = heads[lines, cut:]
-            self._fill(chosen, own, fallback.in_level_order(wanted[lines]), passed_over[lines])
-            self._fill(chosen, own, Candidates.of_lines(kept), passed_over[lines])
+            self._fill(chosen, own, fallback.in_level_order(wanted[lines]), suits.select(lines))
+            self._fill(chosen, own, Candidates.of_lines(kept), suits.select(lines))
             paths[lines] = own
 
     def _fill(
@@ -136,7 +107,7 @@ class LookAhead:
         eligibility: Eligibility,
         paths: Ints,
         candidates: Candidates,
-        passed_over: Ints,
+        suits: Suitability,
         listed: int = 0,
     ) -> None:
         columns, counts = self._state.columns, self._state.counts
@@ -149,9 +120,10 @@ class LookAhead:
             cast(Tables, tuple(array for table in tables for array in (table.rows, table.arena))),
             held.cache,
             held.levels,
-            (columns.group, columns.id_rank, held.values),
+            (columns.group, columns.id_rank, self._onward(len(held.levels[0]))),
             _PREFERENCES,
-            (eligibility.times, passed_over, offsets[projects], offsets[projects + 1], groups),
+            (eligibility.times, offsets[projects], offsets[projects + 1], groups),
+            (*suits,),
             (*candidates,),
             listed,
             np.zeros((size, FIELDS), np.int64),
@@ -162,14 +134,17 @@ class LookAhead:
     def _arrays(self, tables: tuple[Table, ...]) -> _Arrays:
         state, held, trainings = self._state, self._held, self._state.vocabulary.trainings
         made_from = state.catalog.revision, tables
-        if held is None or held.made_from != made_from or len(held.values) < len(trainings):
-            size, onward = (
-                2 * len(trainings),
-                Values.of(self._model.parts.get("mdp"), trainings).onward,
-            )
-            values = np.ones(size)
-            values[: len(onward)] = np.maximum(onward, 1) ** _PREFERENCES.value
-            held = self._held = _Arrays(
-                made_from, values, levels_of(state, size), empty_cache(size)
-            )
+        if held is None or held.made_from != made_from or len(held.levels[0]) < len(trainings):
+            size = 2 * len(trainings)
+            held = self._held = _Arrays(made_from, levels_of(state, size), empty_cache(size))
         return held
+
+    def _onward(self, size: int) -> Floats:
+        """What the MDPs multiply each training's weight by."""
+        if len(self._values) < size:
+            onward = Values.of(
+                self._model.parts.get("mdp"), self._state.vocabulary.trainings
+            ).onward
+            self._values = np.ones(size)
+            self._values[: len(onward)] = np.maximum(onward, 1) ** _PREFERENCES.value
+        return self._values

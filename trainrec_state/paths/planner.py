@@ -44,14 +44,19 @@ class _Batch:
     """A path holds, with the cause `PROGRESS`, until the first reason is found to plan it anew."""
 
     def __init__(
-        self, eligibility: Eligibility, triggers: Sequence[Trigger], sent: Outlines
+        self,
+        eligibility: Eligibility,
+        triggers: Sequence[Trigger],
+        sent: Outlines,
+        drafter: Drafter,
     ) -> None:
         self.eligibility, self.triggers, self.sent = eligibility, triggers, sent
+        self.abilities = abilities = drafter.assess(eligibility)
         self.bits = column(triggers, "causes")
         self.own_causes = o.causes_of(self.bits)
         self.causes = np.full(len(triggers), _PROGRESS)
-        self.has_goal = np.array([one.goal is not None for one in eligibility.learners], np.bool_)
-        self.has_answers = column(eligibility.learners, "answers") != 0
+        self.has_goal = abilities.has_goal if abilities else np.zeros(len(triggers), np.bool_)
+        self.has_answers = abilities.has_answers if abilities else self.has_goal
 
     def holding(self, among: Flags | bool = True) -> Ints:
         return np.flatnonzero((self.causes == _PROGRESS) & among)
@@ -62,7 +67,7 @@ class _Batch:
 
 
 class PathPlanner:
-    """Lives as long as its model. A learner with answers or a goal is planned for by ability."""
+    """A learner with answers or a goal is planned for by ability."""
 
     def __init__(self, state: State, model: Model, settings: Settings, texts: Names) -> None:
         self._state, self._length, self._texts = state, settings.path_length, texts
@@ -85,7 +90,7 @@ class PathPlanner:
         display: Display,
     ) -> Outlines:
         """They have no sequence, time or arm yet."""
-        batch, goals = _Batch(eligibility, triggers, sent), self._goals(eligibility)
+        batch, goals = _Batch(eligibility, triggers, sent, self.drafter), self._goals(eligibility)
         steps, is_followed, groups = self._continue(batch, goals, display)
         self._check_kept(batch, steps, display)
         # Only a path that the learner is not ready for may yet serve.
@@ -100,8 +105,9 @@ class PathPlanner:
             wanted = dict(
                 zip(np.searchsorted(due, list(groups)).tolist(), groups.values(), strict=True)
             )
+            abilities = batch.abilities and batch.abilities.select(due)
             drafts = self.drafter.draft(
-                eligibility.select(due), wanted, offered.select(due), fallback, display
+                eligibility.select(due), abilities, wanted, offered.select(due), fallback, display
             )
             steps, drafts = o.same_width(steps, drafts)
             # Where nothing suits the learner better, the path holds after all.
@@ -115,10 +121,11 @@ class PathPlanner:
 
     def goal_steps(self, eligibility: Eligibility, paths: Ints) -> Ints:
         """The next trainings towards a goal: the path's, or those of a plan if it has no room."""
-        if len(lines := np.flatnonzero(~leads_to_goal(paths))):
+        lines = np.flatnonzero(~leads_to_goal(paths))
+        if abilities := len(lines) and self.drafter.assess(eligibility.select(lines)):
             no_heads = np.zeros((len(lines), 0), np.int64)
             plans = self.drafter.towards_goal(
-                eligibility.select(lines), no_heads, _STEPS_WITHOUT_PATH
+                abilities, np.arange(len(lines)), no_heads, _STEPS_WITHOUT_PATH
             )
             paths, plans = o.same_width(paths.copy(), plans)
             paths[lines] = plans
@@ -152,9 +159,10 @@ class PathPlanner:
         has_moved = (bits & _MAY_MOVE_GOAL != 0) & (heads["goal"] != goals)
         is_erased = column(triggers, "erased") != 0
         batch.end(batch.holding(~batch.sent.has_entries | is_erased | has_moved))
-        if len(lines := batch.holding(bits & BITS[Cause.FAILED_ASSESSMENT] != 0)):
+        lines = batch.holding(batch.has_answers & (bits & BITS[Cause.FAILED_ASSESSMENT] != 0))
+        if batch.abilities and len(lines):
             answered = [triggers[line].answered for line in lines.tolist()]
-            are_set_back = self.drafter.are_set_back(eligibility, lines, answered)
+            are_set_back = batch.abilities.are_setbacks(lines, answered)
             batch.end(lines[are_set_back], Cause.FAILED_ASSESSMENT)
         strayed = progress.have_strayed(self._state.vocabulary, triggers, courses)
         batch.end(batch.holding(strayed), Cause.OFF_PATH)
@@ -188,11 +196,11 @@ class PathPlanner:
         first = o.phrase_of(chosen[:, 0, REASON])
         is_asked = ~leads_to_goal(sent) & (first != 0) & (first != o.VERBATIM)
         lines = lines.compress(is_asked)
-        if not len(lines):
+        if not (batch.abilities and len(lines)):
             return lines
         sent, held = sent[is_asked], display.courses(chosen[is_asked])
         heads = display.courses(o.only(sent, sent[..., TERMS] & 1 == 1))
-        plans = self.drafter.towards_goal(batch.eligibility.select(lines), heads, self._length)
+        plans = self.drafter.towards_goal(batch.abilities, lines, heads, self._length)
         shares = (display.courses(plans)[:, :, None] == held[:, None]) & (held[:, None] != 0)
         return lines.compress(leads_to_goal(plans) & ~shares.any(axis=(1, 2)))
 
@@ -206,10 +214,9 @@ class PathPlanner:
         lines = batch.holding(
             batch.has_answers & (batch.bits & _MAY_MOVE_ABILITY != 0) & (firsts != 0)
         )
-        if len(lines):
-            names = [self._texts.ids[text] for text in (firsts[lines] >> 1).tolist()]
-            are_unready = self.drafter.are_unready(batch.eligibility, lines, names)
-            batch.end(lines[are_unready], Cause.NOT_READY)
+        if batch.abilities and len(lines):
+            courses = display.courses(o.only(steps[lines], o.is_chosen(steps[lines])))[:, 0]
+            batch.end(lines[batch.abilities.are_unready(lines, courses)], Cause.NOT_READY)
 
 
 def _first_choices(steps: Ints) -> Ints:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from math import ceil, tanh
 from typing import Literal
 
+import numpy as np
 from pydantic import AwareDatetime, Field
 
 from trainrec_state.facts.fact import to_datetime
@@ -14,7 +15,6 @@ from trainrec_state.facts.learner import Learner
 from trainrec_state.messages import Message
 from trainrec_state.models.assessed import has_adaptive_path
 from trainrec_state.paths.planner import PathPlanner
-from trainrec_state.store.state import State
 
 MAX_POINTS = 200
 
@@ -59,17 +59,22 @@ def as_chance(level: float) -> float:
 def skills_now(planner: PathPlanner, learner: Learner, now: int) -> Skills:
     if not has_adaptive_path(learner):
         return Skills(learner_id=learner.id, targets_from=None, skills=[], note=None)
+    from trainrec_state.models.ability.filter import ANSWERS
     from trainrec_state.paths.ability.targets import CLOSED_GAP
 
     adaptive = planner.drafter.adaptive
-    model, ability, goal = adaptive.model, adaptive.ability(learner), adaptive.goal_targets(learner)
+    model, abilities = adaptive.model, adaptive.model.abilities([learner])
+    aims = adaptive.goals.of_goals([learner.goal], abilities, np.zeros(1, np.int64))
+    if not (goal := len(aims.skill) > 0):
+        aims = adaptive.goals.of_projects(np.array([learner.project]))
+    levels = (aims.theta - model.values.skill_difficulties(aims.skill)).tolist()
     targets = {
-        skill: theta - model.items.skill_difficulty(skill)
-        for skill, theta, _ in goal or adaptive.project_targets(learner.project)
+        model.items.skills.ids[one]: level for one, level in zip(aims.skill, levels, strict=True)
     }
-    skills = []
-    for name in targets.keys() | ability.studied_skills(model.items):
-        _, _, mean, deviation = model.estimate(ability, name, now)
+    names, skills = list(targets.keys() | abilities.studied_skills(0)), []
+    estimates = model.estimates(abilities, 0, names, now)
+    answers = abilities.state[abilities.rows(0, model.items.skills.find(names)), ANSWERS]
+    for (name, _, mean, deviation), count in zip(estimates, answers, strict=True):
         target = targets.get(name)
         gap = None if target is None else target - mean if target - mean > CLOSED_GAP else 0.0
         skill = Skill(
@@ -77,7 +82,7 @@ def skills_now(planner: PathPlanner, learner: Learner, now: int) -> Skills:
             mean=mean,
             deviation=deviation,
             chance=as_chance(mean),
-            answers=ability.answers(name),
+            answers=int(count),
             target=target,
             gap=gap,
             is_taught=adaptive.teaching.is_taught(name),
@@ -92,11 +97,11 @@ def skills_now(planner: PathPlanner, learner: Learner, now: int) -> Skills:
     )
 
 
-def skills_over_time(planner: PathPlanner, state: State, learner: Learner) -> list[SkillHistory]:
+def skills_over_time(planner: PathPlanner, learner: Learner) -> list[SkillHistory]:
     if not has_adaptive_path(learner):
         return []
     by_skill = defaultdict(list)
-    for estimate in planner.drafter.adaptive.model.timeline(state.facts(learner)):
+    for estimate in planner.drafter.adaptive.model.timeline(learner):
         by_skill[estimate.skill].append(estimate)
     histories = []
     for skill, estimates in sorted(by_skill.items()):

@@ -66,9 +66,6 @@ class Eligibility:
     def __len__(self) -> int:
         return len(self.learners)
 
-    def __getitem__(self, line: int) -> "LearnerEligibility":
-        return LearnerEligibility(self, line)
-
     @property
     def times(self) -> Ints:
         return self._people[0]
@@ -204,18 +201,3 @@ def _with_exceptions(
     order = np.argsort(owners, kind="stable")
     lines = np.concatenate((earlier, added))[order]
     return Candidates.of_owners(len(held.starts), owners[order], lines)
-
-
-class LearnerEligibility:
-    """One learner among `Eligibility`."""
-
-    def __init__(self, eligibility: Eligibility, line: int) -> None:
-        self._eligibility = eligibility
-        self.line = line
-        self.learner = eligibility.learners[line]
-
-    def kernel_arrays(self) -> kernels.RuleArguments:
-        return self._eligibility.kernel_arrays()
-
-    def route(self, training: int) -> list[int]:
-        return self._eligibility.route(self.line, training)

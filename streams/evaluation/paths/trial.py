@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from streams.evaluation.ability import answers_of, score
+from streams.evaluation.ability import answers_of, chances_of, fitted_model, score
 from streams.evaluation.paths.baselines import Baselines
 from streams.evaluation.paths.guides import Guide, ServedGuide, ranking_guide
 from streams.simulation.populations import (
@@ -28,8 +28,9 @@ from streams.simulation.populations import (
 )
 from trainrec_state import Engine, Settings
 from trainrec_state.facts.fact import to_event
-from trainrec_state.models.ability.filter_input import Ability
-from trainrec_state.models.ability.fitting import fit
+from trainrec_state.facts.vocabulary import Vocabulary
+from trainrec_state.models.ability.filter import GAIN
+from trainrec_state.models.ability.items import FIRST_SLOT, Items
 from trainrec_state.models.ability.model import AbilityModel
 from trainrec_state.models.ability.variants import Variant
 from trainrec_state.numeric.arrays import Floats
@@ -96,7 +97,8 @@ def run_trial(name: str, past_learners: int, learners: int, steps: int, seed: in
     with TemporaryDirectory(prefix="trainrec-evaluate-") as scratch:
         with Engine(Path(scratch, "past"), _SETTINGS) as engine:
             engine.apply(chain(curriculum.events(), map(to_event, chain.from_iterable(past))))
-            model = AbilityModel(engine.model.parts.get("ability"), catalog)
+            items = Items(catalog, Vocabulary(catalog.courses))
+            model = AbilityModel(engine.model.parts.get("ability"), items)
         for label, (planner, skips_checks) in _SERVED.items():
             settings = _SETTINGS.model_copy(update={"planner": planner})
             with Engine(copytree(engine.folder, Path(scratch, label)), settings) as own:
@@ -108,11 +110,8 @@ def run_trial(name: str, past_learners: int, learners: int, steps: int, seed: in
         outcomes[label] = lead(ranking, population, learners, steps, seed)
 
     unseen = list(histories(population, learners, seed + 1))
-    blind = AbilityModel(fit(past, catalog, Variant(views=False)), catalog)
-    aucs = [
-        score("", answers_of(unseen), np.concatenate([m.predict(Ability(), h) for h in unseen])).auc
-        for m in (model, blind)
-    ]
+    blind = fitted_model(past, catalog, Variant(views=False))
+    aucs = [score("", answers_of(unseen), chances_of(m, unseen)).auc for m in (model, blind)]
     return Trial(name, summarise(outcomes), aucs[0], aucs[1], gain_correlation(population, model))
 
 
@@ -182,7 +181,9 @@ def gain_correlation(population: Population, model: AbilityModel) -> float:
     pairs = []
     for training_id, planted in population.gains.items():
         item = model.items.training(training_id)
-        pairs += [(gain, item.gains[1 + item.skills.index(s)]) for s, gain in planted.items()]
+        skills, first = model.items.all[item].skills, model.items.table[item, FIRST_SLOT]
+        gains = model.values.links[first + 1 :, GAIN]
+        pairs += [(gain, gains[skills.index(skill)]) for skill, gain in planted.items()]
     return float(np.corrcoef(np.transpose(pairs))[0, 1])
 
 

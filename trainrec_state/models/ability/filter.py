@@ -13,7 +13,7 @@ the general row first. A row of zeros is the prior, so variances are kept as exc
 from math import exp, pi, sqrt
 
 from trainrec_state.numeric.arrays import Floats
-from trainrec_state.numeric.compiled import kernel
+from trainrec_state.numeric.compiled import inner
 
 # Columns of the state: the Gaussians, a summary of the row's answers for the read-out, and when
 # the row was last touched, counted in the learner's answers and in days.
@@ -44,7 +44,7 @@ MAX_EXCESS = 1.0
 _LUCK = 0.02
 
 
-@kernel
+@inner
 def forward(
     steps: Floats, links: Floats, dynamics: Floats, state: Floats, seen: Floats, trace: Floats
 ) -> None:
@@ -130,7 +130,7 @@ def forward(
             trace[j, VARIANCE_AFTER] = dynamics[tier, PRIOR] + state[row, EXCESS]
 
 
-@kernel
+@inner
 def backward(
     steps: Floats,
     links: Floats,

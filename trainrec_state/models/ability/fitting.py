@@ -9,21 +9,17 @@ from collections.abc import Callable, Container, Iterable, Sequence
 import numpy as np
 
 from trainrec_state.facts.catalog import Catalog
-from trainrec_state.facts.fact import Fact
+from trainrec_state.facts.learner import Learner
 from trainrec_state.models.ability import filter as f
 from trainrec_state.models.ability import priors
-from trainrec_state.models.ability.items import (
-    GENERAL,
-    NO_CEILING,
-    STARTING_STAGES,
-    Items,
-    to_table,
-)
+from trainrec_state.models.ability.item_values import NO_CEILING, STARTING_STAGES
+from trainrec_state.models.ability.items import GENERAL, Items
 from trainrec_state.models.ability.model import STARTING_DYNAMICS
 from trainrec_state.models.ability.quizzes import find_quizzes
 from trainrec_state.models.ability.readout import MIN_ANSWERS, fit_readout, sigmoid
 from trainrec_state.models.ability.roles import fit_roles
 from trainrec_state.models.ability.sample import Sample
+from trainrec_state.models.ability.tables import to_table
 from trainrec_state.models.ability.variants import DEFAULT, VARIANTS, Variant
 from trainrec_state.numeric.arrays import Floats, Ints, Parameters
 
@@ -48,15 +44,15 @@ _MIN_GAIN = 0.05
 
 
 def fit(
-    histories: Iterable[Sequence[Fact]], catalog: Catalog, variant: Variant = VARIANTS[DEFAULT]
+    learners: Iterable[Learner], items: Items, variant: Variant = VARIANTS[DEFAULT]
 ) -> Parameters:
-    """Each history is one learner's effective facts in order. Only a bounded sample is read."""
-    sample = Sample(histories, Items({}, catalog), variant.views)
+    """Only a bounded sample of the learners is read."""
+    sample = Sample(learners, items, variant.views)
     if not len(sample.steps):
         return {}
     parameters: Parameters = {"dynamics": _starting_dynamics(variant)}
     if len(np.unique(sample.learner_of_step[sample.answers])) >= MIN_ASSESSED:
-        parameters = _Fit(sample, catalog, variant).run()
+        parameters = _Fit(sample, items.catalog, variant).run()
     roles = fit_roles(sample, parameters["dynamics"])
     return parameters | roles | {"views": np.array(variant.views)}
 
@@ -70,10 +66,14 @@ class _Fit:
         self.quizzes = find_quizzes(sample)
         scores = np.bincount(sample.item_of_step, sample.steps[:, f.AMOUNT])
         rates = scores / np.bincount(sample.item_of_step)
-        self.difficulties = priors.difficulties(items, self.quizzes, rates)
+        self.difficulties = priors.difficulties(
+            items, sample.starting_steps[:, f.DIFFICULTY], self.quizzes, rates
+        )
         self.slopes = priors.discriminations(items, self.quizzes)
-        self.gains = priors.gains(items, catalog, practice=variant.extended)
-        self.needs = priors.needs(items)
+        self.gains = priors.gains(
+            items, sample.starting_links[:, f.GAIN], catalog, variant.extended
+        )
+        self.needs = priors.needs(sample.starting_links[:, f.NEED])
         self.by_step = np.zeros((len(sample.steps), 4))
         self.by_link = np.zeros((len(sample.links), 4))
 
@@ -86,7 +86,11 @@ class _Fit:
         self.stage_of_step = self.stage_of_item[sample.item_of_step]
         self.stage_of_choice = np.where(sample.is_first_meeting, self.stage_of_step, _NO_STAGE)
         self.share_of_slot = np.array(
-            [i.taught**-0.5 if 0 < n <= i.taught else 0 for i in items for n in range(len(i.gains))]
+            [
+                i.taught**-0.5 if 0 < n <= i.taught else 0
+                for i in items
+                for n in range(1 + len(i.skills))
+            ]
         )
         free = np.zeros(self.stages.shape, bool)
         free[self.stage_of_item] = [True, variant.extended, True, *[variant.extended] * 2]

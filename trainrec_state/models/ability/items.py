@@ -1,67 +1,39 @@
-"""The parameters of each question and training: fitted where known, else from the catalogue."""
+"""Questions and trainings by number, with the skills of each. No model has a say in this."""
 
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from itertools import chain
-from math import hypot
-from typing import Any
 
 import msgspec
 import numpy as np
-from more_itertools import take, unique_everseen
+from more_itertools import unique_everseen
 
+from trainrec_state.facts.attempts import read_subject
 from trainrec_state.facts.catalog import Catalog
-from trainrec_state.numeric.arrays import Parameters
+from trainrec_state.facts.histories import expand
+from trainrec_state.facts.vocabulary import Names, Vocabulary
+from trainrec_state.models.ability.growing import Growing
+from trainrec_state.numeric.arrays import Ints
 
-# A training's threshold, ceiling and gain by stage: no level, basic, intermediate, advanced. A
-# typical newcomer has θ = 0. Above the ceiling, a learner has outgrown the training.
-STARTING_STAGES = np.array([[-1.0, 4.0, 0.5], [-1.5, 3.0, 0.5], [-0.5, 4.0, 0.5], [0.5, 5.0, 0.5]])
-NO_CEILING = 50.0
-# A training that names no skill and no group adds a little to general ability.
-_GENERAL_GAIN = 0.02
 GENERAL = ""
-_NO_QUIZ = (0.0, 0.0, 0.0)
 # Every answer or view costs work for each skill of its item, so only the first so many count.
 MAX_SKILLS = 100
 _MAX_PREREQUISITE_SKILLS = 8
-_CACHED_ITEMS = 1 << 17
+# Columns of `Items.table`. An item has a slot for general ability, and then one for each skill.
+# QUESTION is a number in `question_ids`, and COURSE one in the vocabulary; the other is 0.
+FIRST_SLOT, SLOTS, TAUGHT, STAGE, QUESTION, COURSE, _WIDTH = range(7)
 
 
 class Item(msgspec.Struct, frozen=True, gc=False):
-    """A question or a training. `gains` and `needs` have general ability first, then `skills`.
-
-    A training teaches the first `taught` skills, and only needs the rest.
-    """
+    """A question, or a training, which teaches the first `taught` skills and needs the rest."""
 
     id: str
     is_question: bool
     skills: tuple[str, ...]
-    taught: int
-    gains: tuple[float, ...]
-    needs: tuple[float, ...]
-    difficulty: float
-    discrimination: float = 1.0
-    # For the read-out: the learners behind the fit, and the quiz's difficulty, size and number.
-    support: float = 0.0
-    quiz: tuple[float, ...] = _NO_QUIZ
-    ceiling: float = NO_CEILING
+    taught: int = 0
 
-
-def to_table(name: str, rows: Mapping[Any, Sequence[float]]) -> Parameters:
-    """The ids are JSON bytes, since NumPy pads every string of an array to the longest."""
-    keys = sorted(rows)
-    ids = np.frombuffer(msgspec.json.encode(keys), np.uint8)
-    return {f"{name}_ids": ids, name: np.array([rows[key] for key in keys], np.float32)}
-
-
-def table(parameters: Parameters, name: str) -> dict[Any, list[float]]:
-    """One table of a fitted model: rows of numbers by id, or by a pair of ids."""
-    if name not in parameters:
-        return {}
-    keys = msgspec.json.decode(
-        parameters[f"{name}_ids"].tobytes(), type=list[str | tuple[str, ...]]
-    )
-    return dict(zip(keys, parameters[name].tolist(), strict=True))
+    @property
+    def studied(self) -> tuple[str, ...]:
+        """The skills that it tests or teaches."""
+        return self.skills if self.is_question else self.skills[: self.taught]
 
 
 def taught_skills(catalog: Catalog, training_id: str) -> tuple[str, ...]:
@@ -73,90 +45,101 @@ def taught_skills(catalog: Catalog, training_id: str) -> tuple[str, ...]:
 
 
 class Items:
-    """Valid for one revision of the catalogue."""
+    """Valid for one revision of the catalogue. Items and skills are numbered as they are met."""
 
-    def __init__(self, parameters: Parameters, catalog: Catalog) -> None:
-        self.catalog = catalog
-        # The fit may have known a skill by another spelling.
-        self._skills = {catalog.skill(key): row for key, row in table(parameters, "skills").items()}
-        self._questions = {
-            (key[0], *self._spelled(key[1:])): row
-            for key, row in table(parameters, "questions").items()
-        }
-        self._trainings = table(parameters, "trainings")
-        self._links = {
-            (one, catalog.skill(skill)): row
-            for (one, skill), row in table(parameters, "links").items()
-        }
-        self._stages = parameters.get("stages", STARTING_STAGES).tolist()
-        self._question = lru_cache(_CACHED_ITEMS)(self._make_question)
-        self.training = lru_cache(_CACHED_ITEMS)(self._training)
+    def __init__(self, catalog: Catalog, vocabulary: Vocabulary) -> None:
+        self.catalog, self.vocabulary, self.revision = catalog, vocabulary, catalog.revision
+        self.skills, self.question_ids = Names(), Names()
+        self.all: list[Item] = []
+        self._questions: dict[tuple[str, tuple[str, ...]], int] = {}
+        self._trainings: dict[str, int] = {}
+        self._spellings: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self._table, self._skill_of_slot = Growing(np.int64, _WIDTH), Growing(np.int64)
+        self._of_course, self._of_subject = Growing(np.int64), Growing(np.int64)
+        self._named_revision = catalog.named_skills.revision
+        self.training("")  # So that 0 is no real item's number.
 
-    def question(self, question_id: str, named: tuple[str, ...] = ()) -> Item:
-        return self._question(question_id, self.catalog.question_skills(question_id, named))
+    @property
+    def table(self) -> Ints:
+        self._tabulate()
+        return self._table.rows
 
-    def known_questions(self) -> list[Item]:
-        """Those in the catalogue, and those that several learners have answered."""
-        fitted = {key[0] for key in self._questions}
-        return list(map(self.question, sorted(fitted | self.catalog.questions.keys())))
+    @property
+    def skill_of_slot(self) -> Ints:
+        self._tabulate()
+        return self._skill_of_slot.rows
 
-    def skill_difficulty(self, skill: str) -> float:
-        """The difficulty of a typical question on the skill."""
-        return self._skill(skill)[0]
+    @property
+    def of_course(self) -> Ints:
+        """The item of each course in the vocabulary."""
+        if new := self.vocabulary.trainings.ids[len(self._of_course) :]:
+            numbers = list(map(self.training, new))
+            self._of_course.extend(len(new))[:] = numbers
+        return self._of_course.rows
 
-    def usual_gain(self, training_id: str) -> float:
-        """The gain of a typical training of the same level."""
-        return float(self._stages[self.catalog.stage(training_id)][2])
+    def of_subjects(self, subjects: Ints) -> Ints:
+        """The item that each attempt was of."""
+        names, revision = self.vocabulary.subjects.ids, self.catalog.named_skills.revision
+        known: Ints = self._of_subject.at_least(len(names))
+        if self._named_revision != revision:
+            self._named_revision, known[:] = revision, 0
+        found = known.take(subjects)
+        if found.all():
+            return found
+        for subject in np.unique(subjects[found == 0]).tolist():
+            is_question, name, named = read_subject(names[subject])
+            known[subject] = self.question(name, named) if is_question else self.training(name)
+        return known.take(subjects)
 
-    def _spelled(self, skills: Sequence[str]) -> tuple[str, ...]:
-        return tuple(sorted(set(map(self.catalog.skill, skills))))[:MAX_SKILLS]
+    def slots(self, items: Ints) -> tuple[Ints, Ints, Ints]:
+        """The slots of these items in a row: whose each is, its place there, and its number."""
+        table = self.table[items]
+        owners, slots = expand(table[:, FIRST_SLOT], table[:, SLOTS])
+        return owners, slots - table[:, FIRST_SLOT][owners], slots
 
-    def _skill(self, skill: str) -> list[float]:
-        general = self._skills.get(GENERAL, [0.0, 0.0])
-        return self._skills.get(skill) or [general[0], 0.0]
+    def skill(self, name: str) -> int:
+        return self.skills.add(self.catalog.skill(name))
 
-    def _make_question(self, question_id: str, tested: tuple[str, ...]) -> Item:
-        skills = self._spelled(tested)
-        rows = [self._skill(skill) for skill in (GENERAL, *skills)]
-        fitted = self._questions.get((question_id, *skills))
-        if fitted is None:
-            typical = rows[1:] or rows
-            fitted = [sum(row[0] for row in typical) / len(typical), 1.0, 0.0]
-        practice = tuple(row[1] for row in rows)
-        b, a, support, *quiz = fitted
-        needs = (0.0,) * len(rows)
-        return Item(
-            question_id, True, skills, 0, practice, needs, b, a, support, tuple(quiz) or _NO_QUIZ
-        )
+    def question(self, question_id: str, named: tuple[str, ...] = ()) -> int:
+        key = question_id, self.spelled(self.catalog.question_skills(question_id, named))
+        if key not in self._questions:
+            self._questions[key] = len(self.all)
+            self.all.append(Item(question_id, True, key[1]))
+        return self._questions[key]
 
-    def _training(self, training_id: str) -> Item:
-        training_id = self.catalog.course_of(training_id)
-        taught = taught_skills(self.catalog, training_id)
-        prerequisites = unique_everseen(self.catalog.training(training_id).prerequisites)
-        earlier = (skill for one in prerequisites for skill in taught_skills(self.catalog, one))
-        skills = tuple(
-            take(len(taught) + _MAX_PREREQUISITE_SKILLS, unique_everseen(chain(taught, earlier)))
-        )
-        needed = skills[len(taught) :]
-        threshold, ceiling, gain = self._stages[self.catalog.stage(training_id)]
-        starting = {GENERAL: [0.0, 0.0] if taught else [_GENERAL_GAIN, 1.0]}
-        starting |= {skill: [gain / len(taught) ** 0.5, 1.0] for skill in taught}
-        starting |= {skill: [0.0, 1.0] for skill in needed}
-        rows = [self._links.get((training_id, skill), row) for skill, row in starting.items()]
-        # A fitted gain does not outlive the catalogue's word that the skill is taught.
-        teaches = [not taught] + [True] * len(taught) + [False] * len(needed)
-        gains = tuple(row[0] if flag else 0.0 for row, flag in zip(rows, teaches, strict=True))
-        length = hypot(*(row[1] for row in rows)) or 1.0
-        needs = tuple(row[1] / length for row in rows)
-        r, support = self._trainings.get(training_id, (threshold, 0.0))
-        return Item(
-            training_id,
-            False,
-            skills,
-            len(taught),
-            gains,
-            needs,
-            r,
-            support=support,
-            ceiling=ceiling,
-        )
+    def training(self, training_id: str) -> int:
+        catalog = self.catalog
+        if (course := catalog.course_of(training_id)) not in self._trainings:
+            skills = taught = taught_skills(catalog, course)
+            if prerequisites := catalog.training(course).prerequisites:
+                earlier = (taught_skills(catalog, one) for one in unique_everseen(prerequisites))
+                for skill in chain.from_iterable(earlier):
+                    skills += () if skill in skills else (skill,)
+                    if len(skills) == len(taught) + _MAX_PREREQUISITE_SKILLS:
+                        break
+            self._trainings[course] = len(self.all)
+            self.all.append(Item(course, False, skills, len(taught)))
+        return self._trainings[course]
+
+    def spelled(self, skills: tuple[str, ...]) -> tuple[str, ...]:
+        """A question's skills, as its item has them."""
+        if skills not in self._spellings:
+            ordered = sorted(set(map(self.catalog.skill, skills)))
+            self._spellings[skills] = tuple(ordered[:MAX_SKILLS])
+        return self._spellings[skills]
+
+    def _tabulate(self) -> None:
+        if len(self._table) == len(self.all):
+            return
+        rows, names, first = [], list[str](), len(self._skill_of_slot)
+        courses = self.vocabulary.trainings.numbers
+        for item in self.all[len(self._table) :]:
+            if item.is_question:
+                kind = 0, self.question_ids.add(item.id), 0
+            else:
+                kind = self.catalog.stage(item.id), 0, courses.get(item.id, 0)
+            rows.append((first + len(names), 1 + len(item.skills), item.taught, *kind))
+            names += GENERAL, *item.skills
+        skills = list(map(self.skills.add, names))
+        self._table.extend(len(rows))[:] = rows
+        self._skill_of_slot.extend(len(skills))[:] = skills

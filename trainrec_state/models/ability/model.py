@@ -1,26 +1,31 @@
-"""The fitted model, applied to one learner at a time."""
+"""The fitted model, applied to learners' summaries a batch at a time."""
 
-from collections.abc import Iterable
-from math import exp, sqrt
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
-from more_itertools import chunked
 
-from trainrec_state.facts.catalog import Catalog
-from trainrec_state.facts.fact import DAY, Fact, Kind
+from trainrec_state.facts.fact import DAY
+from trainrec_state.facts.histories import expand
+from trainrec_state.facts.learner import Learner
 from trainrec_state.models.ability import filter as f
 from trainrec_state.models.ability import readout
-from trainrec_state.models.ability.filter_input import Ability, FilterInput
-from trainrec_state.models.ability.items import Item, Items, table
-from trainrec_state.numeric.arrays import Floats, Parameters
+from trainrec_state.models.ability.abilities import Abilities
+from trainrec_state.models.ability.filter_input import AT, FIRST_LINK, ITEM, ROW, FilterInput
+from trainrec_state.models.ability.item_values import ItemValues
+from trainrec_state.models.ability.items import Item, Items
+from trainrec_state.models.ability.tables import FittedTable
+from trainrec_state.numeric.arrays import Floats, Ints, Parameters
 
 # For general ability and for a skill, in the order of the filter's columns. The drift is the
 # slides' ν = 0.15, which we read as per week.
 STARTING_DYNAMICS = np.array(
     [[0.5, 0.0005, 0.001, 0.5, 0.2, 0.2], [0.7, 0.15**2 / 7, 0.01, 0.5, 0.2, 0.3]]
 )
-_FACTS_AT_ONCE = 2000
+# So much of the filter's input fits a processor's cache.
+_LINKS_AT_ONCE = 4096
 
 
 class Estimate(NamedTuple):
@@ -32,96 +37,119 @@ class Estimate(NamedTuple):
     deviation: float
 
 
-class AbilityModel:
-    """Valid for one revision of the catalogue. With no parameters it uses the starting values.
+class Passed(NamedTuple):
+    """An answer or a view, and the mean and variance of each of its rows just after it."""
 
-    >>> model, ability = AbilityModel(None, Catalog()), Ability()
-    >>> model.advance(ability, [Fact(DAY, Kind.ANSWERED, "q1", value=1.0, skills=("sql",))])
-    >>> model.estimate(ability, "sql", DAY).mean > 0
+    item: Item
+    at: int
+    rows: list[list[float]]
+
+
+class AbilityModel:
+    """Lives as long as its items. With no parameters it uses the starting values.
+
+    >>> from trainrec_state.facts import catalog, fact, vocabulary
+    >>> items, learner = Items(catalog.Catalog(), vocabulary.Vocabulary()), Learner("L")
+    >>> right = fact.Fact(DAY, fact.Kind.ANSWERED, "q1", value=1.0, skills=("sql",))
+    >>> learner.advance([right], items.vocabulary)
+    >>> model = AbilityModel(None, items)
+    >>> model.estimates(model.abilities([learner]), 0, ["sql"], DAY)[0].mean > 0
     True
     """
 
-    def __init__(self, parameters: Parameters | None, catalog: Catalog) -> None:
+    def __init__(self, parameters: Parameters | None, items: Items) -> None:
         self.parameters = parameters or {}
-        self.catalog = catalog
-        self.items = Items(self.parameters, catalog)
+        self.items, self.values = items, ItemValues(self.parameters, items)
         self._dynamics = np.array(self.parameters.get("dynamics", STARTING_DYNAMICS), np.float64)
         self._views = bool(self.parameters.get("views", True))
-        self._priors: list[list[float]] = self._dynamics[:, [f.PRIOR, f.DRIFT]].tolist()
         # For each role and skill: the holders' θ, and how much the skill matters to the role.
         self.roles: dict[str, dict[str, list[float]]] = {}
-        for (role, skill), row in table(self.parameters, "roles").items():
-            self.roles.setdefault(role, {})[catalog.skill(skill)] = row
+        profiles = FittedTable(self.parameters, "roles", tuple)
+        for (role, skill), line in profiles.lines.items():
+            own = self.roles.setdefault(role, {})
+            own[items.catalog.skill(skill)] = profiles.rows[line].tolist()
 
-    def advance(self, ability: Ability, facts: Iterable[Fact]) -> None:
-        """Apply a learner's next facts, in order."""
-        for some in chunked(facts, _FACTS_AT_ONCE):
-            self._apply(ability, some)
+    def abilities(self, learners: Sequence[Learner]) -> Abilities:
+        given, state = self._start(learners)
+        for steps, links in self._pieces(given):
+            self._filter(steps, links, state)
+        return Abilities(given, state)
 
-    def predict(self, ability: Ability, facts: Iterable[Fact]) -> Floats:
-        """Like `advance`, and return the chance that each answer had just before it was applied."""
-        _, steps, seen, _ = self._apply(ability, facts, summarise=True)
+    def predict(self, learners: Sequence[Learner]) -> Floats:
+        """The chance that each of their answers had just before it was given."""
+        given, state = self._start(learners)
+        return np.concatenate([self._predict(*piece, state) for piece in self._pieces(given)])
+
+    def chances_again(self, abilities: Abilities, answers: Ints) -> Floats:
+        """P(correct), were each of these steps' questions asked after its learner's last step."""
+        given = abilities.input
+        steps = self.values.steps[given.steps[answers, ITEM]]
+        _, _, slots = self.items.slots(given.steps[answers, ITEM])
+        widths = steps[:, f.LINKS].astype(np.int64)
+        _, own = expand(given.steps[answers, FIRST_LINK], widths)
+        links, state = self.values.links[slots], abilities.state[given.links[own, ROW]]
+        links[:, f.ROW] = np.arange(len(links))
+        steps[:, f.WHEN] = state[widths.cumsum() - widths, f.DAY]
+        return self._predict(steps, links, state)
+
+    def estimates(
+        self, abilities: Abilities, owner: int, skills: Sequence[str], at: int
+    ) -> list[Estimate]:
+        """One learner's skills at a time no earlier than their last fact."""
+        numbers = np.array(list(map(self.items.skills.add, skills)), np.int64)
+        rows = abilities.rows(owner, numbers)
+        means = abilities.theta(owner, rows) - self.values.skill_difficulties(numbers)
+        variances = np.zeros(len(rows))
+        for own, dynamics in zip(
+            (abilities.general_rows[[owner]], rows), self._dynamics, strict=True
+        ):
+            excess, day = abilities.state[own, f.EXCESS], abilities.state[own, f.DAY]
+            drift = dynamics[f.DRIFT] * np.maximum(at / DAY - day, 0) * (day != 0)
+            variances += dynamics[f.PRIOR] + np.minimum(excess + drift, f.MAX_EXCESS)
+        found = zip(skills, means.tolist(), np.sqrt(variances).tolist(), strict=True)
+        return [Estimate(skill, at, mean, deviation) for skill, mean, deviation in found]
+
+    def retrace(self, learners: Sequence[Learner]) -> Iterator[list[Passed]]:
+        """Each learner's whole history, step by step."""
+        given, state = self._start(learners)
+        traces = [self._filter(*piece, state)[1] for piece in self._pieces(given)]
+        after = np.concatenate(traces)[:, [f.MEAN_AFTER, f.VARIANCE_AFTER]].tolist()
+        spans = pairwise(given.first_links.tolist())
+        passed = [
+            Passed(self.items.all[item], at, after[start:end])
+            for (item, at), (start, end) in zip(
+                given.steps[:, [ITEM, AT]].tolist(), spans, strict=True
+            )
+        ]
+        return (passed[start:end] for start, end in pairwise(given.first_steps.tolist()))
+
+    def timeline(self, learner: Learner) -> list[Estimate]:
+        """Each skill just after each answer or view that tested or taught it."""
+        (history,), skills = self.retrace([learner]), self.items.skills
+        typical = self.values.skill_difficulties(np.arange(len(skills))).tolist()
+        return [
+            Estimate(skill, at, general + mean - typical[skills.numbers[skill]], sqrt(spread + own))
+            for item, at, ((general, spread), *rows) in history
+            for skill, (mean, own) in zip(item.studied, rows, strict=False)
+        ]
+
+    def _start(self, learners: Sequence[Learner]) -> tuple[FilterInput, Floats]:
+        given = FilterInput(learners, self.items, self._views)
+        return given, np.zeros((len(given.rows), f.STATE_WIDTH))
+
+    def _pieces(self, given: FilterInput) -> Iterator[tuple[Floats, Floats]]:
+        limits = np.arange(_LINKS_AT_ONCE, len(given.links), _LINKS_AT_ONCE)
+        cuts = [0, *np.searchsorted(given.first_links, limits).tolist(), len(given.steps)]
+        return (given.arrays(self.values, start, end) for start, end in pairwise(cuts))
+
+    def _predict(self, steps: Floats, links: Floats, state: Floats) -> Floats:
+        seen, _ = self._filter(steps, links, state, f.SEEN_WIDTH)
         logits = readout.correct(self.parameters, steps, seen)
         return readout.sigmoid(logits[steps[:, f.IS_ANSWER] > 0])
 
-    def chance(self, ability: Ability, question: Item) -> float:
-        """P(correct) if the learner answered just after their last fact. Changes nothing."""
-        copy = Ability()
-        copy.rows, copy.state = ability.rows.copy(), ability.state.copy()
-        at = int(ability.state.item(0, f.DAY) * DAY)
-        asked = Fact(at, Kind.ANSWERED, question.id, skills=question.skills)
-        return float(self.predict(copy, [asked])[0])
-
-    def readiness(self, ability: Ability, training: Item) -> float:
-        """The slides' p: the share of a training's gain that the learner would take from it."""
-        theta = [ability.state.item(0, f.MEAN), *self.theta(ability, training.skills)]
-        projection = sum(need * value for need, value in zip(training.needs, theta, strict=True))
-        return 1 / (1 + exp(min(training.difficulty - projection, 30)))
-
-    def theta(self, ability: Ability, skills: Iterable[str]) -> list[float]:
-        rows, cell = ability.rows, ability.state.item
-        general = cell(0, f.MEAN)
-        return [general + cell(rows[s], f.MEAN) if s in rows else general for s in skills]
-
-    def estimate(self, ability: Ability, skill: str, at: int) -> Estimate:
-        """The skill at a time no earlier than the learner's last fact."""
-        mean = variance = 0.0
-        for row, (prior, drift) in zip((0, ability.rows.get(skill)), self._priors, strict=True):
-            variance += prior
-            if row is not None:
-                cells = ability.state[row].tolist()
-                days = max(at / DAY - cells[f.DAY], 0) if cells[f.DAY] else 0
-                mean += cells[f.MEAN]
-                variance += min(cells[f.EXCESS] + drift * days, f.MAX_EXCESS)
-        return Estimate(skill, at, mean - self.items.skill_difficulty(skill), sqrt(variance))
-
-    def timeline(self, facts: Iterable[Fact]) -> list[Estimate]:
-        """Each skill just after each fact of a whole history that tested or taught it."""
-        filter_input, _, _, trace = self._apply(Ability(), facts)
-        after = trace[:, [f.MEAN_AFTER, f.VARIANCE_AFTER]].tolist()
-        points, first = [], 0
-        for fact, item in zip(filter_input.facts, filter_input.items, strict=True):
-            general, general_variance = after[first]
-            touched = item.skills if item.is_question else item.skills[: item.taught]
-            for link, skill in enumerate(touched, first + 1):
-                mean = general + after[link][0] - self.items.skill_difficulty(skill)
-                points.append(
-                    Estimate(skill, fact.at, mean, sqrt(general_variance + after[link][1]))
-                )
-            first += len(item.gains)
-        return points
-
-    def _apply(
-        self, ability: Ability, facts: Iterable[Fact], summarise: bool = False
-    ) -> tuple[FilterInput, Floats, Floats, Floats]:
-        filter_input = FilterInput(self.items, self._views)
-        filter_input.record(ability, facts)
-        if len(ability.rows) >= len(ability.state):
-            grown = np.zeros((len(ability.rows) * 5 // 4 + 1, f.STATE_WIDTH))
-            grown[: len(ability.state)] = ability.state
-            ability.state = grown
-        steps, links = filter_input.arrays()
-        seen = np.empty((len(steps), f.SEEN_WIDTH if summarise else f.SUMMARY))
-        trace = np.empty((len(links), f.TRACE_WIDTH))
-        f.forward(steps, links, self._dynamics, ability.state, seen, trace)
-        return filter_input, steps, seen, trace
+    def _filter(
+        self, steps: Floats, links: Floats, state: Floats, seen_width: int = f.SUMMARY
+    ) -> tuple[Floats, Floats]:
+        seen, trace = np.empty((len(steps), seen_width)), np.empty((len(links), f.TRACE_WIDTH))
+        f.forward(steps, links, self._dynamics, state, seen, trace)
+        return seen, trace

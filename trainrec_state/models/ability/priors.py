@@ -25,7 +25,7 @@ NEED = 0.5
 _DIGITS = re.compile(r"[0-9]+")
 
 
-def difficulties(items: Sequence[Item], quizzes: Quizzes, rates: Floats) -> Pooled:
+def difficulties(items: Sequence[Item], start: Floats, quizzes: Quizzes, rates: Floats) -> Pooled:
     """Each question's b and each training's threshold r. `rates` has each item's mean score."""
     places = _places(items)
     lengths = RUN_LENGTHS if _follow_their_ids(places, quizzes.whole, rates) else ()
@@ -39,7 +39,6 @@ def difficulties(items: Sequence[Item], quizzes: Quizzes, rates: Floats) -> Pool
         return [("all", ALL_QUESTIONS, 1.0), *skills, *quiz, *runs]
 
     alone = QUESTION_IN_RUN if lengths else QUESTION
-    start = np.array([item.difficulty for item in items])
     own = np.array([alone if item.is_question else TRAINING_THRESHOLD for item in items])
     return Pooled(start, own, map(groups, items, places, *(one.tolist() for one in quizzes)))
 
@@ -54,7 +53,7 @@ def discriminations(items: Sequence[Item], quizzes: Quizzes) -> Pooled:
     return Pooled(np.zeros(len(items)), own, groups, rate=0.5)
 
 
-def gains(items: Sequence[Item], catalog: Catalog, practice: bool) -> Pooled:
+def gains(items: Sequence[Item], start: Floats, catalog: Catalog, practice: bool) -> Pooled:
     """For each slot, what a training teaches or what answering a question does."""
 
     def slots(item: Item) -> Iterator[tuple[float, list[Membership]]]:
@@ -77,13 +76,11 @@ def gains(items: Sequence[Item], catalog: Catalog, practice: bool) -> Pooled:
         yield from [(0.0, [])] * (len(item.skills) - item.taught)
 
     own, groups = zip(*(slot for item in items for slot in slots(item)), strict=True)
-    start = np.array([gain for item in items for gain in item.gains])
     return Pooled(start, np.array(own), groups)
 
 
-def needs(items: Sequence[Item]) -> Pooled:
+def needs(start: Floats) -> Pooled:
     """For each slot, its part in the direction of a training's prerequisites."""
-    start = np.array([need for item in items for need in item.needs])
     return Pooled(start, NEED * (start > 0), [[]] * len(start), rate=0.5)
 
 

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from statistics import fmean
 
 from trainrec_state.models.ability.filter import MEAN
-from trainrec_state.models.ability.items import to_table
 from trainrec_state.models.ability.sample import Sample
+from trainrec_state.models.ability.tables import to_table
 from trainrec_state.numeric.arrays import Floats, Parameters
 
 # A profile of fewer people would show their results.
@@ -24,9 +24,9 @@ def fit_roles(sample: Sample, dynamics: Floats) -> Parameters:
     holders = Counter(role for role, _, _ in sample.holders)
     thetas: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     everyone: dict[str, list[float]] = defaultdict(list)
-    for role, first, rows in sample.holders:
-        for skill, row in rows.items():
-            thetas[role][skill].append(means[first] + means[first + row])
+    for role, first, skills in sample.holders:
+        for row, skill in enumerate(skills, first + 1):
+            thetas[role][skill].append(means[first] + means[row])
             everyone[skill].append(thetas[role][skill][-1])
     totals = {skill: sum(values) for skill, values in everyone.items()}
     profiles = {}

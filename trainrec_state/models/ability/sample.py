@@ -1,64 +1,58 @@
-"""The bounded sample of histories that a fit reads, as one input to the filter."""
+"""The bounded sample of learners that a fit reads, as one input to the filter."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
+from more_itertools import chunked
 
-from trainrec_state.facts.details import Move
-from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.learner import Learner
 from trainrec_state.models.ability import filter as f
-from trainrec_state.models.ability.filter_input import Ability, FilterInput
-from trainrec_state.models.ability.items import Item, Items
+from trainrec_state.models.ability.filter_input import ITEM, SKILL, FilterInput
+from trainrec_state.models.ability.item_values import ItemValues
+from trainrec_state.models.ability.items import Items
 from trainrec_state.numeric.arrays import Floats, Ints
 
 # A link is one skill of one fact, or its general ability: most facts have two or three.
 MAX_LINKS = 560_000
 MAX_LINKS_PER_LEARNER = 10_000
+_LEARNERS_AT_ONCE = 16
 
 
 class Sample:
-    """Takes histories until it is full, so give them in an order unrelated to their content."""
+    """Takes learners until it is full, so give them in an order unrelated to their content."""
 
-    def __init__(self, histories: Iterable[Sequence[Fact]], items: Items, views: bool) -> None:
-        filter_input = FilterInput(items, views)
-        # For each learner with a role: the role, their general row, and their skills' rows.
-        self.holders: list[tuple[str, int, dict[str, int]]] = []
-        self.row_count = 0
-        lengths = []
-        for history in histories:
-            kinds = [fact.kind for fact in history]
-            role = _role(history) if Kind.JOINED in kinds else ""
-            if not role and Kind.ANSWERED not in kinds:
-                continue
-            ability, steps_before = Ability(), len(filter_input.items)
-            limit = filter_input.link_count + MAX_LINKS_PER_LEARNER
-            for start in range(0, len(history), 100):
-                if filter_input.link_count < limit:
-                    filter_input.record(ability, history[start : start + 100], self.row_count)
-            filter_input.facts.clear()  # Only a timeline needs them.
-            if role:
-                self.holders.append((role, self.row_count, ability.rows))
-            self.row_count += len(ability.rows) + 1
-            lengths.append(len(filter_input.items) - steps_before)
-            if filter_input.link_count >= MAX_LINKS:
-                break
-
-        self.steps, self.links = filter_input.arrays()
+    def __init__(self, learners: Iterable[Learner], items: Items, views: bool) -> None:
+        chosen = _until_full(learners, items, views)
+        given, values = (
+            FilterInput(chosen, items, views, MAX_LINKS_PER_LEARNER),
+            ItemValues({}, items),
+        )
+        self.steps, self.links = given.arrays(values, 0, len(given.steps))
+        self.row_count, firsts = len(given.rows), given.first_rows.tolist()
+        roles = items.vocabulary.roles.ids
+        skills = [items.skills.ids[skill] for skill in given.rows[:, SKILL].tolist()]
+        # For each learner with a role: the role, their general row, and their other rows' skills.
+        self.holders = [
+            (roles[learner.role], first, skills[first + 1 : end])
+            for learner, first, end in zip(chosen, firsts, firsts[1:], strict=False)
+            if learner.role
+        ]
         # Kept between runs: getting fresh memory costs as much as the filter does.
         self._state = np.empty((self.row_count, f.STATE_WIDTH))
         self._seen = np.empty((len(self.steps), f.SUMMARY))
         self._trace = np.empty((len(self.links), f.TRACE_WIDTH))
         self.answers = self.steps[:, f.IS_ANSWER] > 0
-        self.learner_of_step = np.repeat(np.arange(len(lengths)), lengths)
-        numbers: dict[tuple[str, bool, tuple[str, ...]], int] = {}
-        keys = ((item.id, item.is_question, item.skills) for item in filter_input.items)
-        self.item_of_step = np.array([numbers.setdefault(k, len(numbers)) for k in keys], np.int64)
-        firsts = np.unique(self.item_of_step, return_index=True)[1]
-        self.items: list[Item] = [filter_input.items[first] for first in firsts.tolist()]
-        del filter_input
+        self.learner_of_step = np.repeat(np.arange(len(chosen)), np.diff(given.first_steps))
+        # Numbered as they first come, the items do not depend on how a state numbers its ids.
+        met = given.steps[:, ITEM]
+        numbers = met[np.sort(np.unique(met, return_index=True)[1])]
+        places = np.zeros(len(items.all), np.int64)
+        places[numbers] = np.arange(len(numbers))
+        self.items, self.item_of_step = [items.all[one] for one in numbers.tolist()], places[met]
         # A slot is one link of one item. The slots of an item are consecutive.
-        widths = np.array([len(item.gains) for item in self.items], np.int64)
-        self.item_of_slot = np.repeat(np.arange(len(widths)), widths)
+        self.item_of_slot, _, slots = items.slots(numbers)
+        self.starting_steps, self.starting_links = values.steps[numbers], values.links[slots]
+        widths = np.bincount(self.item_of_slot)
         step_widths = widths[self.item_of_step]
         offsets = _starts(widths)[self.item_of_step] - _starts(step_widths)
         self.slot_of_link = np.repeat(offsets, step_widths) + np.arange(len(self.links))
@@ -82,9 +76,14 @@ class Sample:
         return self._state, seen, self._trace
 
 
-def _role(history: Sequence[Fact]) -> str:
-    roles = (fact.read(Move).role for fact in reversed(history) if fact.kind is Kind.JOINED)
-    return next(filter(None, roles), "")
+def _until_full(learners: Iterable[Learner], items: Items, views: bool) -> list[Learner]:
+    chosen, room = list[Learner](), MAX_LINKS
+    for some in chunked((one for one in learners if one.role or one.answers), _LEARNERS_AT_ONCE):
+        given = FilterInput(some, items, views, MAX_LINKS_PER_LEARNER)
+        chosen += some[: np.searchsorted(given.first_links[given.first_steps], room)]
+        if (room := room - len(given.links)) <= 0:
+            break
+    return chosen
 
 
 def _starts(widths: Ints) -> Ints:

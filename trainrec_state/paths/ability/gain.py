@@ -4,113 +4,81 @@ SARLR copies one neighbour's path, which is one noisy sample. The fitted gains p
 took a training, so this planner predicts each step instead, and carries θ forward as it goes.
 """
 
-from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from trainrec_state.counts.definitions import POPULARITY
-from trainrec_state.models.ability.filter import MEAN
-from trainrec_state.models.ability.filter_input import Ability
+from trainrec_state.models.ability.filter import ANSWERS
+from trainrec_state.models.ability.filter_input import ITEM, REACHED
+from trainrec_state.models.ability.items import COURSE
 from trainrec_state.models.ability.model import AbilityModel
+from trainrec_state.numeric.arrays import Floats, Ints
 from trainrec_state.paths.ability import kernels as k
-from trainrec_state.paths.ability.levels import in_level_order
-from trainrec_state.paths.ability.replanning import weak_skills
+from trainrec_state.paths.ability.checks import Checks
+from trainrec_state.paths.ability.levels import level_order
+from trainrec_state.paths.ability.request import Request
 from trainrec_state.paths.ability.skill_index import SkillIndex
-from trainrec_state.paths.ability.steps import Routes, Step, Target, check, study
 from trainrec_state.paths.ability.targets import CLOSED_GAP
 from trainrec_state.paths.ability.teaching import Teaching
-from trainrec_state.store.state import State
+from trainrec_state.paths.suitability import MAX_WEAK_SKILLS
 
 # A path works on the widest gaps. The others have their turn in a later one.
 _SKILLS_AT_ONCE = 5
-# A check question is this much easier than the learner should be by then.
-_CHECK_MARGIN = 0.3
 
 
 class GainPlanner:
-    def __init__(self, state: State, model: AbilityModel, teaching: Teaching) -> None:
-        self._state, self._model, self._teaching = state, model, teaching
-        self.index = SkillIndex(model.items, teaching, state.vocabulary.trainings)
+    def __init__(self, model: AbilityModel, teaching: Teaching, index: SkillIndex) -> None:
+        self._model, self._teaching, self._index = model, teaching, index
 
-    def plan(
-        self, ability: Ability, targets: Sequence[Target], trainings: int, routes: Routes
-    ) -> list[Step]:
-        weak = weak_skills(self._model, ability)
-        chosen = self._most_pressing(ability, targets, weak)
-        if not chosen:
-            return []
-        required, eligible = len(routes.head), routes.eligible
-        draft = self._draft(ability, chosen, weak, required + trainings)
-        draft.picks[:required, k.COURSE] = routes.head
-        count = k.choose(
-            draft, eligible.kernel_arrays(), eligible.line, self._state.columns.stage, required
+    @cached_property
+    def _checks(self) -> Checks:
+        return Checks(self._model.values)
+
+    def plan(self, request: Request) -> Ints:
+        targets = self._most_pressing(request)
+        skills = targets[..., k.SKILL].astype(np.int64)
+        index = self._index.weigh(skills[skills != 0])
+        picks = self._choose(request, targets, index)
+        courses = picks[..., k.COURSE].astype(np.int64)
+        order = level_order(request.eligibility, request.demands, index, courses, skills)
+        picks = picks[np.arange(len(picks))[:, None], order]
+        return self._checks.steps(request.abilities, request.owners, targets, picks)
+
+    def _most_pressing(self, request: Request) -> Floats:
+        """Each path's targets: the skills just failed, the latest first, then the widest gaps."""
+        abilities, (lines, skills, aims, weights, is_goal) = request.abilities, request.targets
+        owners, urgency = request.owners[lines], request.urgency
+        rows = abilities.rows(owners, skills)
+        gaps = aims - abilities.theta(owners, rows)
+        kept = np.flatnonzero((gaps > CLOSED_GAP) & self._index.are_taught(skills))
+        turns = lines * (MAX_WEAK_SKILLS + 1) + urgency
+        keys = self._teaching.name_ranks[skills[kept]], (weights * -gaps)[kept], turns[kept]
+        kept = kept[np.lexsort(keys)]
+        places = np.arange(len(kept)) - np.searchsorted(lines[kept], lines[kept])
+        kept, places = kept[places < _SKILLS_AT_ONCE], places[places < _SKILLS_AT_ONCE]
+        is_weak, is_tested = urgency < MAX_WEAK_SKILLS, abilities.state[rows, ANSWERS] > 0
+        columns = np.array((skills, aims, weights, is_weak, is_tested, is_goal))
+        targets = np.zeros((len(request.lines), _SKILLS_AT_ONCE, k.TARGET_WIDTH))
+        targets[lines[kept], places] = columns.T[kept]
+        return targets
+
+    def _choose(self, request: Request, targets: Floats, index: k.Index) -> Floats:
+        eligibility, abilities, lines, owners, heads, room = request[:6]
+        given, items, width = abilities.input, self._model.items, int(room.max())
+        views, viewers = abilities.open_steps(are_answers=False)
+        rows = given.first_rows[owners], given.first_rows[owners + 1]
+        own_views = np.searchsorted(viewers, owners), np.searchsorted(viewers, owners, "right")
+        people = (
+            np.column_stack((lines, room, *rows, *own_views)),
+            abilities.skill_of_row,
+            abilities.theta_of_row,
+            items.table[given.steps[views, ITEM], COURSE],
+            given.amounts[views, REACHED],
         )
-        skills = [target.skill for target in chosen]
-        return self._steps(ability, skills, draft.picks[required:count].tolist())
-
-    def _most_pressing(
-        self, ability: Ability, targets: Sequence[Target], weak: list[str]
-    ) -> list[Target]:
-        """The skills just failed, the latest first, and then the widest gaps."""
-        now = self._model.theta(ability, [target.skill for target in targets])
-        ranked = sorted(
-            (
-                [*weak, target.skill].index(target.skill),
-                target.weight * (theta - target.theta),
-                target,
-            )
-            for target, theta in zip(targets, now, strict=True)
-            if target.theta - theta > CLOSED_GAP and self._teaching.is_taught(target.skill)
-        )
-        return [entry[2] for entry in ranked[:_SKILLS_AT_ONCE]]
-
-    def _draft(
-        self, ability: Ability, targets: list[Target], weak: list[str], places: int
-    ) -> k.Draft:
-        stocks = [self.index.best_trainings(target.skill) for target in targets]
-        teaching, courses, candidates, links = map(np.concatenate, zip(*stocks, strict=True))
-        candidates[:, k.COMPLETIONS] = self._state.counts[POPULARITY].get(courses)[:, 0]
-        for course in ability.viewed:
-            number = self._state.vocabulary.course(course)
-            candidates[courses == number, k.UNWATCHED] = 1 - ability.watched[course]
-        numbers, means = self.index.skill_numbers, ability.state[:, MEAN].tolist()
-        theta = np.full(len(numbers), means[0])
-        for skill, row in ability.rows.items():
-            if skill in numbers:
-                theta[numbers[skill]] = means[0] + means[row]
-        aims = [
-            (
-                *(numbers[skill], aim, weight, skill in weak, ability.answers(skill) > 0),
-                *(len(stock.courses), len(stock.teaching)),
-            )
-            for (skill, aim, weight), stock in zip(targets, stocks, strict=True)
-        ]
-        return k.Draft(
-            np.array(aims, np.float64),
-            teaching,
-            courses,
-            candidates,
-            links,
-            theta,
-            target_of=np.full(len(numbers), -1),
-            ladders=np.zeros((len(targets), *k.LADDER_SHAPE), np.int64),
-            lengths=np.zeros(len(courses), np.int64),
-            picks=np.zeros((places, k.PICK_WIDTH)),
-        )
-
-    def _steps(self, ability: Ability, skills: list[str], picks: list[list[float]]) -> list[Step]:
-        """In the order of their levels, each with its reason and a check near the θ reached."""
-        ids, steps, asked = self._state.vocabulary.trainings.ids, list[Step](), set[str]()
-        by_course = {ids[int(pick[k.COURSE])]: pick for pick in picks}
-        for course in in_level_order(self._teaching, by_course, skills):
-            number, leads_to, target, theta, is_step_back = by_course[course]
-            if leads_to != number:
-                steps.append(study(course, "prerequisite", ids[int(leads_to)]))
-                continue
-            skill = skills[int(target)]
-            steps.append(study(course, "step_back" if is_step_back else "gap", skill))
-            level = theta - _CHECK_MARGIN
-            if question := self.index.question(skill, level, ability.answered, asked):
-                asked.add(question)
-                steps.append(check(question, skill))
-        return steps
+        ladders = np.zeros((len(lines), _SKILLS_AT_ONCE, *k.LADDER_SHAPE))
+        scratch = ladders, np.zeros(len(items.skills)), np.zeros(len(items.skills), np.int64)
+        paths = np.zeros((len(lines), heads.shape[1] + width), np.int64)
+        paths[:, : heads.shape[1]] = heads
+        picks, stages = np.zeros((len(lines), width, k.PICK_WIDTH)), eligibility.columns.stage
+        k.choose(eligibility.kernel_arrays(), index, stages, people, targets, scratch, paths, picks)
+        return picks

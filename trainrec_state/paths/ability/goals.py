@@ -1,21 +1,27 @@
 """The skills that a goal or a project calls for, from whatever is known of it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from math import nan
+
+import numpy as np
 
 from trainrec_state.counts.definitions import ROLE
 from trainrec_state.facts.fact import Fact
 from trainrec_state.facts.spelling import caseless
-from trainrec_state.models.ability.filter_input import Ability
+from trainrec_state.models.ability.abilities import Abilities
 from trainrec_state.models.ability.items import taught_skills
 from trainrec_state.models.ability.model import AbilityModel
 from trainrec_state.models.ability.roles import MAX_SKILLS, MIN_HOLDERS
-from trainrec_state.paths.ability.steps import Target
-from trainrec_state.paths.ability.targets import raised_if_in_doubt, skill_targets
-from trainrec_state.paths.ability.teaching import Teaching
+from trainrec_state.numeric.arrays import Ints
+from trainrec_state.paths.ability.targets import Targets, mastery, raised_if_in_doubt
+from trainrec_state.paths.ability.teaching import Teaching, commonest
 from trainrec_state.store.state import State
 
-_PROJECT_SKILLS = 12
+# By a skill's number, the θ to reach and its weight.
+_Aims = dict[int, Sequence[float]]
+# The θ of a skill that a goal names depends on the learner, and is filled in for a batch at once.
+_NAMED = nan, 1.0
 
 
 class Goals:
@@ -23,31 +29,41 @@ class Goals:
 
     def __init__(self, state: State, model: AbilityModel, teaching: Teaching) -> None:
         self._state, self._model, self._teaching = state, model, teaching
-        self._profiles = {caseless(role): own for role, own in sorted(model.roles.items())}
-        self._projects: dict[int, list[Target]] = {}
+        self._profiles: dict[str, _Aims] = {
+            caseless(role): {model.items.skills.add(skill): aim for skill, aim in own.items()}
+            for role, own in sorted(model.roles.items())
+        }
         # What roles without a profile called for, at one revision of the counts.
-        self._roles: tuple[int, dict[str, list[Target]]] = -1, {}
+        self._roles: tuple[int, dict[str, _Aims]] = -1, {}
 
-    def of_goal(self, goal: Fact, ability: Ability) -> list[Target]:
-        role = self._of_role(caseless(goal.object_id)) if goal.object_id else []
-        aims = skill_targets(self._model, goal.skills)
-        named = [raised_if_in_doubt(self._model, ability, target) for target in aims]
-        return list({target.skill: target for target in role + named}.values())
+    def of_goals(self, goals: Sequence[Fact | None], abilities: Abilities, owners: Ints) -> Targets:
+        counts, skills, aims = [], list[int](), list[Sequence[float]]()
+        for goal in goals:
+            own = self._of_role(caseless(goal.object_id)) if goal and goal.object_id else {}
+            if goal and goal.skills:
+                own = own | dict.fromkeys(map(self._model.items.skill, goal.skills), _NAMED)
+            counts.append(len(own))
+            skills += own
+            aims += own.values()
+        lines, numbers = np.repeat(np.arange(len(goals)), counts), np.array(skills, np.int64)
+        theta, weights = np.array(aims, np.float64).reshape(-1, 2).T
+        named = np.flatnonzero(np.isnan(theta))
+        theta[named] = raised_if_in_doubt(
+            abilities, owners[lines[named]], numbers[named], mastery(self._model, numbers[named])
+        )
+        return Targets(lines, numbers, theta, weights, np.ones(len(lines), np.bool_))
 
-    def of_project(self, project: int) -> list[Target]:
-        """The skills most taught in the project's groups."""
-        if project not in self._projects:
-            state, taught = self._state, Counter[str]()
-            for group in state.catalog.project(state.vocabulary.projects.ids[project]).groups:
-                taught.update(self._teaching.skills_of_group.get(group))
-            self._projects[project] = self._commonest(taught, _PROJECT_SKILLS)
-        return self._projects[project]
+    def of_projects(self, projects: Ints) -> Targets:
+        taught = self._teaching.of_projects(projects)
+        lines, skills = np.nonzero(taught)[0], taught[taught != 0]
+        theta = mastery(self._model, skills)
+        return Targets(lines, skills, theta, np.ones(len(lines)), np.zeros(len(lines), np.bool_))
 
-    def _of_role(self, role: str) -> list[Target]:
+    def _of_role(self, role: str) -> _Aims:
         """Its fitted profile. Until it has one: the skills of what its holders have completed, or
         else of what the rules ask of them, or else the skill that its name holds."""
         if role in self._profiles:
-            return [Target(skill, *profile) for skill, profile in self._profiles[role].items()]
+            return self._profiles[role]
         if self._roles[0] != self._state.counts.revision:
             self._roles = self._state.counts.revision, {}
         if role not in self._roles[1]:
@@ -55,7 +71,11 @@ class Goals:
                 self._asked_of(role)
             )
             named = Counter(filter(None, [self._teaching.skill_named_in(role)]))
-            self._roles[1][role] = self._commonest(skills or named, MAX_SKILLS)
+            numbers = list(map(self._model.items.skill, commonest(skills or named, MAX_SKILLS)))
+            aims = mastery(self._model, np.array(numbers, np.int64)).tolist()
+            self._roles[1][role] = {
+                skill: (theta, 1.0) for skill, theta in zip(numbers, aims, strict=True)
+            }
         return self._roles[1][role]
 
     def _completed_by(self, role: str) -> Iterable[tuple[str, int]]:
@@ -80,7 +100,3 @@ class Goals:
                 if self._teaching.is_taught(skill):
                     skills[skill] += count
         return skills
-
-    def _commonest(self, skills: Counter[str], most: int) -> list[Target]:
-        ranked = sorted(skills, key=lambda skill: (-skills[skill], skill))
-        return skill_targets(self._model, ranked[:most])

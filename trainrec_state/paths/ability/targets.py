@@ -1,10 +1,13 @@
-"""Turns a goal into the θ to reach in each skill."""
+"""The θ that learners are to reach in each skill."""
 
-from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from trainrec_state.models.ability.filter_input import Ability
+import numpy as np
+
+from trainrec_state.models.ability.abilities import Abilities
+from trainrec_state.models.ability.filter import ANSWERS, STREAK
 from trainrec_state.models.ability.model import AbilityModel
-from trainrec_state.paths.ability.steps import Target
+from trainrec_state.numeric.arrays import Flags, Floats, Ints
 
 # A skill is mastered this far above its typical question, which is then answered 82% of the time.
 MASTERY = 1.5
@@ -12,29 +15,46 @@ MASTERY = 1.5
 CLOSED_GAP = 0.1
 # After a wrong answer, it takes so many right in a row, or this much more θ, to close a goal's gap.
 _CONFIRMING_ANSWERS, _BEYOND_DOUBT = 3, 1.5
+# A skill that was failed but is not aimed at gets a step back, and little more.
+_SIDE_WEIGHT = 0.3
 
 
-def skill_targets(model: AbilityModel, skills: Iterable[str], weight: float = 1.0) -> list[Target]:
-    difficulty = model.items.skill_difficulty
-    return [
-        Target(skill, difficulty(skill) + MASTERY, weight)
-        for skill in map(model.catalog.skill, skills)
-    ]
+class Targets(NamedTuple):
+    """For each: whose it is, the skill, the θ to reach, and how much it matters, from 0 to 1."""
+
+    line: Ints
+    skill: Ints
+    theta: Floats
+    weight: Floats
+    is_goal: Flags
 
 
-def raised_if_in_doubt(model: AbilityModel, ability: Ability, target: Target) -> Target:
+def mastery(model: AbilityModel, skills: Ints) -> Floats:
+    return model.values.skill_difficulties(skills) + MASTERY
+
+
+def raised_if_in_doubt(abilities: Abilities, owners: Ints, skills: Ints, aims: Floats) -> Floats:
     """Gains are only predicted, so they alone do not close a gap that answers have shown."""
-    skill = target.skill
-    is_borne_out = ability.streak(skill) > min(ability.answers(skill), _CONFIRMING_ANSWERS) - 1
-    (theta,) = model.theta(ability, [skill])
-    if is_borne_out or target.theta - theta > CLOSED_GAP:
-        return target
-    return target._replace(theta=target.theta + _BEYOND_DOUBT)
+    rows = abilities.rows(owners, skills)
+    needed = np.minimum(abilities.state[rows, ANSWERS], _CONFIRMING_ANSWERS)
+    is_borne_out = abilities.state[rows, STREAK] > needed - 1
+    is_open = aims - abilities.theta(owners, rows) > CLOSED_GAP
+    return np.where(is_borne_out | is_open, aims, aims + _BEYOND_DOUBT)
 
 
-def is_mastered(model: AbilityModel, ability: Ability, skills: Sequence[str]) -> bool:
-    """Whether there are skills, and the learner has shown every one of them."""
-    if not skills or not all(skill in ability.rows for skill in skills):
-        return False
-    pairs = zip(skill_targets(model, skills), model.theta(ability, skills), strict=True)
-    return all(target.theta - theta <= CLOSED_GAP for target, theta in pairs)
+def with_weak_skills(model: AbilityModel, targets: Targets, weak: Ints) -> tuple[Targets, Ints]:
+    """Each line's weak skills must be mastered too. Returns the targets, and each one's place
+    among the weak, which for the others is past their end."""
+    theta, places, missing = (
+        targets.theta.copy(),
+        np.full(len(targets.line), weak.shape[1]),
+        weak.copy(),
+    )
+    held, place = np.nonzero(weak[targets.line] == targets.skill[:, None])
+    theta[held] = np.maximum(theta[held], mastery(model, targets.skill[held]))
+    places[held], missing[targets.line[held], place] = place, 0
+    lines, place = np.nonzero(missing)
+    skills, weights = missing[lines, place], np.full(len(lines), _SIDE_WEIGHT)
+    side = Targets(lines, skills, mastery(model, skills), weights, np.zeros(len(lines), np.bool_))
+    pairs = zip(targets._replace(theta=theta), side, strict=True)
+    return Targets._make(map(np.concatenate, pairs)), np.concatenate((places, place))

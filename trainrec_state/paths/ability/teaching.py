@@ -1,36 +1,63 @@
 """Which courses teach a skill, however little the catalogue says."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cached_property, lru_cache
 
-from trainrec_state.facts.catalog import Catalog
+import numpy as np
+
 from trainrec_state.facts.spelling import caseless
 from trainrec_state.facts.tagging import Matcher, words_of
-from trainrec_state.models.ability.items import taught_skills
+from trainrec_state.models.ability.growing import Growing
+from trainrec_state.models.ability.items import Items
+from trainrec_state.numeric.arrays import Floats, Ints
 
 _CACHED_SKILLS = 1 << 14
+_PROJECT_SKILLS = 12
+
+
+def commonest(skills: Counter[str], most: int) -> list[str]:
+    return sorted(sorted(skills), key=skills.__getitem__, reverse=True)[:most]
 
 
 class Teaching:
-    """Valid for one revision of the catalogue."""
+    """Valid for one revision of the catalogue, whatever the model."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
+    def __init__(self, items: Items) -> None:
+        self.items, self.catalog = items, items.catalog
         self._listed: dict[str, list[str]] = {}
-        self.skills_of_group: dict[str, Counter[str]] = defaultdict(Counter)
-        for course, training in catalog.trainings.items():
-            for skill in taught_skills(catalog, course):
+        self._skills_of_group: dict[str, list[str]] = defaultdict(list)
+        for course, training in self.catalog.trainings.items():
+            for skill in items.all[items.training(course)].studied:
                 self._listed.setdefault(skill, []).append(course)
                 if not training.retired:
-                    self.skills_of_group[training.group][skill] += 1
+                    self._skills_of_group[training.group].append(skill)
         self.courses = lru_cache(_CACHED_SKILLS)(self._courses)
         self.is_taught = lru_cache(_CACHED_SKILLS)(self._is_taught)
+        self.numbered = lru_cache(_CACHED_SKILLS)(self._numbered)
+        self._of_groups = lru_cache(_CACHED_SKILLS)(self._most_taught)
+        # A project's last place tells whether its skills have been worked out.
+        self._of_project = Growing(np.int64, _PROJECT_SKILLS + 1)
+        self._by_name: list[int] = []
+        self._name_ranks: Ints = np.zeros(0, np.int64)
 
-    def skills(self, course: str, aims: Iterable[str]) -> set[str]:
-        """What a course teaches by the catalogue's word, and which of these it teaches at all."""
-        served = (skill for skill in aims if course in self.courses(skill))
-        return {*taught_skills(self.catalog, course), *served}
+    @property
+    def name_ranks(self) -> Ints:
+        """Each skill's place in the order of their names, which breaks ties."""
+        names = self.items.skills.ids
+        if new := range(len(self._by_name), len(names)):
+            self._by_name = sorted([*self._by_name, *new], key=names.__getitem__)
+            self._name_ranks = np.argsort(self._by_name)
+        return self._name_ranks
+
+    def of_projects(self, projects: Ints) -> Ints:
+        """For each, the skills most taught in its groups, and then 0."""
+        ids = self.items.vocabulary.projects.ids
+        table: Ints = self._of_project.at_least(len(ids))
+        for project in set(projects[table[projects, -1] == 0].tolist()):
+            skills = self._of_groups(tuple(sorted(self.catalog.project(ids[project]).groups)))
+            table[project] = *skills, *[0] * (_PROJECT_SKILLS - len(skills)), 1
+        return table[projects, :-1]
 
     def skill_named_in(self, text: str) -> str:
         """The skill that a text such as a job title names, or else the group that it suggests."""
@@ -56,6 +83,19 @@ class Teaching:
             )
         ]
         return dict.fromkeys(listed + named)
+
+    def _numbered(self, skill: int) -> tuple[Ints, Floats]:
+        """A skill's courses in order of number, and the minutes that each takes, if known."""
+        names, trainings = self.items.vocabulary.trainings, self.catalog.trainings
+        courses = np.sort(names.find(self.courses(self.items.skills.ids[skill])))
+        minutes = [trainings[names.ids[one]].duration_minutes or 0 for one in courses.tolist()]
+        return courses, np.array(minutes, np.float64)
+
+    def _most_taught(self, groups: tuple[str, ...]) -> list[int]:
+        taught = Counter[str]()
+        for group in groups:
+            taught.update(self._skills_of_group.get(group))
+        return list(map(self.items.skill, commonest(taught, _PROJECT_SKILLS)))
 
     def _is_taught(self, skill: str) -> bool:
         return not all(self.catalog.trainings[one].retired for one in self.courses(skill))
