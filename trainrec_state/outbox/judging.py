@@ -5,14 +5,17 @@ worker counts the same.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
+
+import numpy as np
 
 from trainrec_state.facts.details import Shown
 from trainrec_state.facts.fact import Fact, Kind, learner_key
-from trainrec_state.facts.learner import Learner
-from trainrec_state.facts.spelling import canonical_id
 from trainrec_state.lists.outlines import ITEM
 from trainrec_state.messages import LISTS
+from trainrec_state.numeric.arrays import Ints
+from trainrec_state.numeric.memos import DenseMemo
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.store.chunks import Verdicts, subject_of
 from trainrec_state.store.sent import LastMessage
@@ -20,9 +23,6 @@ from trainrec_state.store.state import State
 
 _COMPLETED, _SHOWN = Kind.COMPLETED, Kind.SHOWN
 _MAX_READS = 50_000
-
-# A list's sequence, time and trainings.
-_Sent = tuple[int, int, list[str]]
 
 
 class _Read(NamedTuple):
@@ -36,13 +36,15 @@ class Judge:
     def __init__(self, state: State, recommender: Recommender) -> None:
         self._state, self._recommender = state, recommender
         self._reads: dict[bytes, _Read] = {}
+        self._text = recommender.texts.add
+        self._course_texts: tuple[int, DenseMemo] | None = None
 
     def note_read(self, answer: LastMessage, now: int) -> None:
         """Remember an answer that differs from what was sent. A read writes nothing to disk."""
         key = learner_key(answer.learner_id)
         self._reads.pop(key, None)
         if not answer.sequence:
-            ((sequence, _, _),) = self._sent([key])
+            sequence = int(self._recommender.last_sent.get(LISTS, [key]).heads["sequence"][0])
             self._reads[key] = _Read(now, [one.id for one in answer.trainings], sequence)
             if len(self._reads) > _MAX_READS:
                 self._reads = dict(list(self._reads.items())[_MAX_READS // 2 :])
@@ -53,58 +55,66 @@ class Judge:
 
     def verdicts(self, facts: Sequence[Fact], live_after: int) -> dict[int, bool]:
         """By its place, each live completion of a learner who had a list. Ask before folding."""
-        live = [
-            (place, learner_key(one.learner_id), one)
+        places = [
+            place
             for place, one in enumerate(facts)
-            if one.at > live_after and one.kind is _COMPLETED and not one.undated
+            if one.kind is _COMPLETED and one.at > live_after and not one.undated
         ]
-        if not live:
+        if not places:
             return {}
-        state, showings, found = self._state, dict[bytes, list[Fact]](), {}
-        for fact in facts:
-            if fact.kind is _SHOWN:
-                showings.setdefault(learner_key(fact.learner_id), []).append(fact)
-        keys = list({key: None for _, key, _ in live})
-        learners = dict(zip(keys, state.learners.get_recent(keys), strict=True))
-        sent = dict(zip(keys, self._sent(keys), strict=True))
-        held, course = dict[bytes, tuple[set[Fact], Verdicts]](), state.catalog.course_of
-        for place, key, fact in live:
-            learner = learners[key]
+        live, showings = [facts[place] for place in places], dict[bytes, list[Fact]]()
+        keys = [learner_key(one.learner_id) for one in live]
+        for fact in (one for one in facts if one.kind is _SHOWN):
+            showings.setdefault(learner_key(fact.learner_id), []).append(fact)
+        sent = self._recommender.last_sent.get(LISTS, keys)
+        taken = self._courses(np.array([self._text(one.object_id) for one in live]))
+        were_listed = (self._courses(sent.entries[..., ITEM] >> 1) == taken[:, None]).any(axis=1)
+        found = dict(
+            compress(zip(places, were_listed.tolist(), strict=True), sent.has_entries.tolist())
+        )
+        held, course = dict[bytes, tuple[set[Fact], Verdicts]](), self._state.catalog.course_of
+        learners, may_have_seen = (
+            self._state.learners.get_recent(keys),
+            showings.keys() | self._reads.keys() & keys,
+        )
+        for line, (key, fact, learner) in enumerate(zip(keys, live, learners, strict=True)):
             if learner and learner.latest and fact.at <= learner.latest.at:
                 if key not in held:
-                    stored = state.learners.stored(key, learner)
+                    stored = self._state.learners.stored(key, learner)
                     held[key] = set(stored.facts), stored.verdicts
                 # Compaction keeps a fact's last copy, so a repeat carries the first one's verdict.
                 if fact in held[key][0]:
-                    if (verdict := held[key][1].get(subject_of(fact))) is not None:
-                        found[place] = verdict
+                    _set(found, places[line], held[key][1].get(subject_of(fact)))
                     continue
-            if listed := self._last_got(key, learner, sent[key], showings.get(key, ()), fact.at):
-                found[place] = course(canonical_id(fact.object_id)) in map(course, listed)
+            if key in may_have_seen or (learner and learner.last_shown):
+                own = [*showings.get(key, ()), *filter(None, [learner and learner.last_shown])]
+                if (seen := self._seen_since(key, sent.heads[line], own, fact.at)) is not None:
+                    is_hit = course(fact.object_id) in map(course, seen)
+                    _set(found, places[line], is_hit if seen else None)
         return found
 
-    def _sent(self, keys: list[bytes]) -> list[_Sent]:
-        (heads, entries), ids = (
-            self._recommender.last_sent.get(LISTS, keys),
-            self._recommender.texts.ids,
-        )
-        listed = [[ids[text] for text in own if text] for own in (entries[..., ITEM] >> 1).tolist()]
-        return list(zip(heads["sequence"].tolist(), heads["at"].tolist(), listed, strict=True))
+    def _courses(self, texts: Ints) -> Ints:
+        """The text of each training's course, which a list may name before it has a number."""
+        catalog, ids = self._state.catalog, self._recommender.texts.ids
+        if self._course_texts is None or self._course_texts[0] != catalog.revision:
+            memo = DenseMemo(lambda text: self._text(catalog.course_of(ids[text])))
+            self._course_texts = catalog.revision, memo
+        courses: Ints = self._course_texts[1].of(texts)
+        return courses
 
-    def _last_got(
-        self,
-        key: bytes,
-        learner: Learner | None,
-        last: _Sent,
-        showings: Sequence[Fact],
-        before: int,
-    ) -> list[str]:
-        at, (sequence, sent_at, listed) = 0, last
-        if self._reads and (read := self._reads.get(key)) and read.after == sequence:
-            at, listed, _ = read
-        if learner and learner.last_shown:
-            showings = [learner.last_shown, *showings]
+    def _seen_since(
+        self, key: bytes, sent: np.void, showings: Sequence[Fact], before: int
+    ) -> Sequence[str] | None:
+        """What a learner read or was shown last, if that came after the list that was sent."""
+        at, seen = sent["at"], None
+        if (read := self._reads.get(key)) and read.after == sent["sequence"]:
+            at, seen, _ = read
         shown = max((one for one in showings if one.at <= before), default=None)
-        if shown and shown.at >= (at or sent_at):
-            return list(map(canonical_id, shown.read(Shown).training_ids))
-        return listed
+        return shown.read(Shown).training_ids if shown and shown.at >= at else seen
+
+
+def _set(verdicts: dict[int, bool], place: int, verdict: bool | None) -> None:
+    if verdict is None:
+        verdicts.pop(place, None)
+    else:
+        verdicts[place] = verdict

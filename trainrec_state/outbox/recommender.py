@@ -163,10 +163,11 @@ class Recommender:
         )
         aiming = np.flatnonzero(has_goal & ~is_held_back)
         # A list agrees with the path to a goal, so that is planned even if it is not asked for.
-        planned = np.arange(len(keys)) if PATHS in topics else aiming
+        planned = aiming if self.settings.path_length else aiming[:0]
+        planned = np.arange(len(keys)) if PATHS in topics else planned
         best = no_entries(len(keys), CANDIDATES if len(planned) else 0)
         entries = self.entries(eligibility, arms, fallback, length, method, best=best)
-        drafts = {}
+        drafts, to_goals = {}, o.no_words(len(aiming), 1)
         if len(planned):
             own = triggers if PATHS in topics else [triggers[line] for line in planned.tolist()]
             chosen, offered = eligibility.select(planned), Offered(entries, best).select(planned)
@@ -176,9 +177,11 @@ class Recommender:
             paths = self.planner.plans(chosen, own, kept, offered, fallback, display)
             paths.heads["arm"] = arm_texts[planned]
             self._hold_back(chosen, own, paths, np.flatnonzero(is_held_back[planned]))
-            drafts[PATHS] = Drafts(paths, sent)
+            drafts[PATHS], to_goals = (
+                Drafts(paths, sent),
+                paths.entries[np.searchsorted(planned, aiming)],
+            )
         if LISTS in topics:
-            to_goals = paths.entries[np.searchsorted(planned, aiming)] if len(aiming) else None
             worded = self._worded(eligibility, entries, aiming, to_goals)
             causes = o.causes_of(column(triggers, "causes"))
             lists = Outlines.of(worded, cause=causes, arm=arm_texts)
@@ -203,12 +206,10 @@ class Recommender:
             or method_class(name).fit is Method.fit
         )
 
-    def _worded(
-        self, eligibility: Eligibility, entries: Ints, aiming: Ints, paths: Ints | None
-    ) -> Ints:
+    def _worded(self, eligibility: Eligibility, entries: Ints, aiming: Ints, paths: Ints) -> Ints:
         """The lists, with the next steps of some lines' paths to their goals moved up."""
         display = self.display(eligibility)
-        if paths is None:
+        if not len(aiming):
             return display.word(entries, eligibility)
         steps = self.planner.goal_steps(eligibility.select(aiming), paths)
         courses = display.courses(steps)
