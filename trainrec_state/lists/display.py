@@ -20,7 +20,7 @@ from trainrec_state.lists.outlines import (
 )
 from trainrec_state.lists.reasons import PHRASES, explain
 from trainrec_state.numeric.arrays import Flags, Ints
-from trainrec_state.numeric.memos import DenseMemo, Memo
+from trainrec_state.numeric.memo import Memo
 from trainrec_state.rules.eligibility import Eligibility
 from trainrec_state.rules.entries import BASIS, DUE, MANDATORY, SCORE, TRAINING, RuleBasis
 from trainrec_state.rules.offers import Offers
@@ -41,10 +41,10 @@ class Display:
     def __init__(self, state: State, offers: Offers, texts: Names) -> None:
         self.offers, self.texts, self._state = offers, texts, state
         ids = state.vocabulary.trainings.ids
-        self._of_course = DenseMemo(lambda course: 2 * texts.add(ids[course]))
-        self._of_line = DenseMemo(lambda line: 2 * texts.add(offers.ids[line]))
-        self._course = DenseMemo(lambda text: state.vocabulary.course(texts.ids[text]))
-        self._about = Memo(self._cite, np.int64)
+        self._of_course = Memo(lambda course: 2 * texts.add(ids[course]))
+        self._of_line = Memo(lambda line: 2 * texts.add(offers.ids[line]))
+        self._courses: tuple[int, Memo] | None = None
+        self._about = Memo(self._cite)
 
     def word(self, entries: Ints, eligibility: Eligibility) -> Ints:
         """The entries of the learners' outlines."""
@@ -67,7 +67,13 @@ class Display:
 
     def courses(self, entries: Ints) -> Ints:
         """0 for a question, and for a training that is unknown."""
-        courses: Ints = self._course.of((entries[..., ITEM] >> 1) * is_training(entries))
+        vocabulary, ids = self._state.vocabulary, self.texts.ids
+        if self._courses is None or self._courses[0] != len(vocabulary.trainings):
+            self._courses = (
+                len(vocabulary.trainings),
+                Memo(lambda text: vocabulary.course(ids[text])),
+            )
+        courses: Ints = self._courses[1].of((entries[..., ITEM] >> 1) * is_training(entries))
         return courses
 
     def obey_rules(

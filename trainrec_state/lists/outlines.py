@@ -17,7 +17,7 @@ from trainrec_state.facts.vocabulary import Names
 from trainrec_state.lists.reasons import PHRASES
 from trainrec_state.messages import Cause
 from trainrec_state.numeric.arrays import Flags, Ints
-from trainrec_state.numeric.memos import Memo
+from trainrec_state.numeric.memo import Memo
 
 # ITEM is twice the text of an id, plus 1 for a question. TERMS is twice the time that it is due,
 # plus 1 if it is mandatory. Those two are what a learner would act on. REASON has a phrase's
@@ -29,7 +29,7 @@ PHRASE = {kind: number for number, kind in enumerate(PHRASES, 1)}
 VERBATIM = len(PHRASE) + 1
 CAUSES = list(Cause)
 CAUSE = {cause: number for number, cause in enumerate(CAUSES)}
-_CAUSE_OF_BITS = Memo(lambda bits: CAUSE[Trigger("", 0, bits).cause], np.int64)
+_CAUSE_OF_BITS = Memo(lambda bits: CAUSE[Trigger("", 0, bits).cause] if bits else 0)
 
 # A sequence of 0 is no message. The goal, the groups and the arm are texts of JSON.
 HEAD = np.dtype(

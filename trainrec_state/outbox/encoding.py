@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
+from itertools import repeat
 from typing import Any
 
 import msgspec
 import numpy as np
-from more_itertools import map_reduce
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
@@ -18,7 +18,7 @@ from trainrec_state.lists.outlines import ITEM, POINTS, REASON, TERMS, Outlines
 from trainrec_state.lists.reasons import PHRASES
 from trainrec_state.messages import LEARNER_TOPICS, PATHS
 from trainrec_state.numeric.arrays import Ints
-from trainrec_state.numeric.memos import DenseMemo, Memo
+from trainrec_state.numeric.memo import Memo
 from trainrec_state.rules.entries import SCORE_UNITS
 
 # Below the 1 MB that Kafka takes by default.
@@ -26,9 +26,7 @@ MAX_MESSAGE_BYTES = 850_000
 _SHORTENED_CHARACTERS = 120
 _TELLING = "group", "level", "channel", "language"
 _KINDS = ["", *PHRASES]
-# A phrase up to the end of its figure, and the rest. Only the rest says what it is about.
-_HALVES = [("", ""), *(own.rpartition("{figure}")[::2] for own in PHRASES.values()), ("", "{day}")]
-_FREE = -1
+_CACHED = 1 << 14
 _encode = msgspec.json.Encoder().encode
 
 _Pieces = NDArray[np.object_]
@@ -39,18 +37,17 @@ class Encoder:
 
     def __init__(self, catalog: Catalog, texts: Names) -> None:
         self.revision, self._catalog, self._texts = catalog.revision, catalog, texts.ids
-        self._hashes = DenseMemo(lambda text: _hash(self._texts[text]))
-        self._title_hashes = DenseMemo(lambda item: _hash(self._title(item).casefold()))
-        self._told_apart = lru_cache(1 << 12)(self._tell_apart)
-        self._openings = [DenseMemo(partial(self._opening, own), object) for own in (False, True)]
-        self._abouts = DenseMemo(self._about, object)
-        self._figures, self._endings = Memo(_up_to_figure), Memo(self._after_figure)
-        self._terms, self._scores = Memo(_terms), Memo(_score)
-        self._skills = lru_cache(1 << 12)(self._spell)
-        self._sequences = Memo(lambda number: b',"sequence":%d,"at":"' % number)
+        self._hashes = Memo(lambda text: _hash(self._texts[text]))
+        self._title_hashes = Memo(lambda item: _hash(self._title(item).casefold()))
+        self._told_apart = lru_cache(_CACHED)(self._tell_apart)
+        self._openings = [Memo(partial(self._opening, own), object) for own in (False, True)]
+        self._closings = [Memo(partial(_closing, own), object) for own in (False, True)]
+        self._around_figure = lru_cache(_CACHED)(self._cut)
+        self._reasons = Memo(self._reason, object)
+        self._skills = lru_cache(_CACHED)(self._spell)
+        self._sequences = Memo(lambda number: b',"sequence":%d,"at":"' % number, object)
         self._fields = {
-            name: DenseMemo(partial(self._field, name), object)
-            for name in ("goal", "groups", "arm")
+            name: Memo(partial(self._field, name), object) for name in ("goal", "groups", "arm")
         }
 
     def ids(
@@ -113,38 +110,38 @@ class Encoder:
         return values
 
     def words(self, reason: int) -> str:
-        return _first_half(reason) + self._second_half(reason)
+        words: str = msgspec.json.decode(b'{"basis":%b}' % self._reason(reason))["reason"]
+        return words
 
     def _entries(self, entries: Ints, is_path: bool) -> list[_Pieces]:
         """The pieces of each entry in turn. Those of a free place are empty."""
-        items, reasons = entries[..., ITEM], entries[..., REASON]
+        items, terms = entries[..., ITEM], entries[..., TERMS]
         is_held = items != 0
         # The key of an opening also says whether a comma goes before it.
-        opening_keys = (2 * items + (np.arange(items.shape[1]) > 0)) * is_held
-        openings = self._openings[is_path].of(opening_keys)
-        titles = np.sort(self._title_hashes.of(items))
-        for line in np.flatnonzero(
-            ((titles[:, 1:] == titles[:, :-1]) & (titles[:, 1:] != 0)).any(1)
+        keys = (2 * items + (np.arange(items.shape[1]) > 0)) * is_held
+        openings, titles = self._openings[is_path].of(keys), self._title_hashes.of(items)
+        ordered = np.sort(titles)
+        if len(
+            lines := np.flatnonzero(
+                ((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] != 0)).any(1)
+            )
         ):
-            for place, title in self._told_apart(tuple(items[line].tolist())):
-                openings[line, place] = self._opening(is_path, opening_keys[line, place], title)
-        phrases, abouts = o.phrase_of(reasons), o.about_of(reasons)
-        has_basis = is_held & (phrases != o.VERBATIM)
+            is_alike = (titles[lines, :, None] == titles[lines, None]) & is_held[lines, None]
+            found, places = np.nonzero(is_alike.sum(axis=2) > 1)
+            alike = np.sort(items[lines[found]] * is_alike[found, places]).tolist()
+            own = keys[lines[found], places].tolist()
+            told = list(map(self._told_apart, repeat(is_path), own, map(tuple, alike)))
+            openings[lines[found], places] = np.fromiter(told, object)
+        # What a rule chose has terms and no score.
+        keys = np.where(
+            terms, -terms, is_held if is_path else np.maximum(entries[..., POINTS], 0) + is_held
+        )
+        closings = self._closings[is_path].of(keys)
         if is_path:
-            closings = np.array([b"", b',"skills":null}'], object)[is_held.view(np.int8)]
             asked = np.nonzero(items & 1)
-            named = (abouts * has_basis)[asked].tolist()
-            closings[asked] = list(map(self._tested_by, items[asked].tolist(), named))
-        else:
-            closings = self._scores.of(np.where(is_held, entries[..., POINTS], _FREE))
-        return [
-            openings,
-            self._abouts.of((abouts + 1) * has_basis),
-            self._figures.of(o.make_reason(phrases, o.figure_of(reasons))),
-            self._endings.of(o.make_reason(phrases, 0, abouts)),
-            self._terms.of(np.where(is_held, entries[..., TERMS], _FREE)),
-            closings,
-        ]
+            questions = items[asked].tolist(), entries[..., REASON][asked].tolist()
+            closings[asked] = np.fromiter(map(self._tested_by, *questions), object)
+        return [openings, self._reasons.of(entries[..., REASON]), closings]
 
     def _opening(self, is_path: bool, key: int, title: str = "") -> bytes:
         if not (item := key >> 1):
@@ -160,40 +157,46 @@ class Encoder:
         name = self._texts[item >> 1]
         return name if item & 1 else self._catalog.title(name)
 
-    def _tell_apart(self, items: tuple[int, ...]) -> list[tuple[int, str]]:
+    def _tell_apart(self, is_path: bool, key: int, alike: tuple[int, ...]) -> bytes:
         """Entries with one title also get the first thing in which they all differ."""
-        places, found = range(len(items) - items.count(0)), []
-        for alike in map_reduce(places, lambda at: self._title(items[at]).casefold()).values():
-            names = [self._texts[items[place] >> 1] for place in alike]
-            records = list(map(self._catalog.version, names))
-            marks = [*([getattr(one, name) for one in records] for name in _TELLING), names]
-            telling = next((own for own in marks if len(set(own)) == len(alike) > 1), ())
-            for place, mark in zip(alike, telling, strict=False):
-                found += [(place, f"{self._title(items[place])} ({mark})")] if mark else []
-        return found
+        items = list(filter(None, alike))
+        names = [self._texts[item >> 1] for item in items]
+        records = list(map(self._catalog.version, names))
+        marks = [*([getattr(one, name) for one in records] for name in _TELLING), names]
+        telling = next((own for own in marks if len(set(own)) == len(own)), None)
+        mark = telling and telling[items.index(key >> 1)]
+        return self._opening(is_path, key, f"{self._title(key >> 1)} ({mark})" if mark else "")
 
-    def _about(self, key: int) -> bytes:
-        return b'{"about":%b' % _encode(self._texts[key - 1]) if key else b""
+    def _reason(self, reason: int) -> bytes:
+        """The basis, and the reason in words."""
+        figure = o.figure_of(reason)
+        first, second, third = self._around_figure(reason - o.make_reason(0, figure))
+        if not second:
+            return first
+        return b"%b%d%b%b%b" % (first, figure, second, f"{figure:,}".encode(), third)
 
-    def _after_figure(self, reason: int) -> bytes:
-        return _encode(self._second_half(reason))[1:] if reason else b""
+    def _cut(self, reason: int) -> tuple[bytes, bytes, bytes]:
+        """Figures change all the time, so a reason that has one is kept without it."""
+        phrase, about = o.phrase_of(reason), self._texts[o.about_of(reason)]
+        if phrase in (0, o.VERBATIM):
+            return b'null,"reason":%b' % _encode(about) if phrase else b"", b"", b""
+        parts = dict.fromkeys(("day", "skill", "trait"), about)
+        parts |= {
+            "training": self._catalog.title(about),
+            "group": self._catalog.training(about).group,
+        }
+        words = [_encode(one.format(**parts)) for one in PHRASES[_KINDS[phrase]].split("{figure}")]
+        basis = _encode({"kind": _KINDS[phrase], "about": about})[:-1] + b',"figure":'
+        if len(words) == 1:
+            return basis + b'0},"reason":' + words[0], b"", b""
+        return basis, b'},"reason":' + words[0][:-1], words[1][1:]
 
-    def _second_half(self, reason: int) -> str:
-        about, half = self._texts[o.about_of(reason)], str(_HALVES[o.phrase_of(reason)][1])
-        return half.format(
-            training=self._catalog.title(about),
-            group=self._catalog.training(about).group,
-            day=about,
-            skill=about,
-            trait=about,
-        )
-
-    def _tested_by(self, item: int, named: int) -> bytes:
-        listed = self._catalog.question_skills(self._texts[item >> 1])
-        return self._skills(listed or ((self._texts[named],) if named else ()))
+    def _tested_by(self, item: int, reason: int) -> bytes:
+        named = (self._texts[o.about_of(reason)],) if o.phrase_of(reason) != o.VERBATIM else ()
+        return self._skills(self._catalog.question_skills(self._texts[item >> 1]) or named)
 
     def _spell(self, skills: tuple[str, ...]) -> bytes:
-        return b',"skills":%b}' % _encode(list(dict.fromkeys(map(self._catalog.skill, skills))))
+        return _closing(True, 1, list(dict.fromkeys(map(self._catalog.skill, skills))))
 
     def _field(self, name: str, text: int) -> bytes:
         return f',"{name}":{self._texts[text]}'.encode() if text else b""
@@ -203,33 +206,15 @@ def _hash(text: str) -> int:
     return xxh3_64_intdigest(text.encode()) >> 1 if text else 0
 
 
-def _first_half(reason: int) -> str:
-    is_cut = "{figure}" in PHRASES.get(_kind(reason), "")
-    return f"{_HALVES[o.phrase_of(reason)][0]}{o.figure_of(reason):,}" if is_cut else ""
-
-
-def _kind(reason: int) -> str:
-    return _KINDS[int(o.phrase_of(reason)) % o.VERBATIM]
-
-
-def _up_to_figure(reason: int) -> bytes:
-    if not reason:
-        return b""
-    basis = b',"kind":"%b","figure":%d}' % (_kind(reason).encode(), o.figure_of(reason))
-    return b'%b,"reason":%b' % (
-        basis if _kind(reason) else b"null",
-        _encode(_first_half(reason))[:-1],
-    )
-
-
-def _terms(terms: int) -> bytes:
-    due_at = to_datetime(terms >> 1) if terms > 1 else None
-    fields = {"mandatory": bool(terms & 1), "due_at": due_at}
-    return b"" if terms == _FREE else b"," + _encode(fields)[1:-1]
-
-
-def _score(points: int) -> bytes:
-    return b"" if points == _FREE else b',"score":%b}' % _encode(points / SCORE_UNITS)
+def _closing(is_path: bool, key: int, skills: list[str] | None = None) -> bytes:
+    """The key is the terms made negative, or else 1 more than the score's points."""
+    due_at, is_mandatory = divmod(max(-key, 0), 2)
+    fields: dict[str, Any] = {
+        "mandatory": bool(is_mandatory),
+        "due_at": to_datetime(due_at) if due_at else None,
+    }
+    fields |= {"skills": skills} if is_path else {"score": max(key - 1, 0) / SCORE_UNITS}
+    return b"," + _encode(fields)[1:] if key else b""
 
 
 def _made_to_fit(value: bytes) -> bytes:

@@ -15,7 +15,7 @@ from trainrec_state.facts.fact import Fact, Kind, learner_key
 from trainrec_state.lists.outlines import ITEM
 from trainrec_state.messages import LISTS
 from trainrec_state.numeric.arrays import Ints
-from trainrec_state.numeric.memos import DenseMemo
+from trainrec_state.numeric.memo import Memo
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.store.chunks import Verdicts, subject_of
 from trainrec_state.store.sent import LastMessage
@@ -37,7 +37,7 @@ class Judge:
         self._state, self._recommender = state, recommender
         self._reads: dict[bytes, _Read] = {}
         self._text = recommender.texts.add
-        self._course_texts: tuple[int, DenseMemo] | None = None
+        self._course_texts: tuple[int, Memo] | None = None
 
     def note_read(self, answer: LastMessage, now: int) -> None:
         """Remember an answer that differs from what was sent. A read writes nothing to disk."""
@@ -87,7 +87,8 @@ class Judge:
                     _set(found, places[line], held[key][1].get(subject_of(fact)))
                     continue
             if key in may_have_seen or (learner and learner.last_shown):
-                own = [*showings.get(key, ()), *filter(None, [learner and learner.last_shown])]
+                last = [learner.last_shown] if learner and learner.last_shown else []
+                own = showings.get(key, []) + last
                 if (seen := self._seen_since(key, sent.heads[line], own, fact.at)) is not None:
                     is_hit = course(fact.object_id) in map(course, seen)
                     _set(found, places[line], is_hit if seen else None)
@@ -97,7 +98,7 @@ class Judge:
         """The text of each training's course, which a list may name before it has a number."""
         catalog, ids = self._state.catalog, self._recommender.texts.ids
         if self._course_texts is None or self._course_texts[0] != catalog.revision:
-            memo = DenseMemo(lambda text: self._text(catalog.course_of(ids[text])))
+            memo = Memo(lambda text: self._text(catalog.course_of(ids[text])))
             self._course_texts = catalog.revision, memo
         courses: Ints = self._course_texts[1].of(texts)
         return courses

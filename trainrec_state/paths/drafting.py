@@ -12,7 +12,7 @@ from trainrec_state.lists.outlines import ITEM, REASON
 from trainrec_state.models.assessed import has_adaptive_path
 from trainrec_state.models.model import Model
 from trainrec_state.numeric.arrays import Ints
-from trainrec_state.numeric.memos import DenseMemo
+from trainrec_state.numeric.memo import Memo
 from trainrec_state.paths.ability.steps import COURSE, STEP_FIELDS, StepReason
 from trainrec_state.paths.look_ahead import LookAhead, Offered, places_for_groups
 from trainrec_state.paths.regrouping import Groups
@@ -144,8 +144,8 @@ class Drafter:
         entries[:, : steps.shape[1], REASON] = o.make_reason(_PHRASES[why], 0, cited)
         return entries
 
-    def _as_texts(self, names: Names) -> DenseMemo:
-        return DenseMemo(lambda number: self._texts.add(names.ids[number]))
+    def _as_texts(self, names: Names) -> Memo:
+        return Memo(lambda number: self._texts.add(names.ids[number]))
 
 
 def _merged(paths: Ints, required: Ints, plans: Ints) -> Ints:

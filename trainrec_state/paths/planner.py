@@ -17,7 +17,7 @@ from trainrec_state.lists.outlines import CAUSE, ITEM, REASON, TERMS, Outlines
 from trainrec_state.messages import Cause
 from trainrec_state.models.model import Model
 from trainrec_state.numeric.arrays import Flags, Ints, column
-from trainrec_state.numeric.memos import DenseMemo
+from trainrec_state.numeric.memo import Memo
 from trainrec_state.paths import progress
 from trainrec_state.paths.drafting import Drafter
 from trainrec_state.paths.look_ahead import Offered
@@ -139,11 +139,9 @@ class PathPlanner:
         return Aim(learner.goal.object_id or None, skills, project_id)
 
     @cached_property
-    def _project_goals(self) -> DenseMemo:
+    def _project_goals(self) -> Memo:
         ids = self._state.vocabulary.projects.ids
-        return DenseMemo(
-            lambda project: o.as_text(self._texts, Aim(None, (), ids[project] or None))
-        )
+        return Memo(lambda project: o.as_text(self._texts, Aim(None, (), ids[project] or None)))
 
     def _goals(self, eligibility: Eligibility) -> Ints:
         goals: Ints = self._project_goals.of(eligibility.histories.current_project)

@@ -7,7 +7,7 @@ from trainrec_state.facts.vocabulary import Names
 from trainrec_state.lists import outlines as o
 from trainrec_state.lists.outlines import ITEM, Outlines
 from trainrec_state.numeric.arrays import Flags, Ints
-from trainrec_state.numeric.memos import DenseMemo
+from trainrec_state.numeric.memo import Memo
 from trainrec_state.rules.eligibility import Eligibility
 from trainrec_state.store.state import State
 
@@ -28,7 +28,7 @@ class ProjectGroups:
 
     def __init__(self, state: State, texts: Names) -> None:
         self.revision, self._state, self._texts = state.catalog.revision, state, texts
-        self.as_texts = DenseMemo(lambda project: o.as_text(texts, self._of(project))).of
+        self.as_texts = Memo(lambda project: o.as_text(texts, self._of(project))).of
 
     def served(self, steps: Ints, lines: Ints) -> Groups:
         """The last group with a step for the project's sake keeps one when only time has passed."""
