@@ -75,3 +75,6 @@ def test_kept_machine_code_is_dropped_when_a_callee_in_another_file_changes(tmp_
         (tmp_path / "callee.py").write_text(f"{start}@kernel\ndef step():\n    return {step}\n")
         assert int(subprocess.check_output([sys.executable, tmp_path / "caller.py"])) == 2 * step
     assert len(list(tmp_path.rglob("*twice*.nbi"))) == 2
+    again = "import sys, caller; print('numba.np.linalg' in sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", again], cwd=tmp_path)
+    assert loaded.split() == [b"40", b"False"]

@@ -49,9 +49,10 @@ def for_python(function: FunctionType, name: str, options: dict[str, Any]) -> Ca
     try:
         is_cached = folder() is not None and Path(function.__code__.co_filename).exists()
         compiled: Callable[..., Any] = numba.njit(function, cache=is_cached, **_OPTIONS | options)
-        return compiled
     finally:
         numba.config.CACHE_DIR = before
+    _load_without_the_compiler(getattr(compiled, "_cache", None))
+    return compiled
 
 
 def for_kernels(function: FunctionType, options: dict[str, Any]) -> Any:
@@ -59,3 +60,19 @@ def for_kernels(function: FunctionType, options: dict[str, Any]) -> Any:
     import numba
 
     return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS | options)
+
+
+def _load_without_the_compiler(kept: Any) -> None:
+    """Before loading, Numba imports all that it can compile, SciPy too: 0.4 s and 30 MB.
+
+    Machine code needs only its runtime. A Numba that is built otherwise loads in its own way.
+    """
+    from numba.core.runtime import rtsys
+
+    def load(signature: object, context: object) -> object:
+        rtsys.initialize(context)
+        with kept._guard_against_spurious_io_errors():
+            return kept._load_overload(signature, context)
+
+    if hasattr(kept, "_load_overload") and hasattr(kept, "_guard_against_spurious_io_errors"):
+        kept.load_overload = load
