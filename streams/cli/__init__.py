@@ -1,9 +1,11 @@
 """The `trainrec` command. Each subcommand is a module here that exports `command`."""
 
+import ast
 import atexit
 import gc
 import os
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 
 import click
@@ -24,6 +26,14 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """From the sources, since importing every command takes a second."""
+        names = self.list_commands(ctx)
+        room = formatter.width - 6 - max(map(len, names))
+        described = (click.Command(name, help=_docstring(name)) for name in names)
+        with formatter.section("Commands"):
+            formatter.write_dl([(str(one.name), one.get_short_help_str(room)) for one in described])
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -31,6 +41,12 @@ class _Commands(click.Group):
             raise  # Click ends quietly when a reader such as `head` closes the pipe.
         except (TrainrecError, OSError) as error:
             raise click.ClickException(str(error)) from error
+
+
+def _docstring(name: str) -> str | None:
+    source = ast.parse(Path(__file__).with_name(f"{name.replace('-', '_')}.py").read_bytes())
+    functions = (one for one in source.body if isinstance(one, ast.FunctionDef))
+    return next(ast.get_docstring(one) for one in functions if one.name == "command")
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
