@@ -21,7 +21,8 @@ from trainrec_state.rules.audiences import allowed_by
 from trainrec_state.rules.catalog_rules import Rules
 from trainrec_state.store.state import State
 
-_LEARNERS_AT_ONCE = 64
+# A batch has a fixed cost, so far behind, larger ones are worth their longer pauses.
+_LEARNERS_AT_ONCE, _AT_ONCE_WHEN_BEHIND = 64, 192
 # Reading more than these again takes longer than a page may.
 _MOST_IN_A_HURRY = 3000
 
@@ -94,7 +95,8 @@ class Roster:
             yield None
         while self._outdated and not (is_hurried and self.behind):
             self._follow_rules(state, recommender.rules)
-            keys = list(islice(self._outdated, _LEARNERS_AT_ONCE))
+            count = _AT_ONCE_WHEN_BEHIND if self.behind else _LEARNERS_AT_ONCE
+            keys = list(islice(self._outdated, count))
             self._read(state, recommender, keys)
             for key in keys:
                 del self._outdated[key]

@@ -58,8 +58,9 @@ def _count(state: State) -> Sliced[Responses]:
             promotions[catalog.course_of(name)].append(promotion)
             titles[promotion.rule_id][catalog.title(name)] = None
     shown, started, completed = (Counter[tuple[bool, str]]() for _ in range(3))
-    for key, learner in state.learners.scan():
-        yield None
+    for place, (key, learner) in enumerate(state.learners.scan()):
+        if learner.showings or not place % _PASSED_AT_ONCE:
+            yield None
         if not learner.showings:
             continue
         facts, noted = state.facts(learner), noted_reasons(state.database, key)
