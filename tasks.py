@@ -14,7 +14,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
-SIDE_BY_SIDE = "-n", "2", "--dist", "loadfile", "--no-loadscope-reorder"
+# Kafka's tests mostly wait, so two cores have room for three.
+SIDE_BY_SIDE = "-n", "3", "--dist", "loadfile", "--no-loadscope-reorder"
 TASKS = {
     "demo": (".", [PROGRAMS / "trainrec", "demo"]),
     "test": (".[test]", [PROGRAMS / "python", "-m", "pytest", *SIDE_BY_SIDE]),
