@@ -19,8 +19,8 @@ from trainrec_state.numeric import interpreting, machine_code, scalars
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # A kernel runs as Python for about as long as it would take to compile, and all those that are
-# kept on disk together for a part of what Numba takes to load.
-_SECONDS_TO_COMPILE, _SECONDS_A_LINE, _SECONDS_TO_LOAD = 0.4, 0.012, 0.25
+# kept on disk together for as long as Numba takes to load.
+_SECONDS_TO_COMPILE, _SECONDS_A_LINE, _SECONDS_TO_LOAD = 1.2, 0.012, 0.25
 # A writer with more facts than this has work for every kernel.
 MANY_FACTS = 30_000
 

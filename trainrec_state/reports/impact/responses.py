@@ -18,6 +18,7 @@ from trainrec_state.rules.audiences import allowed_by, member_since
 from trainrec_state.store.shown_reasons import noted_reasons
 from trainrec_state.store.state import State
 
+_PASSED_AT_ONCE = 200
 _UNKNOWN, _PROMOTION = "unknown", "promotion"
 
 
