@@ -17,7 +17,7 @@ from trainrec_state.outbox.freshness import next_revisits
 from trainrec_state.outbox.isolating import isolated
 from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.outbox.recommender import Recommender
-from trainrec_state.store.pending import Appointment, Purpose
+from trainrec_state.store.pending import Appointment
 from trainrec_state.store.sent import sent_values
 from trainrec_state.store.state import State
 
@@ -114,12 +114,9 @@ def _answer(
     eligibility = recommender.eligibility(list(filter(None, compress(present, is_served))), now)
     keys = [trigger.key for trigger in triggers]
     answers.timers, answers.lists_computed = eligibility.timers(keys), len(triggers)
-    revisits = next_revisits(eligibility.histories, now)
-    answers.appointments = [
-        Appointment(at, Purpose.LIST, trigger.key)
-        for trigger, at in zip(triggers, revisits.tolist(), strict=True)
-        if at and trigger.completed
-    ]
+    histories = eligibility.histories
+    last_step_at = histories.last(of=histories.at) * [bool(one.completed) for one in triggers]
+    answers.appointments = next_revisits(last_step_at, keys, now)
     topics = (LISTS, PATHS) if recommender.settings.path_length else (LISTS,)
     news = _News(state, triggers, keys, moment)
     for topic, (new, last) in recommender.drafts(eligibility, triggers, topics).items():

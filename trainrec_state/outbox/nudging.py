@@ -92,7 +92,7 @@ class Nudger:
             if last is not None:
                 if (ready_at := to_micros(last.at) + self._period) > now:
                     if ready_at < now + self._period // 2:  # The last one came late.
-                        put_off.append(Appointment(ready_at, Purpose.NUDGE, key))
+                        put_off.append(Appointment(ready_at, Purpose.NUDGE, [key]))
                     continue
                 earlier = [EarlierNudge(last.at, [one.id for one in last.trainings]), *last.earlier]
             unanswered = sum(to_micros(one.at) >= seen_at for one in earlier[:_MAX_UNANSWERED])

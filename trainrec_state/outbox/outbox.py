@@ -3,8 +3,9 @@
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice
 
+from more_itertools import consume
 from msgspec.structs import replace
 
 from trainrec_state.facts.fact import DAY, NEVER, exact_key, partition_of
@@ -107,8 +108,7 @@ class Outbox:
                 (
                     one
                     for one in triggers
-                    if one.position >= answered
-                    and one.position > done.get(exact_key(one.learner_id), -1)
+                    if one.position >= answered and one.position > done.get(one.key, -1)
                 ),
             )
         erased = unanswered_erasures(self._state)
@@ -172,7 +172,7 @@ class Outbox:
         for number, own in self._partitions.items():
             if own.waiting or own.answered < own.folded:
                 taken = delivery.taken[number] = list(islice(own.waiting, limit - len(triggers)))
-                triggers += [own.waiting[learner_id] for learner_id in taken]
+                triggers += islice(own.waiting.values(), len(taken))
                 delivery.covered[number] = own.folded
                 if len(taken) == len(own.waiting):
                     delivery.finished.add(number)
@@ -207,7 +207,7 @@ class Outbox:
                     self._forget(batch, number, delivery.covered[number])
                     batch.set(ANSWERED_UNTIL.to(self._state.clock))
                 elif taken and number not in delivery.finished:
-                    keys = list(map(exact_key, taken))
+                    keys = [self._partitions[number].waiting[name].key for name in taken]
                     pending.save_answered(batch, number, delivery.covered[number], keys)
             batch.set(REVIEW.to(delivery.review), LAST_NOW.to(delivery.now), *also)
         for topic, _, keys, _, outlines in delivery.answers.parts:
@@ -220,11 +220,11 @@ class Outbox:
         self._timers.update({key: time for time, key in timers})
         for number, taken in delivery.taken.items():
             own = self._partitions[number]
-            for learner_id in taken:
-                del own.waiting[learner_id]
             if number in delivery.finished:
                 own.answered, own.waiting = delivery.covered[number], {}
-            self._up_to_date.update(taken)
+            else:
+                consume(map(own.waiting.pop, taken))
+            self._up_to_date.update(taken if self.is_reviewing else ())
         self._next_timer = min([self._next_timer, *(time for time, _ in timers)])
         self._review = delivery.review
         if not self.is_reviewing:
@@ -285,11 +285,7 @@ class Outbox:
         self._forgotten[number] = min(before, self._state.folded.get(number, 0))
 
     def _answered_records(self, number: int, before: int) -> Iterator[tuple[bytes, list[Trigger]]]:
-        records = pending.scan_pending(self._database, number, self._forgotten.get(number, 0))
-        return (
-            (key, triggers)
-            for key, _, triggers, _ in takewhile(lambda one: one[1] < before, records)
-        )
+        return pending.scan_erasures(self._database, number, self._forgotten.get(number, 0), before)
 
     def _start_review(self, changed_at: int, courses: frozenset[str] = frozenset()) -> None:
         under_way = self._review if self.is_reviewing else Review(cursor=b"", courses=courses)

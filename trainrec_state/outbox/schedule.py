@@ -69,16 +69,16 @@ class Schedule:
             batch.set(SWEEP.to(turns.sweep))
 
     def _keep_appointments(self, turns: Turns, now: int, pause: int, limit: int) -> None:
-        due, first = list[Appointment](), NEVER
+        due, first = list[tuple[int, Purpose, bytes]](), NEVER
         for key, own in pending.scan_appointments(self._state.database, self._next_appointment):
-            first = min(first, own[0].at)
-            if own[0].at > now or len(due) >= limit:
+            first = min(first, own.at)
+            if own.at > now or len(due) >= limit:
                 break
             turns.kept.append(key)
-            due += own
+            due += [(own.at, own.purpose, one) for one in own.keys]
         self._next_appointment = first
         stale, to_nudge = dict[str, Learner](), dict[str, Learner]()
-        learners = self._state.learners.get_many(one.key for one in due)
+        learners = self._state.learners.get_many(key for _, _, key in due)
         times = revisits(np.array([one.last_step_at if one else 0 for one in learners], np.int64))
         for (at, purpose, _), learner, own in zip(due, learners, times.tolist(), strict=True):
             # One who has completed more since then has a later appointment.

@@ -3,18 +3,16 @@
 from dataclasses import dataclass, field
 
 from trainrec_state.facts.fact import exact_key
-from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import BITS, Trigger
 from trainrec_state.messages import Cause
-from trainrec_state.numeric.arrays import Ints
+from trainrec_state.numeric.arrays import Ints, column
 from trainrec_state.outbox.answering import Answers, Moment, answer
 from trainrec_state.outbox.freshness import next_revisits
 from trainrec_state.outbox.isolating import isolated
 from trainrec_state.outbox.nudging import Nudger
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.store.metadata import Sweep
-from trainrec_state.store.pending import Appointment, Purpose
 from trainrec_state.store.state import State
 
 
@@ -35,13 +33,9 @@ def take_turns(state: State, recommender: Recommender, turns: Turns, moment: Mom
     now, listed = moment.now, dict[str, Ints]()
     triggers = [Trigger(one.id, now, BITS[Cause.BACKFILL]) for one in turns.stale]
     answers = answer(state, recommender, triggers, moment, listed)
-    if revisited := [one for one in turns.stale if one.id in turns.revisited]:
-        times = next_revisits(Histories.of(revisited), now).tolist()
-        answers.appointments += [
-            Appointment(at, Purpose.LIST, exact_key(one.id))
-            for one, at in zip(revisited, times, strict=True)
-            if at
-        ]
+    revisited = [one for one in turns.stale if one.id in turns.revisited]
+    keys = [exact_key(one.id) for one in revisited]
+    answers.appointments += next_revisits(column(revisited, "last_step_at"), keys, now)
     nudger = Nudger(state, recommender, now)
     for part in isolated(lambda some: nudger.nudge(some, listed), turns.to_nudge):
         answers.add(part)
