@@ -40,7 +40,7 @@ def admit(raw: bytes | Mapping[str, Any]) -> Event:
             raise Rejected(f"at: {event.at.isoformat()} is more than 24 hours in the future")
         if is_too_far_ahead(event.at):
             raise Rejected(f"at: {event.at.isoformat()} is more than a year in the future")
-    return still_within_size(event)
+    return event if event.type in _ALWAYS_SMALL else still_within_size(event)
 
 
 def still_within_size(event: Event) -> Event:
@@ -48,8 +48,6 @@ def still_within_size(event: Event) -> Event:
 
     A journal record is at most twice this size, so it fits Kafka's default limit of 1 MB.
     """
-    if event.type in _ALWAYS_SMALL:
-        return event
     if event.type != "assessment.result" or len(event.skills or ()) > _FEW_SKILLS:
         within_size(encode_event(event), "event, written out in full,")
     return event

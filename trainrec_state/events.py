@@ -338,6 +338,7 @@ Event = (
     | ExperimentUpserted
 )
 EVENT_TYPES: tuple[type[Event], ...] = get_args(Event)
+# A cache of values would go on holding the ids and names of those who have been erased.
 EVENT: TypeAdapter[Event] = TypeAdapter(
-    Annotated[Event, Field(discriminator="type")], config=ConfigDict(defer_build=True)
+    Annotated[Event, Field(discriminator="type")], config=ConfigDict(defer_build=True, cache_strings="keys")
 )

@@ -21,14 +21,18 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # Exports say "never" with the year 9999, which some zones would carry past the calendar.
 _LAST_TIME = datetime.max.replace(tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_ANSWERED, _ERASED, _PROFILE = Kind.ANSWERED, Kind.ERASED, Kind.PROFILE
+# For each type of event its kinds, the most demanding first, and whether their facts are bare.
 _KINDS = {
-    event: sorted(
-        (kind for kind in Kind if kind.declared.event is event),
-        key=lambda kind: -len(kind.declared.needs),
-    )
+    event: [
+        (kind, declared, not (declared.value_field or declared.has_skills or declared.details))
+        for kind in sorted(Kind, key=lambda kind: -len(kind.declared.needs))
+        if (declared := kind.declared).event is event
+    ]
     for event in events.EVENT_TYPES
 }
 _SAY_SOMETHING_WHEN_EMPTY = ("fields", "due_days", "renew_days")
+_encode_sorted = msgspec.json.Encoder(enc_hook=vars, order="sorted").encode
 Details = TypeVar("Details")
 
 
@@ -79,7 +83,8 @@ def wall_time() -> int:
 
 
 def to_micros(time: datetime) -> int:
-    return (time - _EPOCH) // _MICROSECOND
+    since = time - _EPOCH  # Dividing it would cost twice as much as the sum.
+    return since.days * DAY + since.seconds * SECOND + since.microseconds
 
 
 def to_datetime(micros: int) -> datetime:
@@ -93,32 +98,39 @@ def as_details(fields: dict[str, Any]) -> str:
         for name, value in fields.items()
         if value or (value is not None and name in _SAY_SOMETHING_WHEN_EMPTY)
     }
-    return msgspec.json.encode(given, enc_hook=vars, order="sorted").decode()
+    return _encode_sorted(given).decode()
 
 
 def to_fact(event: events.Event) -> Fact:
-    at, fields = to_micros(event.at), vars(event)
-    for kind in _KINDS[type(event)]:
-        declared = kind.declared
-        if not declared.needs or all(map(fields.get, declared.needs)):
+    fields = event.__dict__
+    at, get = to_micros(fields["at"]), fields.get
+    for kind, declared, is_bare in _KINDS[type(event)]:  # noqa: B007
+        if not declared.needs or all(map(get, declared.needs)):
             break
-    if event.type == "learner.erased":
-        return Fact(at, kind, learner_key(event.learner_id).hex())
-    value, passed = abs(fields.get(declared.value_field, 0.0)), True  # -0.0 would hash unlike 0.
-    if event.type == "assessment.result":
-        passed = value >= 0.5 if event.passed is None else event.passed
-    names = declared.details.__struct_fields__ if declared.details else ()
+    if kind is _ERASED:
+        return Fact(at, kind, learner_key(fields["learner_id"]).hex())
+    value, passed, details, undated = 0.0, True, "", get("undated")
+    skills: tuple[str, ...] = ()
+    if not is_bare:
+        value = abs(get(declared.value_field, 0.0))  # -0.0 would hash unlike 0.
+        if kind is _ANSWERED:
+            passed = value >= 0.5 if fields["passed"] is None else fields["passed"]
+        if declared.has_skills:
+            skills = tuple(sorted(set(fields["skills"] or ())))
+        if declared.details:
+            details = as_details({name: get(name) for name in declared.details.__struct_fields__})
+            undated = undated or (kind is _PROFILE and get("fallback"))
     return Fact(
         at,
         kind,
-        fields.get(declared.object_field) or "",
-        fields.get("learner_id") or "",
-        (declared.keeps_id and event.id) or "",
+        get(declared.object_field) or "",
+        get("learner_id") or "",
+        (declared.keeps_id and fields["id"]) or "",
         value,
         passed,
-        tuple(sorted(set(fields["skills"] or ()))) if declared.has_skills else (),
-        as_details({name: fields.get(name) for name in names}) if names else "",
-        bool(fields.get("undated") or (fields.get("fallback") and kind is Kind.PROFILE)),
+        skills,
+        details,
+        bool(undated),
     )
 
 

@@ -12,6 +12,7 @@ from trainrec_state.facts.details import Move
 from trainrec_state.facts.fact import Fact, Kind, as_details
 
 JOURNAL_FORMAT = 2
+_JOINED = Kind.JOINED
 _encode = msgspec.json.Encoder().encode
 
 
@@ -31,23 +32,43 @@ class Record(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
 
 def to_record(fact: Fact) -> Record:
     texts, primary = (fact.details,) if fact.details else fact.skills, False
-    if fact.kind is Kind.JOINED:
+    if fact.kind is _JOINED:
         move = fact.read(Move)
         texts, primary = (move.role, move.ended_project_id), move.primary
-    ids = fact.object_id, fact.learner_id, fact.event_id
-    return Record(fact.at, fact.kind, *ids, fact.value, fact.passed, texts, fact.undated, primary)
+    return Record(
+        fact.at,
+        fact.kind,
+        fact.object_id,
+        fact.learner_id,
+        fact.event_id,
+        fact.value,
+        fact.passed,
+        texts,
+        fact.undated,
+        primary,
+    )
 
 
 def from_record(record: Record) -> Fact:
     kind, skills, details = record.kind, record.texts, ""
-    if kind is Kind.JOINED:
+    if kind is _JOINED:
         role, ended = record.texts
         move = {"role": role, "ended_project_id": ended, "primary": record.primary}
         skills, details = (), as_details(move)
     elif kind.declared.details:
         skills, (details,) = (), record.texts
-    ids = record.object_id, record.learner_id, record.event_id
-    return Fact(record.at, kind, *ids, record.value, record.passed, skills, details, record.undated)
+    return Fact(
+        record.at,
+        kind,
+        record.object_id,
+        record.learner_id,
+        record.event_id,
+        record.value,
+        record.passed,
+        skills,
+        details,
+        record.undated,
+    )
 
 
 def encode_fact(fact: Fact) -> bytes:
