@@ -41,6 +41,8 @@ from trainrec_state.outbox.outgoing import Outgoing
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.settings import Settings
 from trainrec_state.store import metadata as m
+from trainrec_state.store.applied_rows import OWNER_BYTES as OWNER_BYTES
+from trainrec_state.store.applied_rows import AppliedRows as AppliedRows
 from trainrec_state.store.database import holds_state as holds_state
 from trainrec_state.store.digest import digest
 from trainrec_state.store.erasures import erasure_mark
@@ -322,6 +324,9 @@ class Engine:
                     Fact(stored[-1].at, Kind.ERASED, learner_key(alias).hex(), undated=True)
                 )
         return found
+
+    def applied_rows(self) -> AppliedRows:
+        return AppliedRows(self.state)
 
     def note_zone(self, zone: str) -> None:
         """Events keep only instants, and the console must show an import's dates as they were."""

@@ -340,5 +340,6 @@ Event = (
 EVENT_TYPES: tuple[type[Event], ...] = get_args(Event)
 # A cache of values would go on holding the ids and names of those who have been erased.
 EVENT: TypeAdapter[Event] = TypeAdapter(
-    Annotated[Event, Field(discriminator="type")], config=ConfigDict(defer_build=True, cache_strings="keys")
+    Annotated[Event, Field(discriminator="type")],
+    config=ConfigDict(defer_build=True, cache_strings="keys"),
 )

@@ -1,5 +1,4 @@
 from datetime import datetime
-from itertools import chain
 from pathlib import Path
 
 import click
@@ -13,6 +12,7 @@ from streams.embedded.runner import run
 from streams.readers import ReadOptions
 from streams.readers.catalogue import KnownTrainings
 from streams.readers.merging import as_facts, read_files
+from streams.readers.repeats import Repeats
 from trainrec_state.engine import Engine
 
 
@@ -43,8 +43,7 @@ def command(
     with Engine(state, config) as engine, progress_bars() as progress:
         reading = KnownTrainings(engine.reports.catalog.versions).added_to(config.reading(reading))
         engine.note_zone(str(reading.timezone))
-        inputs = read_files(files, reading, progress)
-        merges = engine.merges(reading.aliases.learners)
-        facts = chain(merges, as_facts(inputs))
-        summary = run(engine, facts, out, progress, as_of, aliases=reading.aliases)
+        repeats = Repeats(engine.applied_rows())
+        facts = as_facts(read_files(files, reading, progress, repeats))
+        summary = run(engine, facts, out, progress, as_of, aliases=reading.aliases, repeats=repeats)
     report_run(summary, as_json, wrote_files=out is not None)

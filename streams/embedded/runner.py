@@ -10,6 +10,7 @@ from rich.progress import Progress
 
 from streams.embedded.output import OutputFiles
 from streams.readers.aliases import Aliases
+from streams.readers.repeats import Repeats
 from streams.service.letters import keep_letters
 from streams.summary import BATCH_EVENTS, Refused, Summary
 from trainrec_state.engine import Engine
@@ -19,6 +20,12 @@ from trainrec_state.store.metadata import ANSWERED_UNTIL, FITTED_AT
 
 # A run that adds less than this share to the facts keeps the model that it finds.
 _REFIT_GROWTH = 0.01
+
+
+def merge_aliased(engine: Engine, aliases: Aliases) -> int:
+    """Move what is stored under an alias. Returns how many facts that took."""
+    merges = engine.merges(aliases.learners)
+    return engine.ingest(merges, now=wall_time()) if merges else 0
 
 
 def run(
@@ -31,18 +38,24 @@ def run(
     is_replay: bool = False,
     refit_growth: float = _REFIT_GROWTH,
     aliases: Aliases | None = None,
+    repeats: Repeats | None = None,
 ) -> Summary:
     summary, output = Summary(), OutputFiles(engine, out)
+    aliases = aliases or Aliases()
+    summary.applied = merge_aliased(engine, aliases)
     is_import = is_replay or not (as_of or engine.get(ANSWERED_UNTIL))
     live_after = engine.moment(as_of, is_import=is_import).history_until
     for batch in chunked(inputs, BATCH_EVENTS):
         facts, letters = summary.sort(batch)
         output.reject(letters, is_read_again=True)
-        keep_letters(engine, letters, aliases or Aliases())
+        keep_letters(engine, letters, aliases)
         applied = engine.ingest(facts, now=wall_time(), live_after=live_after)
         summary.applied += applied
         summary.repeated += len(facts) - applied
-
+    if repeats:
+        summary.repeated += repeats.events
+        summary.skipped += repeats.skipped
+        repeats.save()
     summary.missed_erasures = engine.missed_erasures
 
     if engine.model_is_stale(refit_growth) or engine.model_holds_erased():

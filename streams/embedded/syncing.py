@@ -9,13 +9,12 @@ from tempfile import TemporaryDirectory
 from rich.progress import Progress
 
 from streams.config import Config
-from streams.embedded.runner import run
+from streams.embedded.runner import merge_aliased, run
 from streams.readers import ReadOptions
 from streams.readers.sync.plan import SyncPlan
 from streams.readers.sync.report import SyncReport, SyncRequest
 from streams.summary import Summary
 from trainrec_state.engine import Engine, holds_state
-from trainrec_state.facts.fact import wall_time
 from trainrec_state.store.metadata import ANSWERED_UNTIL, LIVE
 
 # A fit costs several nights' worth of changes, and so few hardly move it.
@@ -39,8 +38,7 @@ def sync_folder(
                 return SyncPlan(engine, files, reading, request).report, Summary()
     with Engine(state, config) as engine:
         engine.check_local()
-        if merges := engine.merges(reading.aliases.learners):
-            engine.ingest(merges, now=wall_time())
+        merge_aliased(engine, reading.aliases)
         plan = SyncPlan(engine, files, reading, request)
         if not plan.goes_ahead:
             return plan.report, Summary()

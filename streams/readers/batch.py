@@ -8,6 +8,7 @@ from streams.readers.catalogue import KnownTrainings
 from streams.readers.files import read_events
 from streams.readers.options import ReadOptions
 from streams.readers.outcomes import Outcome, Skipped
+from streams.readers.repeats import FileRepeats, Repeats
 from trainrec_state.errors import TrainrecError
 from trainrec_state.events import TrainingUpserted
 from trainrec_state.messages import DeadLetter
@@ -18,15 +19,20 @@ def read_file(
     options: ReadOptions,
     known: KnownTrainings,
     on_progress: Callable[[int], None] | None = None,
+    repeats: Repeats | None = None,
 ) -> Iterator[Outcome | TrainrecError]:
     """Adds the file's trainings to `known`. If it is unreadable or gives no event, says so last."""
     skipped: Counter[str] = Counter()
     first_reject = None
     has_event = False
+    options = known.added_to(options)
+    own = FileRepeats(repeats, options) if repeats else None
     try:
-        for outcome in read_events(path, known.added_to(options), on_progress):
+        for outcome in read_events(path, own.options if own else options, on_progress, own):
             if type(outcome) is TrainingUpserted:
                 known.add(outcome)
+                if repeats and repeats.notes.is_training.get(outcome.training_id) is False:
+                    repeats.forget()
             if has_event:
                 pass
             elif isinstance(outcome, Skipped):
@@ -39,8 +45,8 @@ def read_file(
     except TrainrecError as error:
         yield error
     else:
-        if not has_event:
-            yield gives_no_event(str(path), skipped, first_reject)
+        if not (has_event or (own and own.events)):
+            yield gives_no_event(str(path), skipped + own.skipped if own else skipped, first_reject)
 
 
 def gives_no_event(

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from streams.admission import Rejected
 from trainrec_state.audience import Audience, parse_audience
@@ -54,7 +55,9 @@ def read_name(text: str) -> str:
 
 
 def read_list(text: str, separators: str) -> list[str]:
-    return [name for part in re.split(f"[{separators}]", text) if (name := part.strip())]
+    for separator in separators[1:]:
+        text = text.replace(separator, separators[0])
+    return list(filter(None, map(str.strip, text.split(separators[0]))))
 
 
 def read_effect(text: str) -> str:
@@ -91,6 +94,7 @@ def read_flag(text: str) -> str:
     return _FLAGS.get(text.casefold(), text)
 
 
+@lru_cache(maxsize=1024)
 def read_fraction(text: str) -> float:
     """A number too small to have thousands, so that a comma can only be its decimal mark."""
     try:

@@ -12,6 +12,7 @@ from typing import IO
 from streams.readers.opening import naming_failures, rereadable, unzipped
 from streams.readers.options import ReadOptions
 from streams.readers.outcomes import Outcome, Skipped
+from streams.readers.repeats import FileRepeats
 from streams.readers.rows import TableRow
 from streams.readers.tables import (
     FoundTable,
@@ -35,6 +36,7 @@ def read_events(
     path: Path,
     options: ReadOptions = _DEFAULTS,
     on_progress: Callable[[int], None] | None = None,
+    repeats: FileRepeats | None = None,
 ) -> Iterator[Outcome]:
     """Yield what a file holds, in its order: events, dead letters and what was skipped.
 
@@ -42,7 +44,7 @@ def read_events(
     A file that cannot be read at all raises `TrainrecError`.
     """
     with naming_failures(str(path)), rereadable(path) as source, source.open("rb") as file:
-        outcomes = _read(unzipped(file), source, path, options)
+        outcomes = _read(unzipped(file), source, path, options, repeats)
         if not on_progress:
             yield from outcomes
             return
@@ -102,14 +104,16 @@ def in_reading_order(paths: Iterable[Path], options: ReadOptions) -> list[Path]:
     return sorted(listed, key=needs_catalogue) if len(listed) > 1 else listed
 
 
-def _read(stream: IO[bytes], source: Path, path: Path, options: ReadOptions) -> Iterator[Outcome]:
+def _read(
+    stream: IO[bytes], source: Path, path: Path, options: ReadOptions, repeats: FileRepeats | None
+) -> Iterator[Outcome]:
     # Imported here because the xAPI reader imports this package.
     from streams.readers.json_files import read_json_file
 
     if (found := _find_tables(stream, source, path, options)) is None:
-        return read_json_file(stream, str(path), _suffix(path) in _LINES_SUFFIXES, options)
+        return read_json_file(stream, str(path), _suffix(path) in _LINES_SUFFIXES, options, repeats)
     tables, skipped = found
-    rows = chain.from_iterable(table.rows for table in open_tables(tables, options))
+    rows = chain.from_iterable(table.rows for table in open_tables(tables, options, repeats))
     return chain(chain.from_iterable(map(attrgetter("outcomes"), rows)), skipped)
 
 

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 
 from rich.progress import Progress
@@ -11,6 +12,7 @@ from streams.readers import ReadOptions
 from streams.readers.batch import read_file
 from streams.readers.catalogue import KnownTrainings
 from streams.readers.files import in_reading_order
+from streams.readers.repeats import Repeats
 from streams.summary import Refused
 from trainrec_state.events import EVENT_TYPES, Event, LearnerUpserted, ProjectChanged
 from trainrec_state.facts.fact import Fact, to_fact
@@ -24,7 +26,7 @@ _FILES_AT_ONCE = 8
 
 
 def read_files(
-    files: Sequence[Path], reading: ReadOptions, progress: Progress
+    files: Sequence[Path], reading: ReadOptions, progress: Progress, repeats: Repeats | None = None
 ) -> Iterator[Event | Refused]:
     """What files hold. One that is unreadable or holds no event gives an error; the rest go on.
 
@@ -36,7 +38,7 @@ def read_files(
     task = progress.add_task("Reading", total=size or None)
 
     def read(path: Path) -> Iterator[Event | Refused]:
-        return read_file(path, reading, known, lambda done: progress.advance(task, done))
+        return read_file(path, reading, known, lambda done: progress.advance(task, done), repeats)
 
     for start in range(0, len(files), _FILES_AT_ONCE):
         begun = []
@@ -46,20 +48,21 @@ def read_files(
                     begun.append(_with_ends_in_turn(chain([item], items)))
                     break
                 yield item
-        yield from heapq.merge(*begun, key=_learner_time)
+        yield from map(itemgetter(1), heapq.merge(*begun, key=itemgetter(0)))
 
 
-def _with_ends_in_turn(items: Iterable[Event | Refused]) -> Iterator[Event | Refused]:
-    """An allocation's row gives its end along with its start, long before that is due."""
+def _with_ends_in_turn(items: Iterable[Event | Refused]) -> Iterator[tuple[float, Event | Refused]]:
+    """Each with its time. An allocation's row gives its end with its start, which is early."""
     ends: list[tuple[float, int, Event | Refused]] = []
     for place, item in enumerate(items):
+        time = _learner_time(item)
         if type(item) is ProjectChanged and item.project_id is None:
-            heapq.heappush(ends, (_learner_time(item), place, item))
+            heapq.heappush(ends, (time, place, item))
             continue
-        while ends and ends[0][0] <= _learner_time(item):
-            yield heapq.heappop(ends)[2]
-        yield item
-    yield from (item for _, _, item in sorted(ends))
+        while ends and ends[0][0] <= time:
+            yield heapq.heappop(ends)[::2]
+        yield time, item
+    yield from (end[::2] for end in sorted(ends))
 
 
 def _learner_time(item: Event | Refused) -> float:

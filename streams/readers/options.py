@@ -54,3 +54,11 @@ class ReadOptions:
     """Told how each table was understood, before its first row."""
     on_notice: Callable[[str], None] = _unheard
     """Told, in a line, of what was read but may not be what the user meant."""
+
+    def way(self) -> dict[str, object]:
+        """All of these that decide what a text means, but for the clock and the catalogue."""
+        return {
+            name: vars(value) if name == "aliases" else repr(value)
+            for name, value in vars(self).items()
+            if not callable(value) and name != "imported_at"
+        }

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, TypeVar
+
+import msgspec
 
 from streams.admission import Rejected
 from streams.readers.dates import UnsettledOrder, has_year_last, settle_order
@@ -18,11 +21,15 @@ from streams.readers.opening import unzipped
 from streams.readers.options import ReadOptions
 from streams.readers.outcomes import ColumnsError, Skipped, TableColumns
 from streams.readers.recognition import Header, unknown_columns
+from streams.readers.repeats import FileRepeats
 from streams.readers.rows import TableRow, read_rows
+from streams.readers.statuses import Progress
 from trainrec_state.errors import TrainrecError
 
 _ROWS_LOOKED_AHEAD = 1000
 _UNKNOWN_SHEET = Skipped("a sheet with no known columns")
+_UNFINISHED = (Progress.STARTED, Progress.EXEMPT)
+_encode = msgspec.msgpack.Encoder().encode
 
 _Place = TypeVar("_Place")
 UnreadTable = tuple[OpenTable, Iterator[Row]]
@@ -93,10 +100,32 @@ def find_in_workbook(
     return tables, [_UNKNOWN_SHEET] * len(errors)
 
 
-def open_tables(tables: Sequence[FoundTable], options: ReadOptions) -> Iterator[Table]:
+def open_tables(
+    tables: Sequence[FoundTable], options: ReadOptions, repeats: FileRepeats | None = None
+) -> Iterator[Table]:
     for table, rows in settle_tables(tables, options):
         options.on_columns(columns := table.layout.describe(table.name))
-        yield Table(columns, read_rows(table, rows))
+        yield Table(columns, _new_rows(table, rows, repeats) if repeats else read_rows(table, rows))
+
+
+def _new_rows(table: OpenTable, rows: Iterable[Row], repeats: FileRepeats) -> Iterator[TableRow]:
+    settled = 0
+
+    def unread() -> Iterator[Row]:
+        nonlocal settled  # By the time that the first row is wanted.
+        settled, way = len(table.conventions), (table.options.way(), table.way())
+        yield from repeats.unread(rows, lambda row: _encode(row[1]), way)
+
+    for row in read_rows(table, unread()):
+        values = row.values
+        # An unfinished row is dated by the first of its dates that has come.
+        is_steady = values.get("progress") not in _UNFINISHED or all(
+            type(values[field]) is datetime and values[field] < repeats.started_at
+            for field in TIME_FIELDS & values.keys()
+        )
+        if is_steady and len(table.conventions) == settled:
+            repeats.note(row.outcomes, values.get("learner_id", ""))
+        yield row
 
 
 def settle_tables(tables: Sequence[FoundTable], options: ReadOptions) -> list[UnreadTable]:

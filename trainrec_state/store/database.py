@@ -37,6 +37,7 @@ SENT = b"s"
 SHOWN_REASONS = b"h"
 LETTERS = b"x"
 TIMERS = b"t"
+APPLIED_ROWS = b"u"
 VOCABULARY = b"v"
 APPOINTMENTS = b"w"
 T = TypeVar("T")

@@ -34,6 +34,7 @@ from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.facts.triggers import BITS, IMPORTED, WAS_NUDGED, Trigger, trigger_of
 from trainrec_state.messages import NUDGES, Cause
+from trainrec_state.store.applied_rows import forget_rows
 from trainrec_state.store.chunks import Chunk, Verdicts, subject_of
 from trainrec_state.store.database import RETRACTED, Batch
 from trainrec_state.store.letters import SETTLES
@@ -151,6 +152,7 @@ class Fold:
         self._file_triggers()
         if self._folded.erasures:
             learner_key.cache_clear()
+            forget_rows(state.database, self._batch)
         self._folded.missed_erasures = len(self._sought)
         state.clock = clock
         state.changes += self._folded.applied

@@ -23,6 +23,7 @@ from trainrec_state.messages import LEARNER_TOPICS
 from trainrec_state.store import metadata as m
 from trainrec_state.store.chunks import joined, scan_chunks, subject_of
 from trainrec_state.store.database import (
+    APPLIED_ROWS,
     CATALOG,
     DORMANT,
     FACTS,
@@ -82,7 +83,15 @@ def _rebuild(old: Database, folder: Path) -> None:
         kept = (m.PREFIX + key.name for key in m.ALL if key is not m.TABLES)
         new.set(*((key, value) for key in kept for value in old.get_many([key]) if value))
         _copy_sent(old, new)
-        for prefix in (RETRACTED, PENDING, DORMANT, LETTERS, SHOWN_REASONS, MISSPELLED):
+        for prefix in (
+            APPLIED_ROWS,
+            RETRACTED,
+            PENDING,
+            DORMANT,
+            LETTERS,
+            SHOWN_REASONS,
+            MISSPELLED,
+        ):
             for records in chunked(old.scan(prefix), _RECORDS_AT_ONCE):
                 new.set(*records)
         # The pass sets each learner's timers.

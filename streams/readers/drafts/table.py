@@ -41,6 +41,12 @@ class OpenTable:
     conventions: dict[str, Any] = field(default_factory=dict)
     """What other rows have settled about how a row reads. With the layout, it is all there is."""
 
+    def way(self) -> object:
+        """With the options, all that decides what a row's text means."""
+        layout = self.layout
+        columns = layout.columns, layout.attributes, layout.unused_statuses
+        return layout.kind.name, layout.header, columns, sorted(self.conventions.items())
+
     def convention(self, name: str, settle: Callable[[], Settled]) -> Settled:
         if name not in self.conventions:
             self.conventions[name] = settle()

@@ -105,18 +105,8 @@ class Exports:
 
     def reading(self) -> bytes:
         """All that decides what a row's text means, but for the clock and the catalogue."""
-        options = {
-            name: vars(value) if name == "aliases" else repr(value)
-            for name, value in vars(self._options).items()
-            if not callable(value) and name != "imported_at"
-        }
-        layouts = [
-            (one.kind, layout.header, layout.columns, layout.attributes, layout.unused_statuses)
-            for one in self._tables
-            for layout in [one.table.layout]
-        ]
-        conventions = [one.table.conventions for one in self._tables]
-        return msgspec.msgpack.encode((options, layouts, conventions), order="deterministic")
+        ways = self._options.way(), [one.table.way() for one in self._tables]
+        return msgspec.msgpack.encode(ways, order="deterministic")
 
     def read_strays(self, held: Container[bytes]) -> None:
         """A row that cannot be read keeps whatever it may be about from counting as gone."""
