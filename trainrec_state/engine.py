@@ -270,6 +270,7 @@ class Engine:
         *also: m.Update,
         now: int | None = None,
         live_after: int = NEVER,
+        is_import: bool = False,
         sync: bool = False,
     ) -> int:
         """Fold facts, leave their messages to the outbox, and return how many were new.
@@ -286,7 +287,8 @@ class Engine:
                 [(LOCAL, position)] * len(facts),
                 self.judge.verdicts(facts, live_after),
             )
-            origin = Origin(places, {LOCAL: position + 1}, verdicts=verdicts)
+            imported = places[:1] if is_import else ()
+            origin = Origin(places, {LOCAL: position + 1}, imported=imported, verdicts=verdicts)
             also += (m.NEXT_POSITION.to(position + 1),)
         try:
             with self.database.batch(sync=sync) as batch:

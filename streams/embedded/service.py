@@ -13,6 +13,7 @@ from more_itertools import chunked
 
 from streams.config import Config
 from streams.embedded.output import OutputFiles
+from streams.embedded.runner import merge_aliased
 from streams.service.activity import Activity
 from streams.service.letters import keep_letters
 from streams.service.logs import start_logging
@@ -25,13 +26,14 @@ from trainrec_state.errors import TrainrecError, describe
 from trainrec_state.events import Event
 from trainrec_state.facts.fact import to_fact, wall_time
 from trainrec_state.messages import DeadLetter
-from trainrec_state.outbox.outbox import Delivery
 from trainrec_state.store.metadata import LIVE
 
 # One piece of work is small enough that a request does not notice waiting behind it.
 _PIECE_SECONDS = 0.008
-_FACTS_A_PIECE = 200
-_LEARNERS_A_PIECE = 32
+# Someone waits for a post, and each piece of it has a fixed cost and several syncs.
+_POST_PIECE_SECONDS = 0.025
+_FACTS_A_PIECE = 500
+_LETTERS_A_PIECE = 200
 # Long enough for a waiting request to pass through the several turns of the loop that it needs.
 _PAUSE_SECONDS = 0.001
 _TICK_SECONDS = 0.25
@@ -54,6 +56,7 @@ class EmbeddedService:
     def __init__(self, engine: Engine, config: Config, out: Path | None) -> None:
         self.config, self.engine, self.activity = config, engine, Activity(engine)
         self._output, self._pace = OutputFiles(engine, out), Pace(engine, _PIECE_SECONDS)
+        self._post_pace = Pace(engine, _POST_PIECE_SECONDS)
         self._refresher = Refresher(engine, self.activity, config.refresh_seconds)
         self._stop, self._aliases = asyncio.Event(), config.reading().aliases
         self._is_warm = self._is_importing = False
@@ -65,8 +68,7 @@ class EmbeddedService:
         tasks: list[asyncio.Task[None]] = []
         try:
             self.engine.set(LIVE.to(True))
-            if merges := self.engine.merges(self._aliases.learners):
-                self.engine.ingest(merges, now=wall_time())
+            merge_aliased(self.engine, self._aliases)
             start_up(self.engine, self._stop.set, self._warming.begin)
             self._is_warm = True
             jobs = self._review, self._refresh, lambda: purge_erased(self.engine)
@@ -88,14 +90,13 @@ class EmbeddedService:
         started = time.monotonic()
         try:
             self._output.reject(list(rejected))
-            for letters in chunked(rejected, _FACTS_A_PIECE):
+            for letters in chunked(rejected, _LETTERS_A_PIECE):
                 keep_letters(self.engine, letters, self._aliases)
                 await asyncio.sleep(_PAUSE_SECONDS)
             self.activity.rejected(rejected)
             await self._warming.make_room(len(events))
             await self._fold(events)
-            while self.engine.outbox.waiting and self._send_due() and self.engine.outbox.waiting:
-                await asyncio.sleep(_PAUSE_SECONDS)
+            await self._answer_waiting()
         except Exception as error:
             self._fail(error)
             raise TrainrecError(describe(error)) from None
@@ -109,13 +110,9 @@ class EmbeddedService:
             yield
             if engine.model_is_stale(growth=1.0) and (fit := await self._refresher.fit()):
                 fit.adopt(engine)
-            moment = engine.moment(datetime.now(UTC), is_import=True)
-            while engine.outbox.waiting and self._send(
-                engine.outbox.due(moment, _LEARNERS_A_PIECE)
-            ):
-                await asyncio.sleep(_PAUSE_SECONDS)
         finally:
             self._is_importing = False
+        await self._answer_waiting()
 
     def not_ready(self) -> str | None:
         return self.not_alive() or (None if self._is_warm else "warming up")
@@ -139,6 +136,7 @@ class EmbeddedService:
                     list(map(to_fact, piece)),
                     now=wall_time(),
                     live_after=live_after,
+                    is_import=moment.is_import,
                     sync=piece is pieces[-1],
                 )
                 self.activity.folded(applied, len(piece))
@@ -147,17 +145,19 @@ class EmbeddedService:
         finally:
             self._posts_folding -= 1
 
-    def _send_due(self) -> bool:
-        return not (self._failure or self._is_importing) and self._send(self._pace.due())
+    async def _answer_waiting(self) -> None:
+        outbox = self.engine.outbox
+        while outbox.waiting and self._send_due(self._post_pace) and outbox.waiting:
+            await asyncio.sleep(_PAUSE_SECONDS)
 
-    def _send(self, delivery: Delivery | None) -> bool:
-        if delivery:
+    def _send_due(self, pace: Pace) -> bool:
+        if delivery := None if self._failure or self._is_importing else pace.due():
             self._output.send(delivery)
             self.activity.sent(delivery)
         return delivery is not None
 
     async def _review(self) -> None:
-        while not self._posts_folding and self._send_due():
+        while not self._posts_folding and self._send_due(self._pace):
             await asyncio.sleep(_PAUSE_SECONDS)
 
     async def _refresh(self) -> None:

@@ -40,11 +40,8 @@ def read_json(
     raw: bytes, locate: Callable[[], Source], options: ReadOptions, replays: Replays | None = None
 ) -> list[Outcome]:
     """As `read_payload`, for a caller that would rather not build a `Source` for sound input."""
-    if raw.find(b'"verb"') < 0:  # Most likely one of our events, which need be decoded only once.
-        try:
-            return [options.aliases.apply(admit(raw))]
-        except Rejected:
-            pass
+    if own := _own_event(raw, options):
+        return own
     raw = raw.removeprefix(BOM_UTF8)
     try:
         items = batch_items(raw)
@@ -71,6 +68,8 @@ def batch_items(raw: bytes) -> list[msgspec.Raw] | None:
 def read_item(
     raw: bytes, locate: Callable[[], Source], options: ReadOptions, replays: Replays | None = None
 ) -> list[Outcome]:
+    if own := _own_event(raw, options):
+        return own
     try:
         value = _decoded(raw)
         if "type" not in value and xapi.is_statement(value.get("statement")):
@@ -89,6 +88,14 @@ def read_item(
         return [options.aliases.apply(admit(raw))]
     except Rejected as error:
         return [dead_letter(locate(), error, raw)]
+
+
+def _own_event(raw: bytes, options: ReadOptions) -> list[Outcome] | None:
+    """Most input is one of our events, which need be decoded only once."""
+    try:
+        return None if raw.find(b'"verb"') >= 0 else [options.aliases.apply(admit(raw))]
+    except Rejected:
+        return None
 
 
 def _decoded(raw: bytes) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from aiohttp import web
@@ -82,10 +83,10 @@ async def post_events(views: Views, request: web.Request) -> web.Response:
     items = within_limit(
         await document_items(views, request, body) if is_document else _lines(body)
     )
-    posted, options = Posted(), live_reading(views)
+    posted, options, outcomes = Posted(), live_reading(views), list[Outcome]()
     async for place, item in paced(items):
-        source = Source(file="POST /api/events", line=place)
-        posted.add(read_item(item, source.model_copy, options))
+        outcomes += read_item(item, partial(Source, file="POST /api/events", line=place), options)
+    posted.add(outcomes)
     if request[RIGHTS] != ALL_RIGHTS and (barred := next(filter(_is_policy, posted.events), None)):
         raise Refusal(403, f"this token may not send that {barred.type}; nothing was applied")
     await posted.submit(views)
