@@ -80,7 +80,8 @@ class Workload:
     def _answer_everyone(self, broker: str, kind: str, into: Path) -> None:
         _clone(self._folder / "history", into)
         with Engine(into, Settings(**SETTINGS[kind])) as engine:
-            engine.refresh()
+            if engine.model_is_stale(0):
+                engine.refresh()
         with _passing(Cluster(broker, into, **SETTINGS[kind])) as cluster:
             worker = cluster.worker(into).start()
             cluster.settle(3600)

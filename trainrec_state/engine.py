@@ -375,10 +375,11 @@ class Engine:
 
     def adopt(self, model: Model | bytes, changes: int, *also: m.Update) -> None:
         """Put in service a model that was fitted after this many changes to the facts."""
+        stored = model if isinstance(model, bytes) else model.to_bytes()
         model = Model.from_bytes(model) if isinstance(model, bytes) else model
         fitted = m.FITTED.to((changes, self._fit_settings()))
         self.recommender.serve(model)  # First, since one that cannot serve must not be stored.
-        self.set(m.MODEL.to(model.to_bytes()), fitted, *also)
+        self.set(m.MODEL.to(stored), fitted, *also)
 
     def purge_erased(self) -> bool:
         """Take erased learners' bytes out of the files. This alone may run on another thread."""

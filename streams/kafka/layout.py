@@ -63,8 +63,11 @@ async def describe_layout(admin: Any, topics: Iterable[str] | None = None) -> La
     return Layout(frozenset(node for node, *_ in metadata.brokers), found, frozenset(denied))
 
 
-async def describe_settings(admin: Any, topics: Iterable[str]) -> dict[str, TopicSettings]:
-    resources = [ConfigResource(ConfigResourceType.TOPIC, topic) for topic in topics]
+async def describe_settings(
+    admin: Any, topics: Iterable[str], only: Iterable[str] = ()
+) -> dict[str, TopicSettings]:
+    keys = dict.fromkeys(only)
+    resources = [ConfigResource(ConfigResourceType.TOPIC, topic, keys) for topic in topics]
     for _ in range(_TRIES):  # The broker that we ask may not have heard of a new topic yet.
         (response,) = await admin.describe_configs(resources)
         if all(

@@ -20,14 +20,16 @@ from aiokafka.conn import AIOKafkaConnection, CloseReason, OAuthAuthenticator
 from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.protocol.produce import ProduceRequest
-from aiokafka.protocol.transaction import TxnOffsetCommitRequest
+from aiokafka.protocol.transaction import AddPartitionsToTxnRequest
 
 Answer = TypeVar("Answer")
 _ASK_ANOTHER_SECONDS = 0.5
 _SLOW_SECONDS = 1.0
+# The last transaction's markers take a millisecond or two. aiokafka would wait 20 or 100.
+_TRANSACTION_ENDING_SECONDS = 0.001, 0.002, 0.004, 0.008
 _UNREACHED = (OSError, errors.KafkaError)
-# A broker checks these with the transaction's coordinator, and waits 30 seconds for a silent one.
-_CHECKED_ELSEWHERE = (ProduceRequest.API_KEY, TxnOffsetCommitRequest.API_KEY)
+# A broker checks a write with the transaction's coordinator, and waits 30 seconds for a silent one.
+_CHECKED_ELSEWHERE = ProduceRequest.API_KEY
 REFUSED_LOGIN = (
     errors.AuthenticationFailedError,
     errors.SaslAuthenticationFailed,
@@ -74,6 +76,11 @@ class Network(AIOKafkaClient):  # type: ignore[misc]
         try:
             with self._refreshing_if_slow():
                 response = await super().send(node_id, request, group=group)
+                for seconds in _TRANSACTION_ENDING_SECONDS:
+                    if not _meets_ending_transaction(request, response):
+                        break
+                    await asyncio.sleep(seconds)
+                    response = await super().send(node_id, request, group=group)
         except errors.KafkaConnectionError as error:
             # A producer looks for a new coordinator after this error, but gives up after that one.
             raise errors.NodeNotReadyError(*error.args) from error
@@ -154,7 +161,7 @@ class Network(AIOKafkaClient):  # type: ignore[misc]
         """A live broker may be holding them for the one that has gone. A repeat does no harm."""
         for connection in self._conns.values():
             asked = (request for _, request, _ in connection._requests if request)
-            if any(request.API_KEY in _CHECKED_ELSEWHERE for request in asked):
+            if any(request.API_KEY == _CHECKED_ELSEWHERE for request in asked):
                 connection.close(reason=CloseReason.SHUTDOWN)
 
     @contextmanager
@@ -184,6 +191,14 @@ class _TokenLogin(OAuthAuthenticator):  # type: ignore[misc]
 class _FirstConnection(AIOKafkaConnection):  # type: ignore[misc]
     def authenticator_oauth(self) -> Any:
         return _TokenLogin(sasl_oauth_token_provider=self._sasl_oauth_token_provider)
+
+
+def _meets_ending_transaction(request: Any, response: Any) -> bool:
+    return isinstance(request, AddPartitionsToTxnRequest) and any(
+        code == errors.ConcurrentTransactions.errno
+        for _, partitions in response.errors
+        for _, code in partitions
+    )
 
 
 async def _first_answer(questions: Iterable[Callable[[], Coroutine[Any, Any, Answer]]]) -> Answer:

@@ -41,6 +41,8 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 }
 # A worker cannot do without these. A deployment from before nudges may not let it have theirs.
 NAMES = tuple(name for name in _SETTINGS if name != NUDGES)
+# All that the checks below read.
+CHECKED = {_MIN_IN_SYNC, "max.message.bytes"}.union(*_SETTINGS.values())
 
 
 def topic_settings(name: str, replicas: int) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Any
 from aiokafka.errors import KafkaError
 
 from streams.kafka.layout import TopicSettings, describe_layout, describe_settings, name_partitions
-from streams.kafka.requirements import NAMES, refuse_loss, unwritable, weaknesses
+from streams.kafka.requirements import CHECKED, NAMES, refuse_loss, unwritable, weaknesses
 from streams.kafka.topic_ids import describe_ids
 from streams.kafka.topics import JOURNAL, Topics
 from streams.service.activity import Activity
@@ -49,7 +49,7 @@ class Watch:
             if name == JOURNAL and len(layout.topics[topic]) != topics.partition_count:
                 raise TopicChanged(f"{topic} has new partitions")
         if time.monotonic() > self._settings_at + _SETTINGS_SECONDS:
-            self._settings = await describe_settings(admin, self._names)
+            self._settings = await describe_settings(admin, self._names, CHECKED)
             self._settings_at = time.monotonic()
             for topic, name in self._names.items():
                 refuse_loss(name, topic, self._settings[topic].values)
