@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from trainrec_state.engine import Engine
     from trainrec_state.messages import LearnerMessage
 
-_LEARNERS = 800
+# Few enough that a first run needs next to no compiling.
+_LEARNERS = 120
 _SEED = 0
 _WIDEST = 130
 _KINDS = {"training": "", "question": "Question "}
@@ -76,12 +77,8 @@ def _load_company(console: Console, engine: "Engine") -> None:
     from streams.readers import ReadOptions
     from streams.readers.merging import as_facts, read_files
     from streams.simulation.organisation import write_organisation
-    from trainrec_state.numeric.machine_code import is_kept
     from trainrec_state.reports.slices import finish
 
-    if not is_kept():
-        notice = "This first run is compiling the numeric kernels. Later runs take seconds."
-        console.print(notice, style="yellow")
     with tempfile.TemporaryDirectory() as folder, progress_bars() as progress:
         files = write_organisation(Path(folder), _LEARNERS, _SEED)
         summary = run(engine, as_facts(read_files(files, ReadOptions(), progress)), None, progress)

@@ -13,6 +13,7 @@ from trainrec_state.events import EVENT
 from trainrec_state.facts.fact import to_fact, wall_time
 from trainrec_state.numeric import machine_code
 from trainrec_state.numeric.compiled import MANY_FACTS, Kernel, always_compile
+from trainrec_state.numeric.rehearsing import rehearsal
 
 # Kernels that run as Python keep up with a state, and with a post, of up to this many facts.
 _FEW_FACTS = MANY_FACTS // 6
@@ -26,11 +27,10 @@ _TINY_LOG: list[dict[str, object]] = [
 
 def warm_up(engine: Engine) -> None:
     """A state's own learners may not yet have the answers, goals or versions that some need."""
-    always_compile()
     facts = [to_fact(EVENT.validate_python(one | {"at": 10**9})) for one in _TINY_LOG]
     scratch = engine.folder / "warming"  # The one place that is sure to be writable.
     shutil.rmtree(scratch, ignore_errors=True)
-    with Engine(scratch, engine.settings) as tiny:
+    with rehearsal(), Engine(scratch, engine.settings) as tiny:
         tiny.ingest(facts)
         tiny.path("l")
     shutil.rmtree(scratch)
@@ -63,6 +63,7 @@ class Warming:
         )
         try:
             await process.wait()
+            always_compile()
             warm_up(self._engine)  # It loads them, or compiles if that process has failed.
         finally:
             self._done.set()

@@ -4,8 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from streams.cli import demo
-
 
 @pytest.fixture(autouse=True)
 def _temporary_folders_are_cleared_away(monkeypatch, tmp_path):
@@ -38,7 +36,5 @@ def test_the_demo_can_go_on_to_serve_its_state(trainrec, monkeypatch):
 
     Path("one.csv").write_text("training_id,title\nT,Title\n")
     monkeypatch.setattr("streams.embedded.service.serve", serve)
-    monkeypatch.setattr("trainrec_state.numeric.machine_code.is_kept", lambda *_: False)
-    monkeypatch.setattr(demo, "_LEARNERS", 300)
-    assert "compiling" in trainrec("demo", "--state", "state", "--serve", "--port", "0").stdout
+    trainrec("demo", "--state", "state", "--serve", "--port", "0")
     assert served == [(Path("state"), 0)]

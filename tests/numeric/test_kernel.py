@@ -78,3 +78,22 @@ def test_kept_machine_code_is_dropped_when_a_callee_in_another_file_changes(tmp_
     again = "import sys, caller; print('numba.np.linalg' in sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", again], cwd=tmp_path)
     assert loaded.split() == [b"40", b"False"]
+
+
+def test_a_rehearsal_has_a_second_process_compile_half(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    kernels = (
+        f"@kernel\ndef {name}(n):\n" + "    n += 1\n" * 40 + "    return n\n" for name in "fg"
+    )
+    start = "from trainrec_state.numeric.compiled import kernel\n"
+    (tmp_path / "two.py").write_text(start + "".join(kernels))
+    program = """
+import os
+from two import f, g
+from trainrec_state.numeric.rehearsing import rehearsed
+os.cpu_count = lambda: 2
+print(*rehearsed(f(n) + g(n) for n in range(5)))
+print(*(len(one.compiled.stats.cache_hits) for one in (f, g)))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert printed.splitlines() == ["80 82 84 86 88", "0 1"]

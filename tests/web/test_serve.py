@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.sample_events import completed, crowd
@@ -69,3 +70,17 @@ def stored_bytes(state):
     for path in (state / "rocksdb").iterdir():
         with suppress(FileNotFoundError):
             yield path.read_bytes()
+
+
+def test_on_first_use_a_small_service_answers_before_anything_is_compiled(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
+    with Server(tmp_path) as server:
+        server.post([completed("old", "a", 1), completed("old", "b", 2), completed("new", "a", 3)])
+        assert server.listed("new") == ["b"]
+        (compiling,) = (
+            one
+            for one in psutil.Process(server.process.pid).children()
+            if "streams.service.warming" in one.cmdline()
+        )
+        assert server.stop() == 0
+    assert not compiling.is_running() and not (server.state / "warming").exists()

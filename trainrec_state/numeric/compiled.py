@@ -10,7 +10,7 @@ from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from time import thread_time
 from types import FunctionType, ModuleType, SimpleNamespace
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
@@ -43,6 +43,8 @@ class Kernel:
     is_python_allowed = True
     # While another process compiles, only a single long call is a reason to do so here.
     is_compiling_elsewhere = False
+    # In a rehearsal, the types of the arguments of each call that has run as Python.
+    rehearsed: ClassVar["dict[tuple[Kernel, object], None] | None"] = None
     _seconds_instead_of_loading = 0.0
 
     def __init__(self, function: FunctionType, **options: Any) -> None:
@@ -54,6 +56,8 @@ class Kernel:
     def __call__(self, *arguments: Any) -> Any:
         if self.compiled is None:
             if (seconds := self._seconds_left()) > 0:
+                if Kernel.rehearsed is not None:
+                    Kernel.rehearsed[self, machine_code.types_of(arguments)] = None
                 started = thread_time()
                 try:
                     return interpreting.attempt(self.interpreted, arguments, seconds)
@@ -62,8 +66,17 @@ class Kernel:
                 finally:
                     self._seconds += (spent := thread_time() - started)
                     Kernel._seconds_instead_of_loading += spent * self._is_kept
-            self.compiled = machine_code.for_python(self.py_func, self._name, self._options)
+            return self.dispatcher()(*arguments)
         return self.compiled(*arguments)
+
+    def __reduce__(self) -> str:
+        return self.py_func.__name__
+
+    def dispatcher(self) -> Any:
+        """Numba's, which serves every call from now on."""
+        if self.compiled is None:
+            self.compiled = machine_code.for_python(self.py_func, self._name, self._options)
+        return self.compiled
 
     @cached_property
     def interpreted(self) -> Callable[..., Any]:
@@ -88,7 +101,7 @@ class Kernel:
     def _seconds_left(self) -> float:
         if not Kernel.is_python_allowed:
             return 0.0
-        compiling = _SECONDS_TO_COMPILE + _SECONDS_A_LINE * self._lines
+        compiling = _SECONDS_TO_COMPILE + _SECONDS_A_LINE * self.lines
         if Kernel.is_compiling_elsewhere:
             return 2 * compiling
         if self._is_kept:
@@ -121,7 +134,7 @@ class Kernel:
         return list(dict.fromkeys([self, *(one for callee in callees for one in callee._family)]))
 
     @cached_property
-    def _lines(self) -> int:
+    def lines(self) -> int:
         return sum(len({at[2] for at in one.py_func.__code__.co_lines()}) for one in self._family)
 
     @cached_property

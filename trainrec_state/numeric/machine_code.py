@@ -4,7 +4,7 @@ import atexit
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
@@ -35,12 +35,18 @@ def folder() -> Path | None:
     return found
 
 
-def is_kept(name: str = "*") -> bool:
+def is_kept(name: str) -> bool:
     kept = folder()
     return kept is not None and any(kept.glob(f"*/*.{name}-*.nbi"))
 
 
-def for_python(function: FunctionType, name: str, options: dict[str, Any]) -> Callable[..., Any]:
+def types_of(arguments: tuple[Any, ...]) -> object:
+    import numba
+
+    return tuple(map(numba.typeof, arguments))
+
+
+def for_python(function: FunctionType, name: str, options: dict[str, Any]) -> Any:
     """Compiles when it is called, unless machine code is kept under `name`."""
     import numba
 
@@ -48,10 +54,12 @@ def for_python(function: FunctionType, name: str, options: dict[str, Any]) -> Ca
     before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder())
     try:
         is_cached = folder() is not None and Path(function.__code__.co_filename).exists()
-        compiled: Callable[..., Any] = numba.njit(function, cache=is_cached, **_OPTIONS | options)
+        compiled = numba.njit(function, cache=is_cached, **_OPTIONS | options)
     finally:
         numba.config.CACHE_DIR = before
-    _load_without_the_compiler(getattr(compiled, "_cache", None))
+    if is_cached:
+        _load_without_the_compiler(compiled._cache)
+        _save_in_turn(compiled._cache)
     return compiled
 
 
@@ -76,3 +84,16 @@ def _load_without_the_compiler(kept: Any) -> None:
 
     if hasattr(kept, "_load_overload") and hasattr(kept, "_guard_against_spurious_io_errors"):
         kept.load_overload = load
+
+
+def _save_in_turn(kept: Any) -> None:
+    """Two processes that save one kernel for different types could take the same file."""
+    save = kept.save_overload
+
+    def save_in_turn(*arguments: object) -> None:
+        from filelock import FileLock
+
+        with suppress(OSError), FileLock(f"{folder()}/lock"):  # A full disk need stop nothing.
+            save(*arguments)
+
+    kept.save_overload = save_in_turn

@@ -9,6 +9,7 @@ from trainrec_state.methods.ranker.descent import Examples, descend, loss
 from trainrec_state.methods.ranker.examples import describe, draw_questions
 from trainrec_state.methods.ranker.inputs import InputReader
 from trainrec_state.numeric.arrays import Parameters
+from trainrec_state.numeric.rehearsing import rehearsed
 from trainrec_state.store.state import State
 
 # With fewer completions than this the fixed blend serves.
@@ -29,7 +30,7 @@ def fit(state: State, reader: InputReader, rival: Parameters) -> Parameters | No
     questions = draw_questions(past, random)
     is_held_out = np.array(folds)[questions.owners] == 0
     pool, held_out, size = None, np.zeros(len(is_held_out), np.bool_), 0
-    for found, numbers in describe(past, reader, questions):
+    for found, numbers in rehearsed(describe(past, reader, questions)):
         pool = pool or Examples._make(
             np.empty((len(held_out), *a.shape[1:]), a.dtype) for a in found
         )

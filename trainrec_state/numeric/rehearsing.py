@@ -1,0 +1,94 @@
+"""Finding out from a little work which kernels much work will need, and compiling on two cores."""
+
+import gc
+import importlib
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
+from typing import TypeVar
+
+from trainrec_state.numeric import machine_code
+from trainrec_state.numeric.compiled import Kernel
+
+T = TypeVar("T")
+Call = tuple[Kernel, object]
+
+# In lines of a kernel: what any one costs to compile, and what a second process must be spared.
+_FIXED_COST, _LEAST_SHARED = 15, 40
+_ITEMS_REHEARSED = 3
+
+
+@contextmanager
+def rehearsal() -> Iterator[None]:
+    """The kernels that run as Python inside this are compiled at its end."""
+    importlib.import_module("numba")  # With that paid for, those that are kept are just loaded.
+    calls = Kernel.rehearsed = {}
+    try:
+        yield
+    finally:
+        Kernel.rehearsed = None
+    _compile(list(calls), shared=_share_of(list(calls)))
+
+
+def rehearsed(items: Iterator[T]) -> Iterator[T]:
+    """Many items that are made alike, the first few of them in a rehearsal."""
+    with rehearsal():
+        first = list(islice(items, _ITEMS_REHEARSED))
+    yield from first
+    yield from items
+
+
+def _share_of(calls: list[Call]) -> list[Call]:
+    """About half. All the calls of a kernel go together, since they share an index on disk."""
+    costs: dict[Kernel, int] = {}
+    for kernel, _ in calls:
+        costs[kernel] = costs.get(kernel, 0) + _FIXED_COST + kernel.lines
+    own, other = halves = dict[Kernel, int](), dict[Kernel, int]()
+    for kernel in sorted(costs, key=costs.__getitem__, reverse=True):
+        min(halves, key=lambda half: sum(half.values()))[kernel] = costs[kernel]
+    can_share = machine_code.folder() and (os.cpu_count() or 1) > 1
+    pays = can_share and sum(other.values()) >= _LEAST_SHARED
+    return [call for call in calls if pays and call[0] not in own]
+
+
+def _compile(calls: list[Call], shared: list[Call]) -> None:
+    """What the other process leaves on disk is loaded. If it fails, that is compiled here."""
+    with ExitStack() as running:
+        if shared:
+            with suppress(OSError, pickle.PicklingError):
+                running.enter_context(_compiling_elsewhere(pickle.dumps(shared)))
+        for kernel, types in calls:
+            if (kernel, types) not in shared:
+                kernel.dispatcher().compile(types)
+    for kernel, types in shared:
+        kernel.dispatcher().compile(types)
+
+
+@contextmanager
+def _compiling_elsewhere(calls: bytes) -> Iterator[None]:
+    command = sys.executable, "-P", "-m", __name__
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    pipe, unseen = subprocess.PIPE, subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=pipe, stderr=unseen, env=environment) as process:
+        assert process.stdin
+        process.stdin.write(calls)
+        process.stdin.flush()
+        yield
+        process.wait()
+
+
+def _end_with_parent() -> None:
+    os.read(0, 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    gc.disable()
+    given = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    _compile(given, shared=[])
