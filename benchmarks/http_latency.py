@@ -49,8 +49,10 @@ class Client:
 
     def time(self, path: str, body: object = None, method: str | None = None) -> Timing:
         """A body is sent as JSON, unless it is a tuple of bytes and their type."""
-        as_json = None if body is None else json.dumps(body).encode(), "application/json"
-        text, kind = body if isinstance(body, tuple) else as_json
+        if isinstance(body, tuple):
+            text, kind = body
+        else:
+            text, kind = None if body is None else json.dumps(body).encode(), "application/json"
         method = method or ("GET" if body is None else "POST")
         cpu, started = self.cpu_seconds(), time.perf_counter()
         self._connection.request(method, path, text, {"Content-Type": kind})
@@ -159,7 +161,8 @@ def time_writes(client: Client, learner: Pick, training: Pick, requests: int) ->
     }
     for name, write in writes.items():
         report(name, [write(f"/api/learners/{escaped(learner())}") for _ in range(requests // 10)])
-    client.time("/api/events", [completion() | {"at": f"day {number}"} for number in range(3)])
+    undated = [completion() | {"at": f"day {number}"} for number in range(3)]
+    client.time("/api/events", [completion(), *undated])
     client.time(letters := "/api/dead-letters")
     mended, dropped, *_ = (f"{letters}/{one['id']}" for one in json.loads(client.reply)["letters"])
     report("Resend a dead letter", [client.time(mended, {"payload": json.dumps(completion())})])
