@@ -51,15 +51,15 @@ class Fallback:
         return Candidates.of_lines(make_entries(ordered, Evidence.TEAM))
 
     def in_level_order(self, wanted: Flags) -> Candidates:
-        """For each line, the trainings in the groups that it flags, the lower levels first."""
-        stages = self._state.columns.stage[self._popular]
-        return self._in_groups(self._popular[np.argsort(stages, kind="stable")], wanted)
+        """For every line, the trainings in the groups that any flags, the lower levels first."""
+        columns = self._state.columns
+        trainings = self._by_popularity(np.flatnonzero(np.take(wanted.any(axis=0), columns.group)))
+        ordered = trainings[np.argsort(columns.stage[trainings], kind="stable")]
+        return _for_all(len(wanted), make_entries(ordered, Evidence.PROJECT_GROUP))
 
     def _project_groups(self, eligibility: Eligibility) -> Candidates:
         wanted = wanted_groups(eligibility, eligibility.histories.current_project)
-        return self._in_groups(self._popular, wanted)
-
-    def _in_groups(self, trainings: Ints, wanted: Flags) -> Candidates:
+        trainings = self._popular
         places: dict[bytes, int] = {}
         which = [places.setdefault(own.tobytes(), len(places)) for own in wanted]
         group = self._state.columns.group[trainings]
@@ -69,20 +69,28 @@ class Fallback:
         return Candidates(starts[which], ends[which], offered)
 
     def _everything(self, eligibility: Eligibility) -> Candidates:
-        starts = np.zeros(len(eligibility), np.int64)
-        offered = make_entries(self._popular, Evidence.POPULAR)
-        return Candidates(starts, starts + len(offered), offered)
+        return _for_all(len(eligibility), make_entries(self._popular, Evidence.POPULAR))
 
     @cached_property
     def _popular(self) -> Ints:
-        """Every training that is listed or that someone has completed, most completed first."""
+        return self._by_popularity(np.arange(len(self._state.columns.group)))
+
+    def _by_popularity(self, trainings: Ints) -> Ints:
+        """Those that are listed or that someone has completed, most completed first."""
         columns = self._state.columns
-        completions = self._state.counts[POPULARITY].get(np.arange(len(columns.group)))[:, 0]
-        trainings = np.flatnonzero(columns.available & (columns.listed | (completions > 0)))
+        completions, is_listed = (
+            self._state.counts[POPULARITY].get(trainings)[:, 0],
+            columns.listed[trainings],
+        )
         # What one person took comes no sooner than what nobody did, and if unlisted, last.
-        weights = np.where(completions > 1, completions, columns.listed)[trainings]
-        precedence = columns.id_rank[trainings] - weights * np.int64(len(completions))
-        return trainings[np.argsort(precedence)]
+        weights = np.where(completions > 1, completions, is_listed)
+        precedence = columns.id_rank[trainings] - weights * np.int64(len(columns.group))
+        is_kept = columns.available[trainings] & (is_listed | (completions > 0))
+        return trainings.compress(is_kept)[np.argsort(precedence[is_kept])]
+
+
+def _for_all(lines: int, offered: Ints) -> Candidates:
+    return Candidates(np.zeros(lines, np.int64), np.full(lines, len(offered)), offered)
 
 
 def wanted_groups(eligibility: Eligibility, projects: Ints) -> Flags:

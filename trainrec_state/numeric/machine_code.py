@@ -64,10 +64,13 @@ def for_python(function: FunctionType, name: str, options: dict[str, Any]) -> An
 
 
 def for_kernels(function: FunctionType, options: dict[str, Any]) -> Any:
-    """Other kernels call it without a wrapper, which is slow to compile, and keep it inside."""
+    """Other kernels call it without a wrapper, which is slow to compile, and keep it inside.
+
+    A call that was not inlined would copy seven words or more for each array that it passes.
+    """
     import numba
 
-    return numba.njit(function, no_cpython_wrapper=True, **_OPTIONS | options)
+    return numba.njit(function, no_cpython_wrapper=True, forceinline=True, **_OPTIONS | options)
 
 
 def _load_without_the_compiler(kept: Any) -> None:

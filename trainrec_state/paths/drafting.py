@@ -89,23 +89,23 @@ class Drafter:
         fallback: Fallback,
         display: Display,
     ) -> Ints:
-        heads = eligibility.required(self._settings.path_length, is_path=True)
-        required = np.count_nonzero(heads[..., TRAINING], axis=1)
+        paths = eligibility.required(self._settings.path_length, is_path=True)
+        required = np.count_nonzero(paths[..., TRAINING], axis=1)
         gained = {line: own for line, own in groups.items() if own}
-        if abilities is None:
-            anything = Suitability.of_anything(len(heads))
-            paths = self._look_ahead.extend(eligibility, heads, offered, fallback, anything, gained)
-            return display.word(paths, eligibility)
-        lines, steps, closed, suits = self._by_ability(
-            abilities, heads[..., TRAINING], list(gained)
-        )
-        owners, places = np.nonzero(steps[..., COURSE])
-        after = required[lines[owners]] + np.arange(len(owners)) - np.searchsorted(owners, owners)
-        heads[lines[owners], after, TRAINING] = steps[owners, places, COURSE]
-        paths = self._look_ahead.extend(eligibility, heads, offered, fallback, suits, gained)
-        paths[closed] = heads[closed]  # A path that leads to a goal holds nothing else.
+        goes_on, suits = np.ones(len(paths), np.bool_), Suitability.of_anything(len(paths))
+        if abilities:
+            lines, steps, closed, suits = self._by_ability(
+                abilities, paths[..., TRAINING], list(gained)
+            )
+            owners, places = np.nonzero(steps[..., COURSE])
+            turns = np.arange(len(owners)) - np.searchsorted(owners, owners)
+            courses = steps[owners, places, COURSE]
+            paths[lines[owners], required[lines[owners]] + turns, TRAINING] = courses
+            goes_on[closed] = False  # A path that leads to a goal holds nothing else.
+        open_lines = np.flatnonzero(goes_on)
+        self._look_ahead.extend(eligibility, paths, open_lines, offered, fallback, suits, gained)
         worded = display.word(paths, eligibility)
-        if len(owners):
+        if abilities and len(courses):
             plans = self._as_entries(steps)
             worded, merged = o.same_width(worded, _merged(worded[lines], required[lines], plans))
             worded[lines] = merged
@@ -125,10 +125,8 @@ class Drafter:
         others = np.flatnonzero(room * abilities.has_answers)
         room[regrouped] -= np.minimum(places_for_groups(heads.shape[1]), room[regrouped])
         to_projects = abilities.for_project(others, heads[others], room[others])
-        lines, width = (
-            np.concatenate((closed, others)),
-            max(to_goals.shape[1], to_projects.shape[1]),
-        )
+        lines = np.concatenate((closed, others))
+        width = max(to_goals.shape[1], to_projects.shape[1])
         steps = np.zeros((len(lines), width, STEP_FIELDS), np.int64)
         steps[: len(closed), : to_goals.shape[1]] = to_goals[is_served]
         steps[len(closed) :, : to_projects.shape[1]] = to_projects

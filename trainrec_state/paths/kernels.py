@@ -4,151 +4,162 @@ A candidate's weight is its own chance, plus what earlier steps hand on to it: e
 weight to its successors, in the shares in which people went on to them.
 """
 
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
 from trainrec_state.counts.definitions import MIN_CROWD, PERIOD
 from trainrec_state.facts.tagging import ADVANCED
 from trainrec_state.methods.protocol import Evidence
-from trainrec_state.numeric.arrays import Floats, Ints
+from trainrec_state.numeric.arrays import Flags, Floats, Ints
 from trainrec_state.numeric.compiled import inner
 from trainrec_state.paths import suitability
 from trainrec_state.paths.levels import Levels, builds_on, climb, runs_down
-from trainrec_state.paths.transitions import Cache, Tables, follows, takers, update_successors
+from trainrec_state.paths.transitions import (
+    SUCCESSORS,
+    Cache,
+    Tables,
+    follows,
+    takers,
+    update_successors,
+)
 from trainrec_state.rules import kernels as rules
 from trainrec_state.rules.entries import BASIS, FIELDS, SCORE, SOURCE, TRAINING, RuleBasis
 
 CANDIDATES, _LIKELIEST = 20, 5
-# The columns of `weights`, which has a line for each line of `pool`.
-_CHANCE, _HANDED, _CITES_A_STEP, _IS_LISTED, WEIGHT_COLUMNS = range(5)
+# The columns of `weights`, which has a line for each line of `pool`. A weight is multiplied by
+# _VALUE and by _BOOST.
+_CHANCE, _HANDED, _VALUE, _BOOST, _CITES_A_STEP, _IS_LISTED, WEIGHT_COLUMNS = range(7)
+# The column of `pool` that follows an entry's fields.
+_GROUP, POOL_COLUMNS = FIELDS, FIELDS + 1
+# The columns of `marks`, by group: 1 + the last learner whose project has it, or whose path does.
+_OF_PROJECT, _OF_PATH, MARK_COLUMNS = range(3)
+# The columns of `people`: the line under the rules and of the paths, the time, and the spans of the
+# project's groups, the list and the other candidates.
+_LINE, _TIME, _FIRST_GROUP, _END_GROUP, _FIRST_LISTED, _END_LISTED, _FIRST, _END = range(8)
 _TRIED = -1.0
 _NEXT, _PROMOTION = int(Evidence.NEXT), int(RuleBasis.PROMOTION)
 # Typed, or Numba would compile its callees once more for each literal.
-_NO, _YES = cast(bool, np.False_), cast(bool, np.True_)
+_NO, _YES, _ZERO = cast(bool, np.False_), cast(bool, np.True_), cast(int, np.int64(0))
 
+# These three were chosen on the returns before the cut of the two MARS logs.
+# The share of its weight that a step hands on.
+_HANDED_ON = 0.3
+# The power to which the MDPs' value of a training is raised, to multiply its weight.
+VALUE_POWER = 0.1
+# What it costs to turn to another group, as a share of the likeliest five's chance.
+_NEW_GROUP = 0.08
+# What a weight is multiplied by in one of the project's groups.
+_PROJECT_GROUP = 3.0
 
-class Preferences(NamedTuple):
-    """Chosen on the returns before the cut of the two MARS logs, but for the last."""
-
-    # The share of its weight that a step hands on.
-    handed_on: float = 0.3
-    # The power to which the MDPs' value of a training is raised, to multiply its weight.
-    value: float = 0.1
-    # What it costs to turn to another group, as a share of the likeliest five's chance.
-    new_group: float = 0.08
-    # What a weight is multiplied by in one of the project's groups.
-    project_group: float = 3.0
-
-
-@inner
-def _place_of(entries: Ints, size: int, training: int) -> int:
-    for place in range(size):
-        if entries[place, TRAINING] == training:
-            return place
-    return -1
+# `pool`, `weights`, each training's last place in the pool, `marks`, and by training its group and
+# its value.
+Pool = tuple[Ints, Floats, Ints, Ints, Ints, Floats]
 
 
 @inner
-def _may_be_a_step(tables: Tables, entry: Ints, is_listed: bool) -> bool:
-    """Not if it only came next for one or two people. The list vouches for what others took too."""
-    training = entry[TRAINING]
-    if entry[BASIS] == _NEXT and not follows(tables, entry[SOURCE], training):
-        return is_listed and takers(tables, training) >= MIN_CROWD
-    return bool(entry[BASIS] != _PROMOTION)  # On a path that is kept, it would outlast its rule.
+def _place_of(whole: Pool, size: int, training: int) -> int:
+    """Its place in the pool, or `size`. One left from an earlier pool no longer holds it."""
+    place = whole[2][training]
+    return int(place if place < size and whole[0][place, TRAINING] == training else size)
+
+
+@inner
+def _admit(whole: Pool, place: int, training: int, mark: int) -> None:
+    pool, weights, places, marks, group, values = whole
+    for field in range(FIELDS):
+        pool[place, field] = 0
+    for column in range(WEIGHT_COLUMNS):
+        weights[place, column] = 0
+    pool[place, TRAINING], pool[place, _GROUP], places[training] = training, group[training], place
+    weights[place, _VALUE] = values[training]
+    weights[place, _BOOST] = _PROJECT_GROUP if marks[group[training], _OF_PROJECT] == mark else 1.0
 
 
 @inner
 def _draw(
-    tables: Tables, status: Ints, offered: Ints, listed: int, pool: Ints, weights: Floats
+    tables: Tables,
+    status: Ints,
+    whole: Pool,
+    offers: tuple[Ints, Ints, Flags],
+    looked_at: int,
+    mark: int,
 ) -> tuple[int, int, float]:
-    """Fill the pool anew. Returns its size, how many offers that took, and its best's chance."""
-    size, looked_at, whole = 0, 0, 0.0
-    while size < CANDIDATES and looked_at < len(offered):
-        entry, is_listed = offered[looked_at], looked_at < listed
+    """Fill the pool anew. Returns its size, how many offers are used up, and its best's chance.
+
+    `offers` has the list, the other candidates, and the only groups that count, if it names any.
+    """
+    (listed, others, groups), pool, weights, size = offers, whole[0], whole[1], _ZERO
+    while size < CANDIDATES and looked_at < len(listed) + len(others):
+        is_listed = looked_at < len(listed)
+        entry = listed[looked_at] if is_listed else others[looked_at - len(listed)]
         training, looked_at = entry[TRAINING], looked_at + 1
-        is_new = training != 0 and not status[training] and _place_of(pool, size, training) < 0
-        if is_new and _may_be_a_step(tables, entry, is_listed):
-            for field in range(FIELDS):
-                pool[size, field] = entry[field]
-            weights[size] = 0
-            # The second term keeps the order of those that have no score.
-            weights[size, _CHANCE] = entry[SCORE] + 0.5 / (1 + size)
-            weights[size, _IS_LISTED] = is_listed
-            size += 1
-    least = 0.0
+        if not training or (len(groups) and not groups[whole[4][training]]) or status[training]:
+            continue
+        # On a path that is kept, a promotion would outlast its rule.
+        if entry[BASIS] == _PROMOTION or _place_of(whole, size, training) < size:
+            continue
+        # Not if it only came next for one or two people. The list vouches for what others took too.
+        is_rare = entry[BASIS] == _NEXT and not follows(tables, entry[SOURCE], training)
+        if is_rare and not (is_listed and takers(tables, training) >= MIN_CROWD):
+            continue
+        _admit(whole, size, training, mark)
+        for field in range(FIELDS):
+            pool[size, field] = entry[field]
+        # The second term keeps the order of those that have no score.
+        weights[size, _CHANCE] = entry[SCORE] + 0.5 / (1 + size)
+        weights[size, _IS_LISTED] = is_listed
+        size += 1
+    least = likeliest = 0.0
     for place in range(size - 1, -1, -1):
         # What a rule or a goal has moved up the list keeps that place.
-        if weights[place, _IS_LISTED]:
-            weights[place, _CHANCE] = max(weights[place, _CHANCE], least)
-        whole += weights[place, _CHANCE] if place < _LIKELIEST else 0.0
+        if weights[place, _IS_LISTED] and weights[place, _CHANCE] < least:
+            weights[place, _CHANCE] = least
+        likeliest += weights[place, _CHANCE] if place < _LIKELIEST else 0.0
         least = 1.001 * weights[place, _CHANCE]
-    return size, looked_at, whole
+    return size, looked_at, likeliest
 
 
 @inner
-def _best(
-    preferences: Preferences,
-    group: Ints,
-    values: Floats,
-    wanted: Ints,
-    chosen: Ints,
-    pool: Ints,
-    weights: Floats,
-    whole: float,
-) -> int:
-    """The place of the best candidate that is left, after the steps `chosen`; or -1."""
-    best, most = -1, (False, -np.inf)
+def _best(whole: Pool, size: int, chosen: int, likeliest: float, mark: int) -> int:
+    """The place of the best candidate that is left, after so many chosen steps; or -1.
+
+    The first step is from the list if any of that is left. The list leads the pool.
+    """
+    pool, weights, _, marks, _, _ = whole
+    best, most = -1, -np.inf
     # Nobody is drawn to a new subject by a path's far end.
-    fee = whole * (preferences.new_group if len(chosen) < _LIKELIEST else 1.0)
-    for place in range(len(pool)):
-        if weights[place, _CHANCE] == _TRIED:
-            continue
-        training = pool[place, TRAINING]
-        worth = (weights[place, _CHANCE] + weights[place, _HANDED]) * values[training]
-        if rules.holds(wanted, group[training]):
-            worth *= preferences.project_group
-        if not _end_of_group(group, chosen, group[training]):
-            worth -= fee
-        may_be_here = len(chosen) > 0 or weights[place, _IS_LISTED] > 0
-        if (may_be_here, worth) > most:
-            best, most = place, (may_be_here, worth)
+    fee = likeliest * (_NEW_GROUP if chosen < _LIKELIEST else 1.0)
+    for place in range(size):
+        own = weights[np.uint64(place)]
+        if not chosen and best >= 0 and weights[best, _IS_LISTED] > own[_IS_LISTED]:
+            break
+        worth = (own[_CHANCE] + own[_HANDED]) * own[_VALUE] * own[_BOOST]
+        group = np.uint64(pool[np.uint64(place), _GROUP])
+        worth -= fee * (marks[group, _OF_PATH] != mark)
+        if worth > most and own[_CHANCE] != _TRIED:
+            best, most = place, worth
     return best
 
 
 @inner
-def _end_of_group(group: Ints, steps: Ints, sought: int) -> int:
-    """The place after the last of the steps that is in a group, or 0."""
-    for place in range(len(steps) if sought else 0, 0, -1):
-        if group[steps[place - 1, TRAINING]] == sought:
-            return place
-    return 0
-
-
-@inner
-def _hand_on(
-    tables: Tables,
-    after: tuple[Ints, Floats],
-    step: int,
-    weight: float,
-    pool: Ints,
-    weights: Floats,
-    size: int,
-) -> int:
+def _hand_on(cache: Cache, step: int, weight: float, whole: Pool, size: int, mark: int) -> int:
     """Returns the pool's new size. One that owes most to earlier steps cites the last of them."""
-    for successor, share in zip(after[0], after[1]):  # noqa: B905
+    _, successors, are_next, shares, _, _ = cache
+    pool, weights = whole[0], whole[1]
+    for rank in range(SUCCESSORS):
+        successor = successors[step, rank]
         if not successor:
             break
-        place = _place_of(pool, size, successor)
-        if place < 0:
-            place, size = size, size + 1
-            pool[place], weights[place] = 0, 0
-            pool[place, TRAINING] = successor
-        weights[place, _HANDED] += weight * share
+        place = _place_of(whole, size, successor)
+        if place == size:
+            _admit(whole, place, successor, mark)
+            size += 1
+        weights[place, _HANDED] += weight * shares[step, rank]
         if weights[place, _HANDED] > weights[place, _CHANCE] and (
-            not weights[place, _CITES_A_STEP] or follows(tables, step, successor)
+            not weights[place, _CITES_A_STEP] or are_next[step, rank]
         ):
-            weights[place, _CITES_A_STEP] = True
+            weights[place, _CITES_A_STEP] = 1
             pool[place, BASIS], pool[place, SOURCE] = _NEXT, step
     return size
 
@@ -161,12 +172,15 @@ def _join_its_subject(
 
     It passes no step that it needs, builds on or cites.
     """
-    last, step = len(steps) - 1, steps[-1, TRAINING]
-    place = _end_of_group(group, steps[:last], group[step])
-    for earlier in range(0 if group[step] else last):
+    last, step, place = len(steps) - 1, steps[-1, TRAINING], 0
+    for earlier in range(last):
         one = steps[earlier, TRAINING]
-        is_in_run = 0 < place == earlier and follows(tables, steps[earlier - 1, TRAINING], one)
-        if is_in_run or follows(tables, one, step):
+        if group[step]:
+            joins = group[one] == group[step]
+        else:
+            is_in_run = 0 < place == earlier and follows(tables, steps[earlier - 1, TRAINING], one)
+            joins = is_in_run or follows(tables, one, step)
+        if joins:
             place = earlier + 1
     for earlier in range(place, last):
         one = steps[earlier, TRAINING]
@@ -175,73 +189,81 @@ def _join_its_subject(
             return
     for earlier in range(last - 1, place - 1, -1):
         for field in range(FIELDS):
-            pair = steps[earlier : earlier + 2, field]
-            pair[0], pair[1] = pair[1], pair[0]
+            moved = steps[earlier + 1, field]
+            steps[earlier + 1, field], steps[earlier, field] = steps[earlier, field], moved
 
 
 @inner
 def look_ahead(
     rule_arrays: rules.RuleArguments,
-    tables: Tables,
-    cache: Cache,
+    counts: tuple[Tables, Cache, Ints, int],
     levels: Levels,
-    columns: tuple[Ints, Ints, Floats],
-    preferences: Preferences,
-    people: tuple[Ints, Ints, Ints, Ints],
+    people: Ints,
+    candidates: tuple[Ints, Ints, Ints, Flags],
     abilities: suitability.Arrays,
-    candidates: tuple[Ints, Ints, Ints],
-    listed: int,
-    pool: Ints,
-    weights: Floats,
+    whole: Pool,
     paths: Ints,
 ) -> None:
-    """Fill each path's free places. A learner's first `listed` candidates are their list."""
+    """Fill the free places of some paths.
+
+    `counts` ends with each training's rank by id and the batch's number. `candidates` has what
+    the spans in `people` refer to, and for each of them the only groups that count, if any.
+    """
     eligible, gate, prerequisites, status, work = rule_arrays
-    (starts, ends, completed), (first_need, all_needs) = eligible[:3], prerequisites
-    first_candidate, end_candidate, offered = candidates
-    times, first_wanted, end_wanted, all_wanted = people
-    group, id_rank, values = columns
-    for learner in range(len(paths)):
-        path, count = paths[learner], 0
+    tables, cache, id_rank, batch = counts
+    project_groups, listed, others, only_groups = candidates
+    pool, weights, _, marks, group, _ = whole
+    (starts, ends, completed, _, _, _), (first_need, needs) = eligible, prerequisites
+    for learner in range(len(people)):
+        own, mark, line = people[learner], learner + 1, people[learner, _LINE]
+        path, count = paths[line], _ZERO
+        offers = (
+            listed[own[_FIRST_LISTED] : own[_END_LISTED]],
+            others[own[_FIRST] : own[_END]],
+            only_groups[learner],
+        )
+        for place in range(own[_FIRST_GROUP], own[_END_GROUP]):
+            marks[project_groups[place], _OF_PROJECT] = mark
+        rules.mark(eligible, line, status, rules.ALL_BITS)
+        for place in range(starts[line], ends[line]):
+            climb(levels, completed[place] + _ZERO, _NO)
         while count < len(path) and path[count, TRAINING]:
+            climb(levels, path[count, TRAINING], _NO)
             count += 1
-        head, size, cursor, whole = count, 0, 0, 0.0
-        wanted = all_wanted[first_wanted[learner] : end_wanted[learner]]
-        own = offered[first_candidate[learner] : end_candidate[learner]]
-        rules.mark(eligible, learner, status, rules.ALL_BITS)
-        levels[3][:] = 0
-        climb(levels, completed[starts[learner] : ends[learner]])
-        climb(levels, path[:count, TRAINING])
+        head, size, looked_at, likeliest = count, _ZERO, _ZERO, 0.0
         while count < len(path):
-            chosen = path[head:count]
-            best = _best(preferences, group, values, wanted, chosen, pool[:size], weights, whole)
+            best = _best(whole, size, count - head, likeliest, mark)
             if best < 0:
-                size, drawn, whole = _draw(
-                    tables, status, own[cursor:], listed - cursor, pool, weights
-                )
-                cursor += drawn
+                size, looked_at, likeliest = _draw(tables, status, whole, offers, looked_at, mark)
                 if size:
                     continue
                 break
             step, weight = pool[best, TRAINING], weights[best, _CHANCE] + weights[best, _HANDED]
             weights[best, _CHANCE] = _TRIED
-            if _place_of(path, count, step) >= 0:
+            if rules.holds(path[:count, TRAINING], step):
                 continue
-            if not suitability.suits(abilities, learner, step, levels[0][step] == ADVANCED):
+            if not suitability.suits(abilities, line, step, levels[0][step] == ADVANCED):
                 continue
-            length = rules.find_route(gate, learner, prerequisites, status, work, step, _NO, _YES)
-            if not length or runs_down(levels, work[rules.ROUTE, :length]):
+            length = rules.find_route(gate, line, prerequisites, status, work, step, _NO, _YES)
+            is_barred = length == 0
+            for place in range(length):
+                is_barred |= runs_down(levels, work[rules.ROUTE, place])
+            if is_barred:
                 continue
             before, count = count, rules.add_route(work, length, pool[best], _YES, path, count)
-            climb(levels, path[before:count, TRAINING])
+            for place in range(before, count):
+                climb(levels, path[place, TRAINING], _NO)
+                if group[path[place, TRAINING]]:
+                    marks[group[path[place, TRAINING]], _OF_PATH] = mark
             if path[before, TRAINING] == step:
-                needs = all_needs[first_need[step] : first_need[step + 1]]
-                _join_its_subject(tables, levels, group, needs, path[head:count])
+                own_needs = needs[first_need[step] : first_need[step + 1]]
+                _join_its_subject(tables, levels, group, own_needs, path[head:count])
             if count < len(path):
-                update_successors(tables, id_rank, cache, step, times[learner] // PERIOD)
-                after = cache[1][step], cache[2][step]
-                size = _hand_on(
-                    tables, after, step, weight * preferences.handed_on, pool, weights, size
-                )
-        rules.mark(eligible, learner, status, rules.NO_BITS)
+                update_successors(tables, id_rank, cache, step, own[_TIME] // PERIOD, batch)
+                size = _hand_on(cache, step, weight * _HANDED_ON, whole, size, mark)
+        for place in range(starts[line], ends[line]):
+            climb(levels, completed[place] + _ZERO, _YES)
+        for place in range(count):
+            climb(levels, path[place, TRAINING], _YES)
+        rules.mark(eligible, line, status, rules.NO_BITS)
         rules.forget_routes(status, work)

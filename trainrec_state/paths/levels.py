@@ -5,7 +5,6 @@ import numpy as np
 from trainrec_state.facts.spelling import caseless
 from trainrec_state.numeric.arrays import Ints
 from trainrec_state.numeric.compiled import inner
-from trainrec_state.rules.kernels import holds
 from trainrec_state.rules.packing import packed
 from trainrec_state.store.state import State
 
@@ -26,11 +25,12 @@ def levels_of(state: State, size: int) -> Levels:
 
 
 @inner
-def climb(levels: Levels, trainings: Ints) -> None:
+def climb(levels: Levels, training: int, is_cleared: bool) -> None:
+    """Raise the floors of a training's subjects to its stage, or else set them back to none."""
     stage, offsets, subjects, floors = levels
-    for training in trainings[: len(trainings) if len(subjects) else 0]:
-        for subject in subjects[offsets[training] : offsets[training + 1]]:
-            floors[subject] = max(floors[subject], stage[training])
+    for place in range(offsets[training], offsets[training + 1]):
+        if is_cleared or floors[subjects[place]] < stage[training]:
+            floors[subjects[place]] = 0 if is_cleared else stage[training]
 
 
 @inner
@@ -40,19 +40,19 @@ def _first_deciding(offsets: Ints, training: int) -> int:
 
 
 @inner
-def runs_down(levels: Levels, trainings: Ints) -> bool:
+def runs_down(levels: Levels, training: int) -> bool:
     stage, offsets, subjects, floors = levels
-    for training in trainings:
-        for subject in subjects[_first_deciding(offsets, training) : offsets[training + 1]]:
-            if stage[training] < floors[subject]:
-                return True
+    for place in range(_first_deciding(offsets, training), offsets[training + 1]):
+        if stage[training] < floors[subjects[place]]:
+            return True
     return False
 
 
 @inner
 def builds_on(levels: Levels, higher: int, lower: int) -> bool:
     stage, offsets, subjects, _ = levels
-    for subject in subjects[_first_deciding(offsets, lower) : offsets[lower + 1]]:
-        if holds(subjects[offsets[higher] : offsets[higher + 1]], subject):
-            return bool(stage[lower] < stage[higher])
+    for place in range(_first_deciding(offsets, lower), offsets[lower + 1]):
+        for other in range(offsets[higher], offsets[higher + 1]):
+            if subjects[other] == subjects[place]:
+                return bool(stage[lower] < stage[higher])
     return False

@@ -36,9 +36,6 @@ class Suitability(NamedTuple):
         people = np.zeros((learners, _SETTLED), np.int64)
         return cls(np.zeros((0, 3), np.int64), np.zeros((0, 3)), np.zeros((0, 2)), people)
 
-    def select(self, lines: Ints) -> "Suitability":
-        return self._replace(people=self.people[lines])
-
 
 @inner
 def _survey(arrays: Arrays, learner: int, course: int) -> tuple[bool, bool]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from trainrec_state.counts.definitions import BIGRAM, MIN_CROWD, SOON
 from trainrec_state.counts.kernels import CAPACITY, START, VERSION, find_cell, find_row
-from trainrec_state.numeric.arrays import Floats, Ints
+from trainrec_state.numeric.arrays import Flags, Floats, Ints
 from trainrec_state.numeric.compiled import inner
 
 SUCCESSORS = 8
@@ -19,31 +19,28 @@ _NONE = np.int64(0)
 
 # The rows and cells of PAIRS, PAIRS_LATELY and POPULARITY.
 Tables = tuple[Ints, Ints, Ints, Ints, Ints, Ints]
-# By training: what its cached line was made from, its successors and their shares; then scratch
-# space for a weight and a number of people.
-Cache = tuple[Ints, Ints, Floats, Floats]
+# By training: what its cached line was made from; its successors, whether enough people took each
+# right after it, and their shares. Then scratch space: sums by training, and which have one.
+Cache = tuple[Ints, Ints, Flags, Floats, Floats, Ints]
+_VERSION, _CROWD, _PERIOD, _BATCH, _STAMP_WIDTH = range(5)
+_WEIGHT, _PEOPLE = range(2)
 
 
 def empty_cache(size: int) -> Cache:
     lines = size, SUCCESSORS
     return (
-        np.zeros((size, 3), np.int64),
+        np.full((size, _STAMP_WIDTH), -1, np.int64),
         np.zeros(lines, np.int64),
+        np.zeros(lines, np.bool_),
         np.zeros(lines),
         np.zeros((size, 2)),
+        np.zeros(size, np.int64),
     )
 
 
 @inner
 def _line(rows: Ints, first: int | np.int64, second: int | np.int64) -> int:
     return find_row(rows, np.int32(first), np.int32(second))  # type: ignore[arg-type]
-
-
-@inner
-def _span(rows: Ints, first: int, second: int | np.int64) -> tuple[int, int]:
-    """Where a row's cells are."""
-    row = rows[_line(rows, first, second)]
-    return row[START], row[START] + row[CAPACITY]
 
 
 @inner
@@ -61,48 +58,66 @@ def follows(tables: Tables, first: int, second: int) -> bool:
 
 
 @inner
-def _keep_best(cells: Ints, id_rank: Ints, sums: Floats, items: Ints, shares: Floats) -> None:
-    """Move the sums of these cells' items that have a crowd behind them into a sorted line."""
-    for cell in range(len(cells)):
-        item = cells[cell, 0]
-        share, people = sums[item, 0], sums[item, 1]
-        sums[item, 0] = sums[item, 1] = 0
-        for place in range(len(items) if people >= MIN_CROWD and share >= shares[-1] else 0):
-            if (share, -id_rank[item]) > (shares[place], -id_rank[items[place]]):
-                items[place], shares[place], item, share = item, share, items[place], shares[place]
-
-
-@inner
 def update_successors(
-    tables: Tables, id_rank: Ints, cache: Cache, training: int, period: int
+    tables: Tables, id_rank: Ints, cache: Cache, training: int, period: int, batch: int
 ) -> None:
-    """Cache the likeliest trainings to come soon after one, padded with 0, and their shares."""
-    pair_rows, pair_cells, late_rows, late_cells = tables[:4]
-    stamp, items, shares = cache[0][training], cache[1][training], cache[2][training]
-    version = np.int64(pair_rows[_line(pair_rows, training, _NONE), VERSION])
+    """Cache the likeliest trainings to come soon after one, padded with 0, and their shares.
+
+    The counts stand still during a `batch`, so a line is checked against them only once in each.
+    """
+    pair_rows, pair_cells, late_rows, late_cells, _, _ = tables
+    stamps, items, are_next, shares, sums, summed = cache
+    stamp = stamps[training]
+    if stamp[_BATCH] == batch and stamp[_PERIOD] == period:
+        return
+    always = _line(pair_rows, training, _NONE)
+    stamp[_BATCH], version = batch, pair_rows[always, VERSION] + _NONE
     for back in range(_PERIODS):
         version += late_rows[_line(late_rows, training, period - back), VERSION]
-    crowd, sums, total = max(takers(tables, training), 1), cache[3], _PRIOR
-    if (stamp[0], stamp[1], stamp[2]) == (version, crowd, period):
+    crowd = max(takers(tables, training), 1)
+    if stamp[_VERSION] == version and stamp[_CROWD] == crowd and stamp[_PERIOD] == period:
         return
-    stamp[0], stamp[1], stamp[2] = version, crowd, period
-    items[:], shares[:] = 0, 0
-    start, end = _span(pair_rows, training, _NONE)
-    always = pair_cells[start:end]
-    for cell in range(start, end):
-        item, count = pair_cells[cell, 0], pair_cells[cell, 1 + BIGRAM]
+    stamp[_VERSION], stamp[_CROWD], stamp[_PERIOD] = version, crowd, period
+    size, total, start = 0, _PRIOR, pair_rows[always, START]
+    for cell in range(start, start + pair_rows[always, CAPACITY]):
+        count = pair_cells[np.uint64(cell), 1 + BIGRAM]
         if count >= MIN_CROWD:
-            sums[item, 0], sums[item, 1] = _PRIOR * count / crowd, count
+            item = summed[size] = pair_cells[cell, 0]
+            sums[item, _WEIGHT], sums[item, _PEOPLE] = _PRIOR * count / crowd, count
+            size += 1
+    followers = size
     for back in range(_PERIODS):
-        start, end = _span(late_rows, training, period - back)
-        for cell in range(start, end):
-            item, count = late_cells[cell, 0], late_cells[cell, 1 + BIGRAM]
-            sums[item, 0] += (count + _SOON * late_cells[cell, 1 + SOON]) / (1 << back)
-            sums[item, 1] += count + late_cells[cell, 1 + SOON]
-            total += count / (1 << back)
-    _keep_best(always, id_rank, sums, items, shares)
-    for back in range(_PERIODS):
-        start, end = _span(late_rows, training, period - back)
-        _keep_best(late_cells[start:end], id_rank, sums, items, shares)
-    for place in range(len(shares)):
-        shares[place] /= total
+        line = _line(late_rows, training, period - back)
+        start = late_rows[line, START]
+        for cell in range(start, start + late_rows[line, CAPACITY]):
+            count, soon = (
+                late_cells[np.uint64(cell), 1 + BIGRAM],
+                late_cells[np.uint64(cell), 1 + SOON],
+            )
+            if count + soon > 0:
+                item = summed[size] = late_cells[cell, 0]
+                size += not sums[item, _PEOPLE]
+                sums[item, _WEIGHT] += (count + _SOON * soon) / (1 << back)
+                sums[item, _PEOPLE] += count + soon
+                total += count / (1 << back)
+    own, own_shares, own_next, kept = items[training], shares[training], are_next[training], 0
+    for one in range(size):
+        item, place = summed[one], kept
+        share, people = sums[item, _WEIGHT], sums[item, _PEOPLE]
+        sums[item, _WEIGHT] = sums[item, _PEOPLE] = 0
+        if people < MIN_CROWD:
+            continue
+        kept = min(kept + 1, SUCCESSORS)
+        while place and share >= own_shares[place - 1]:
+            if share == own_shares[place - 1] and id_rank[item] > id_rank[own[place - 1]]:
+                break
+            place -= 1
+            if place + 1 < SUCCESSORS:
+                own[place + 1], own_shares[place + 1] = own[place], own_shares[place]
+                own_next[place + 1] = own_next[place]
+        if place < SUCCESSORS:
+            own[place], own_shares[place], own_next[place] = item, share, one < followers
+    for place in range(SUCCESSORS):
+        own_shares[place] /= total
+        if place >= kept:
+            own[place], own_shares[place] = 0, 0.0

@@ -32,7 +32,7 @@ class ItemValues:
         self._links = FittedTable(parameters, "links", lambda key: (key[0], skill(key[1])))
         stages = np.array(parameters.get("stages", STARTING_STAGES), np.float64)
         # The last is the gain of a typical training, by stage.
-        self._thresholds, self._ceilings, self.usual_gains = stages.T
+        self._thresholds, self.ceilings, self.usual_gains = stages.T.copy()
         # For each skill: the difficulty of a typical question, and what answering one teaches.
         self._by_skill = Growing(np.float64, 2)
         self._steps = Growing(np.float64, f.STEP_WIDTH)
@@ -95,6 +95,6 @@ class ItemValues:
         steps[:, f.IS_ANSWER], steps[:, f.LINKS] = is_question, table[:, SLOTS]
         steps[:, f.DIFFICULTY] = np.where(is_question, means, trainings[:, 0])
         steps[:, f.DISCRIMINATION], steps[:, f.SUPPORT] = 1, trainings[:, 1] * ~is_question
-        steps[:, f.CEILING] = np.where(is_question, NO_CEILING, self._ceilings[stage])
+        steps[:, f.CEILING] = np.where(is_question, NO_CEILING, self.ceilings[stage])
         asked = ((item.id, item.skills) if item.is_question else None for item in new)
         self._questions.overwrite(steps[:, f.DIFFICULTY :], asked)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from trainrec_state.models.ability.filter import ANSWERS
+from trainrec_state.models.ability.filter import ANSWERS, MEAN
 from trainrec_state.models.ability.filter_input import ITEM, REACHED
 from trainrec_state.models.ability.items import COURSE
 from trainrec_state.models.ability.model import AbilityModel
@@ -59,7 +59,7 @@ class GainPlanner:
         is_weak, is_tested = urgency < MAX_WEAK_SKILLS, abilities.state[rows, ANSWERS] > 0
         columns = np.array((skills, aims, weights, is_weak, is_tested, is_goal))
         targets = np.zeros((len(request.lines), _SKILLS_AT_ONCE, k.TARGET_WIDTH))
-        targets[lines[kept], places] = columns.T[kept]
+        targets[lines[kept], places, : len(columns)] = columns.T[kept]
         return targets
 
     def _choose(self, request: Request, targets: Floats, index: k.Index) -> Floats:
@@ -71,14 +71,14 @@ class GainPlanner:
         people = (
             np.column_stack((lines, room, *rows, *own_views)),
             abilities.skill_of_row,
-            abilities.theta_of_row,
+            abilities.state[:, MEAN].copy(),
             items.table[given.steps[views, ITEM], COURSE],
             given.amounts[views, REACHED],
         )
-        ladders = np.zeros((len(lines), _SKILLS_AT_ONCE, *k.LADDER_SHAPE))
-        scratch = ladders, np.zeros(len(items.skills)), np.zeros(len(items.skills), np.int64)
+        scratch = np.zeros((len(items.skills), k.SKILL_WIDTH)), np.zeros(width, np.int64)
         paths = np.zeros((len(lines), heads.shape[1] + width), np.int64)
         paths[:, : heads.shape[1]] = heads
-        picks, stages = np.zeros((len(lines), width, k.PICK_WIDTH)), eligibility.columns.stage
-        k.choose(eligibility.kernel_arrays(), index, stages, people, targets, scratch, paths, picks)
+        picks = np.zeros((len(lines), width, k.PICK_WIDTH))
+        levels = eligibility.columns.stage, self._model.values.ceilings
+        k.choose(eligibility.kernel_arrays(), index, levels, people, targets, scratch, paths, picks)
         return picks

@@ -18,45 +18,45 @@ from trainrec_state.rules import kernels as rules
 # merits and their links.
 Index = tuple[Ints, Ints, Ints, Floats, Floats]
 FIRST_COURSE, END_COURSE, FIRST_CANDIDATE, END_CANDIDATE, SPAN_WIDTH = range(5)
-# Columns of a candidate. SKILLS has a bit for each of its links' skills, which may share bits.
-# _LENGTH is how many trainings it is known to take the learner at hand, or 0 if it is out.
-COURSE, STAGE, FIRST_LINK, END_LINK, SKILLS, _LENGTH, CANDIDATE_WIDTH = range(7)
-SKILL_BITS = 63
-_EVERY_SKILL = cast(int, np.int64(-1))
-# Columns of its merits. The last two are for the learner at hand.
-THRESHOLD, CEILING, COST, APPEAL, _UNWATCHED, _SCORE, MERIT_WIDTH = range(7)
+# Columns of a candidate, and of its merits.
+COURSE, STAGE, FIRST_LINK, END_LINK, CANDIDATE_WIDTH = range(5)
+THRESHOLD, CEILING, COST, APPEAL, MERIT_WIDTH = range(5)
 # Columns of a link, which is one skill that a candidate teaches or needs.
 SKILL, GAIN, NEED, IS_TAUGHT, LINK_WIDTH = range(5)
-# Columns of a target, after its SKILL.
-AIM, WEIGHT, IS_WEAK, IS_TESTED, IS_GOAL, TARGET_WIDTH = range(1, 7)
+# Columns of a target, after its SKILL. The kernel adds the stages of the last course completed and
+# of the path so far; then by stage the courses taken, whether one is on offer, and the readiness
+# that it asks.
+AIM, WEIGHT, IS_WEAK, IS_TESTED, IS_GOAL, _IS_SET, _COMPLETED, _PINNED, _TAKEN = range(1, 10)
+_STAGES = ADVANCED + 1
+_ON_OFFER, _ASKED, TARGET_WIDTH = (_TAKEN + _STAGES * tables for tables in (1, 2, 3))
+# Columns of `skills`, for the learner at hand: θ less general ability, and 1 + the place among the
+# targets; then by stage the room to grow, and the most that a unit of gain can score.
+_OFFSET, _TARGET, _ROOM = range(3)
+_RATE, SKILL_WIDTH = _ROOM + _STAGES, _ROOM + 2 * _STAGES
 # Columns of a learner: their line under the rules, their room, and their rows and views.
-LINE, ROOM, FIRST_ROW, END_ROW, FIRST_VIEW, END_VIEW = range(6)
+_LINE, _PLACES, _FIRST_ROW, _END_ROW, _FIRST_VIEW, _END_VIEW = range(6)
 # Columns of a pick, after its COURSE: the course that it leads to, the target that it helps most,
-# and θ after it.
-LEADS_TO, TARGET, THETA, IS_STEP_BACK, PICK_WIDTH = range(1, 6)
-# A target's ladder has lines by stage: the courses taken, those on offer, and the readiness that
-# the stage asks. The last has the stages of the last course completed and of the path so far.
-_TAKEN, _ON_OFFER, _ASKED, _FLOORS = range(4)
-_COMPLETED, _PINNED = range(2)
-LADDER_SHAPE = _FLOORS + 1, ADVANCED + 1
+# θ after it, and its candidate, or -1.
+LEADS_TO, TARGET, THETA, IS_STEP_BACK, _CANDIDATE, PICK_WIDTH = range(1, 7)
 # Typed, or Numba would compile its callees once more for each literal.
-_NO, _YES = cast(bool, np.False_), cast(bool, np.True_)
+_NO, _YES, _ZERO = cast(bool, np.False_), cast(bool, np.True_), cast(int, np.int64(0))
 
 # Predicted gains are uncertain, so a path goes on until this far past an open target, in logits.
 _OVERSHOOT = 1.0
 # Gain counts in full this far below the target, and fades to nothing as far above it.
 _TAPER = 2.0
 # Courses of one skill and level overlap, so each is worth this share of the one before.
-_REPEATED = tuple(0.8**repeats for repeats in range(9))
+_MOST_REPEATS = 8.0
+_REPEATED = np.array([0.8**repeats for repeats in range(int(_MOST_REPEATS) + 1)])
 _UNREADY = 0.1
 # The readiness that answers must show to skip a level, and to go up one just after a failure.
 _READY_TO_SKIP, _READY_AFTER_FAILURE, _NEVER_READY = 0.6, 0.7, 2.0
 # Answers that show a gap this wide open the levels below the one last completed.
 _WIDE_GAP = 1.0
 
-# The candidates, merits and links; then for the learner at hand the targets and their ladders, and
-# by skill its θ and its place among the targets, or -1.
-_Draft = tuple[Ints, Floats, Floats, Floats, Floats, Floats, Ints]
+# For the learner at hand: the targets, `skills`, general ability, and the course of each view with
+# the fraction watched.
+_Standing = tuple[Floats, Floats, float, Ints, Floats]
 
 
 @inner
@@ -71,247 +71,270 @@ def teaches(spans: Ints, courses: Ints, skill: int, course: int) -> bool:
 
 
 @inner
-def _set_turns(targets: Floats, ladders: Floats, own: int) -> None:
-    """What each stage asks, so that none runs down a target's levels and none skips one."""
-    floor, below = ladders[own, _FLOORS, _PINNED], 0.0
-    if not targets[own, IS_WEAK]:
-        floor = max(floor, ladders[own, _FLOORS, _COMPLETED])
-    for stage in range(BASIC, ADVANCED + 1):
-        ladders[own, _ASKED, stage] = 0.0 if ladders[own, _TAKEN, stage] else below
-        if stage < floor:
-            ladders[own, _ASKED, stage] = _NEVER_READY
-        if ladders[own, _TAKEN, stage]:
-            below = 0.0
-        elif ladders[own, _ON_OFFER, stage]:
-            below = _READY_TO_SKIP if targets[own, IS_TESTED] else _NEVER_READY
-    if targets[own, IS_WEAK] and ladders[own, _ON_OFFER, INTERMEDIATE]:
-        ladders[own, _ASKED, ADVANCED] = _NEVER_READY
+def _unwatched(standing: _Standing, course: int) -> float:
+    _, _, _, viewed, watched = standing
+    for view in range(len(viewed)):
+        if viewed[view] == course:
+            return float(1.0 - watched[view])
+    return 1.0
 
 
 @inner
-def _readiness(candidates: Ints, merits: Floats, links: Floats, theta: Floats, one: int) -> float:
+def _readiness(index: Index, standing: _Standing, one: int) -> float:
+    _, _, candidates, merits, links = index
+    _, skills, general, _, _ = standing
     projection = 0.0
     for link in range(candidates[one, FIRST_LINK], candidates[one, END_LINK]):
-        projection += links[link, NEED] * theta[int(links[link, SKILL])]
+        projection += links[link, NEED] * (general + skills[int(links[link, SKILL]), _OFFSET])
     return 1.0 / (1.0 + exp(merits[one, THRESHOLD] - projection))
 
 
 @inner
-def _gain(merits: Floats, one: int, most: float, readiness: float, theta: float) -> float:
-    room = 1.0 / (1.0 + exp(theta - merits[one, CEILING]))
-    return float(merits[one, _UNWATCHED] * most * readiness * room)
+def _stand(
+    index: Index, target: Floats, theta: float, stages: Ints, completed: Ints, head: Ints
+) -> None:
+    """Find where the learner stands on a target's ladder."""
+    skill = int(target[SKILL])
+    for place in range(len(completed) + (0 if target[IS_WEAK] else len(head))):
+        is_completed = place < len(completed)
+        course = completed[place] if is_completed else head[place - len(completed)]
+        if stages[course] and teaches(index[0], index[1], skill, course):
+            target[_TAKEN + stages[course]] += 1
+            if is_completed:
+                target[_COMPLETED] = stages[course]
+            elif stages[course] > target[_PINNED]:
+                target[_PINNED] = stages[course]
+    if target[IS_TESTED] and not target[IS_WEAK] and target[AIM] - theta > _WIDE_GAP:
+        target[_COMPLETED] = 0
 
 
 @inner
-def _score(draft: _Draft, owner: int, first: int, end: int, moved: int) -> None:
-    """How much of the gaps a target's candidates close for their time, or 0 if the levels rule
-    them out. Only those with a skill in `moved` can have changed."""
-    candidates, merits, links, targets, ladders, theta, target_of = draft
-    for one in range(first, end):
-        candidates[one, _LENGTH] = min(candidates[one, _LENGTH], 1)
-        if not candidates[one, SKILLS] & moved:
-            continue
-        stage, score, merits[one, _SCORE] = candidates[one, STAGE], 0.0, 0.0
-        if not candidates[one, _LENGTH] or ladders[owner, _ASKED, stage] == _NEVER_READY:
-            continue
-        readiness = _readiness(candidates, merits, links, theta, one)
-        for link in range(candidates[one, FIRST_LINK], candidates[one, END_LINK]):
-            skill = int(links[link, SKILL])
-            own = target_of[skill]
-            if own < 0 or not links[link, IS_TAUGHT]:
-                continue
-            if readiness < ladders[own, _ASKED, stage]:
-                score = 0.0
-                break
-            gap = targets[own, AIM] - theta[skill]
-            if gap > -_OVERSHOOT:
-                gain = _gain(merits, one, links[link, GAIN], readiness, theta[skill])
-                gain = min(gain, gap + _TAPER)
-                worth = min(0.5 + (gap - gain / 2) / (2 * _TAPER), 1.0)
-                repeats = min(int(ladders[own, _TAKEN, stage]), len(_REPEATED) - 1) if stage else 0
-                score += targets[own, WEIGHT] * gain * worth * _REPEATED[repeats]
-        score *= merits[one, APPEAL]
-        merits[one, _SCORE] = score if readiness >= MIN_READINESS else score * _UNREADY
+def _set_stages(target: Floats, skill: Floats, theta: float, ceilings: Floats) -> None:
+    """What each stage asks, so that no level is run down or skipped, and what it can give."""
+    below, gap = 0.0, target[AIM] - theta
+    for stage in range(_STAGES):
+        asked, taken = below, target[_TAKEN + stage] if stage else 0.0
+        if taken:
+            asked = below = 0.0
+        elif stage and target[_ON_OFFER + stage]:
+            below = _READY_TO_SKIP if target[IS_TESTED] else _NEVER_READY
+        if target[IS_WEAK]:
+            is_barred = stage == ADVANCED and target[_ON_OFFER + INTERMEDIATE] > 0
+        else:
+            is_barred = 0 < stage < target[_COMPLETED]
+        target[_ASKED + stage] = _NEVER_READY if is_barred or 0 < stage < target[_PINNED] else asked
+        room = skill[_ROOM + stage] = 1.0 / (1.0 + exp(theta - ceilings[stage]))
+        skill[_RATE + stage] = 0.0
+        if gap > -_OVERSHOOT and target[_ASKED + stage] != _NEVER_READY:
+            worth = min(0.5 + gap / (2 * _TAPER), 1.0) * _REPEATED[int(min(taken, _MOST_REPEATS))]
+            skill[_RATE + stage] = target[WEIGHT] * room * worth
 
 
 @inner
-def _best(draft: _Draft, spans: Ints, steps_back: bool) -> int:
-    """The candidate that scores most for each training that it takes, or -1.
+def _score(index: Index, standing: _Standing, one: int, steps_back: bool) -> float:
+    """How much of the gaps a candidate closes for its time, or 0 if the levels rule it out.
 
-    A step back serves the first target. It is no higher than where the learner was, unless it is
-    the lowest left or well within reach.
+    A step back is no higher than where the learner was, unless it is the lowest left or well
+    within reach.
     """
-    candidates, merits, links, targets, ladders, theta, _ = draft
-    best, most = -1, 0.0
-    for own in range(1 if steps_back else len(targets)):
+    _, _, candidates, merits, links = index
+    targets, skills, general, _, _ = standing
+    stage, readiness, score = candidates[one, STAGE], _readiness(index, standing, one), 0.0
+    for lower in range(BASIC, stage if steps_back else 0):
+        is_leap = targets[0, _ON_OFFER + lower] and stage > targets[0, _COMPLETED]
+        if readiness < (_READY_AFTER_FAILURE if is_leap else MIN_READINESS):
+            return 0.0
+    unwatched = _unwatched(standing, candidates[one, COURSE])
+    for link in range(candidates[one, FIRST_LINK], candidates[one, END_LINK]):
+        skill = int(links[link, SKILL])
+        own = int(skills[skill, _TARGET]) - 1
+        if own < 0 or not links[link, IS_TAUGHT]:
+            continue
+        if readiness < targets[own, _ASKED + stage]:
+            return 0.0
+        gap = targets[own, AIM] - (general + skills[skill, _OFFSET])
+        if gap > -_OVERSHOOT:
+            gain = unwatched * links[link, GAIN] * readiness * skills[skill, _ROOM + stage]
+            gain = min(gain, gap + _TAPER)
+            worth = min(0.5 + (gap - gain / 2) / (2 * _TAPER), 1.0)
+            repeats = min(targets[own, _TAKEN + stage], _MOST_REPEATS) if stage else 0.0
+            score += targets[own, WEIGHT] * gain * worth * _REPEATED[int(repeats)]
+    score *= merits[one, APPEAL]
+    return float(score if readiness >= MIN_READINESS else score * _UNREADY)
+
+
+@inner
+def _take(index: Index, standing: _Standing, pick: Floats) -> None:
+    """Move up the ladders, move θ by the pick's gain, and note which target it helps most."""
+    spans, _, candidates, merits, links = index
+    targets, skills, general, _, _ = standing
+    course, taken, most = int(pick[COURSE]), -1, -1.0
+    unwatched = _unwatched(standing, course)
+    for own in range(len(targets) if unwatched else 0):
         skill = int(targets[own, SKILL])
         for one in range(spans[skill, FIRST_CANDIDATE], spans[skill, END_CANDIDATE]):
-            score, stage = merits[one, _SCORE], candidates[one, STAGE]
-            if score <= most or score / candidates[one, _LENGTH] <= most:
-                continue
-            if steps_back and stage > BASIC:
-                needed = MIN_READINESS
-                for lower in range(BASIC, stage):
-                    if ladders[0, _ON_OFFER, lower] and stage > ladders[0, _FLOORS, _COMPLETED]:
-                        needed = _READY_AFTER_FAILURE
-                if _readiness(candidates, merits, links, theta, one) < needed:
-                    continue
-            best, most = one, score / candidates[one, _LENGTH]
-    return best
-
-
-@inner
-def _take(draft: _Draft, spans: Ints, pick: Floats) -> int:
-    """Move up the ladders, move θ by the pick's gain, and note which target it helps most.
-
-    Returns the bits of the skills that have moved.
-    """
-    candidates, merits, links, targets, ladders, theta, target_of = draft
-    course, taken, most, moved = int(pick[COURSE]), -1, -1.0, 0
-    for own in range(len(targets)):
-        skill = int(targets[own, SKILL])
-        for one in range(spans[skill, FIRST_CANDIDATE], spans[skill, END_CANDIDATE]):
-            if candidates[one, COURSE] == course and candidates[one, _LENGTH]:
-                stage, candidates[one, _LENGTH], taken = candidates[one, STAGE], 0, one
-                ladders[own, _TAKEN, stage] += 1
-                ladders[own, _ON_OFFER, stage] -= 1
+            if candidates[np.uint64(one), COURSE] == course:
+                stage, taken, targets[own, _IS_SET] = candidates[one, STAGE], one, 0
+                targets[own, _TAKEN + stage] += 1
                 # Where no answers have chosen the level, a lower one may yet be put ahead of it.
-                if targets[own, IS_TESTED] and course == pick[LEADS_TO]:
-                    ladders[own, _FLOORS, _PINNED] = max(ladders[own, _FLOORS, _PINNED], stage)
-                moved |= 1 << skill % SKILL_BITS
+                if (
+                    targets[own, IS_TESTED]
+                    and course == pick[LEADS_TO]
+                    and stage > targets[own, _PINNED]
+                ):
+                    targets[own, _PINNED] = stage
+    pick[_CANDIDATE] = taken
     if taken < 0:
-        return moved
-    readiness = _readiness(candidates, merits, links, theta, taken)
+        return
+    readiness = _readiness(index, standing, taken)
     for link in range(candidates[taken, FIRST_LINK], candidates[taken, END_LINK]):
         skill = int(links[link, SKILL])
-        own, gain = (
-            target_of[skill],
-            _gain(merits, taken, links[link, GAIN], readiness, theta[skill]),
-        )
-        if own >= 0 and links[link, IS_TAUGHT] and not (own and pick[IS_STEP_BACK]):
-            closed = max(min(gain, targets[own, AIM] + _OVERSHOOT - theta[skill]), 0.0)
-            if closed > most:
-                most, pick[TARGET], pick[THETA] = closed, own, theta[skill] + gain
-        theta[skill] += gain
-        moved |= 1 << skill % SKILL_BITS
-    return moved
+        own, theta = int(skills[skill, _TARGET]) - 1, general + skills[skill, _OFFSET]
+        room = 1.0 / (1.0 + exp(theta - merits[taken, CEILING]))
+        gain = unwatched * links[link, GAIN] * readiness * room
+        skills[skill, _OFFSET] += gain
+        if own >= 0 and links[link, IS_TAUGHT]:
+            targets[own, _IS_SET] = 0
+            closed = max(min(gain, targets[own, AIM] + _OVERSHOOT - theta), 0.0)
+            if closed > most and not (own and pick[IS_STEP_BACK]):
+                most, pick[TARGET], pick[THETA] = closed, own, theta + gain
 
 
 @inner
-def _stand(
-    draft: _Draft, spans: Ints, courses: Ints, stages: Ints, completed: Ints, head: Ints
-) -> None:
-    """Find where the learner stands on each target's ladder."""
-    _, _, _, targets, ladders, theta, target_of = draft
-    for own in range(len(targets)):
-        skill = int(targets[own, SKILL])
-        target_of[skill] = own
-        for course in completed:
-            if stages[course] and teaches(spans, courses, skill, int(course)):
-                ladders[own, _TAKEN, stages[course]] += 1
-                ladders[own, _FLOORS, _COMPLETED] = stages[course]
-        if targets[own, IS_WEAK]:
-            continue
-        if targets[own, IS_TESTED] and targets[own, AIM] - theta[skill] > _WIDE_GAP:
-            ladders[own, _FLOORS, _COMPLETED] = 0
-        for course in head:
-            if teaches(spans, courses, skill, course):
-                ladders[own, _TAKEN, stages[course]] += 1
-                ladders[own, _FLOORS, _PINNED] = max(ladders[own, _FLOORS, _PINNED], stages[course])
+def _next_rival(index: Index, skills: Floats, one: int, end: int, most: float) -> int:
+    """The next candidate that could score over `most`, were the learner wholly ready for it."""
+    _, _, candidates, merits, links = index
+    for rival in range(one, end):
+        at, bound = np.uint64(rival), 0.0
+        rate = np.uint64(_RATE + candidates[at, STAGE])
+        link, last = candidates[at, FIRST_LINK], candidates[at, END_LINK]
+        while link < last:
+            skill = np.uint64(int(links[np.uint64(link), SKILL]))
+            bound, link = bound + links[np.uint64(link), GAIN] * skills[skill, rate], link + 1
+        if bound * merits[at, APPEAL] > most:
+            return rival
+    return end
 
 
 @inner
 def choose(
     rule_arrays: rules.RuleArguments,
     index: Index,
-    stages: Ints,
+    levels: tuple[Ints, Floats],
     people: tuple[Ints, Ints, Floats, Ints, Floats],
     all_targets: Floats,
-    scratch: tuple[Floats, Floats, Ints],
+    scratch: tuple[Floats, Ints],
     paths: Ints,
     picks: Floats,
 ) -> None:
     """Add each learner's picks to their path. If the first target is weak, the first steps back.
 
-    `people` has the learners, the skill and θ of each row, and each view's course and fraction.
+    `levels` has each course's stage and each stage's ceiling. `people` has the learners, the skill
+    and mean of each row, and each view's course and fraction.
     """
     eligible, gate, prerequisites, status, work = rule_arrays
-    spans, courses, candidates, merits, links = index
-    learners, row_skills, row_theta, viewed, watched = people
-    all_ladders, theta, target_of = scratch
+    spans, _, candidates, _, links = index
+    learners, row_skills, means, viewed, watched = people
+    skills, route = scratch
     for learner in range(len(learners)):
-        line, path, ladders = learners[learner, LINE], paths[learner], all_ladders[learner]
-        required = aims = 0
+        line, path, first_row = (
+            learners[learner, _LINE],
+            paths[learner],
+            learners[learner, _FIRST_ROW],
+        )
+        required = aims = _ZERO
         while required < len(path) and path[required]:
             required += 1
         while aims < all_targets.shape[1] and all_targets[learner, aims, SKILL]:
             aims += 1
         if not aims:
             continue
-        targets, head = all_targets[learner, :aims], path[:required]
-        draft = candidates, merits, links, targets, ladders, theta, target_of
+        targets, general = all_targets[learner, :aims], means[first_row]
+        first, last = learners[learner, _FIRST_VIEW], learners[learner, _END_VIEW]
+        standing = targets, skills, general, viewed[first:last], watched[first:last]
         rules.mark(eligible, line, status, rules.ALL_BITS)
-        general = row_theta[learners[learner, FIRST_ROW]]
+        for row in range(first_row + 1, learners[learner, _END_ROW]):
+            skills[row_skills[row], _OFFSET] = means[row]
+        completed = eligible[2][eligible[0][line] : eligible[1][line]]
         for own in range(aims):
             skill = int(targets[own, SKILL])
-            for one in range(spans[skill, FIRST_CANDIDATE], spans[skill, END_CANDIDATE]):
-                course, length, merits[one, _UNWATCHED] = candidates[one, COURSE], 0, 1.0
-                for view in range(learners[learner, FIRST_VIEW], learners[learner, END_VIEW]):
-                    if viewed[view] == course:
-                        merits[one, _UNWATCHED] = 1.0 - watched[view]
-                if merits[one, _UNWATCHED] and not rules.holds(head, course):
-                    length = rules.find_route(
-                        gate, line, prerequisites, status, work, course, _NO, _NO
-                    )
-                candidates[one, _LENGTH] = length
-                ladders[own, _ON_OFFER, candidates[one, STAGE]] += length
-                for link in range(candidates[one, FIRST_LINK], candidates[one, END_LINK]):
-                    linked = int(links[link, SKILL])
-                    theta[linked], target_of[linked] = general, -1
-        for row in range(learners[learner, FIRST_ROW], learners[learner, END_ROW]):
-            theta[row_skills[row]] = row_theta[row]
-        completed = eligible[2][eligible[0][line] : eligible[1][line]]
-        _stand(draft, spans, courses, stages, completed, head)
+            skills[skill, _TARGET], theta = own + 1, general + skills[skill, _OFFSET]
+            _stand(index, targets[own], theta, levels[0], completed, path[:required])
 
-        count, end, moved = required, required + learners[learner, ROOM], _EVERY_SKILL
+        count, end = required, required + learners[learner, _PLACES]
         steps_back, is_relaxed = targets[0, IS_WEAK] > 0, False
         while count < end:
+            held = path[:count]
             for own in range(aims):
-                _set_turns(targets, ladders, own)
-            for own in range(aims):
+                target, skill = targets[own], int(targets[own, SKILL])
+                if target[_IS_SET]:
+                    continue
+                for stage in range(BASIC, ADVANCED):
+                    one, found = spans[skill, FIRST_CANDIDATE], _ZERO
+                    while not found and one < spans[skill, END_CANDIDATE]:
+                        course = candidates[one, COURSE]
+                        if (
+                            candidates[one, STAGE] == stage
+                            and _unwatched(standing, course)
+                            and not rules.holds(held, course)
+                        ):
+                            found = rules.find_route(
+                                gate, line, prerequisites, status, work, course, _NO, _NO
+                            )
+                        one += 1
+                    target[_ON_OFFER + stage], target[_IS_SET] = found, 1
+                _set_stages(target, skills[skill], general + skills[skill, _OFFSET], levels[1])
+            # The best scores most for each training that it takes, missing prerequisites included.
+            most, aim, missing = 0.0, _ZERO, _ZERO
+            for own in range(1 if steps_back else aims):
                 skill = int(targets[own, SKILL])
-                _score(
-                    draft, own, spans[skill, FIRST_CANDIDATE], spans[skill, END_CANDIDATE], moved
-                )
-            moved = aim = length = 0
-            # Missing prerequisites count against a candidate, and are sought only if it leads.
-            while True:
-                best = _best(draft, spans, steps_back)
-                if best < 0:
-                    break
-                aim, missing = candidates[best, COURSE], 0
-                length = rules.find_route(gate, line, prerequisites, status, work, aim, _NO, _YES)
-                for place in range(length):
-                    missing += not rules.holds(path[:count], work[rules.ROUTE, place])
-                if missing <= candidates[best, _LENGTH]:
-                    break
-                candidates[best, _LENGTH], length = missing, 0
-            for place in range(length):
-                course = work[rules.ROUTE, place]
-                if count < end and not rules.holds(path[:count], course):
-                    pick, path[count] = picks[learner, count - required], course
-                    pick[COURSE], pick[LEADS_TO] = course, aim
-                    pick[IS_STEP_BACK] = steps_back and course == aim
-                    moved |= _take(draft, spans, pick)
-                    count += 1
-            if not (length or steps_back):
+                one, last = spans[skill, FIRST_CANDIDATE] - 1, spans[skill, END_CANDIDATE]
+                while True:
+                    one = _next_rival(index, skills, one + 1, last, most)
+                    if one == last:
+                        break
+                    course, score = (
+                        candidates[one, COURSE],
+                        _score(index, standing, one, steps_back),
+                    )
+                    if score <= most or rules.holds(held, course):
+                        continue
+                    length = rules.find_route(
+                        gate, line, prerequisites, status, work, course, _NO, _YES
+                    )
+                    needed = _ZERO
+                    for place in range(length):
+                        if not rules.holds(held, work[rules.ROUTE, place]):
+                            work[rules.ROUTE, needed] = work[rules.ROUTE, place]
+                            needed += 1
+                    if needed and score / needed > most:
+                        most, aim, missing = score / needed, course, min(needed, end - count)
+                        for place in range(missing):
+                            route[place] = work[rules.ROUTE, place]
+            for place in range(missing):
+                pick, path[count] = picks[learner, count - required], route[place]
+                pick[COURSE], pick[LEADS_TO] = route[place], aim
+                pick[IS_STEP_BACK] = steps_back and route[place] == aim
+                _take(index, standing, pick)
+                count += 1
+            if not (missing or steps_back):
                 if is_relaxed or count > required:
                     break
-                # Nothing is left higher up, yet the answers show a gap.
+                is_relaxed = True  # Nothing is left higher up, yet the answers show a gap.
                 for own in range(aims):
                     if targets[own, IS_TESTED]:
-                        ladders[own, _FLOORS, _COMPLETED] = 0
-                is_relaxed, moved = True, _EVERY_SKILL
-            steps_back = False
+                        targets[own, _COMPLETED] = targets[own, _IS_SET] = 0
+            steps_back = _NO
+
         rules.mark(eligible, line, status, rules.NO_BITS)
         rules.forget_routes(status, work)
+        for row in range(first_row, learners[learner, _END_ROW]):
+            skills[row_skills[row], _OFFSET] = 0
+        for own in range(aims):
+            for column in range(SKILL_WIDTH):
+                skills[int(targets[own, SKILL]), column] = 0
+        for place in range(count - required):
+            one = int(picks[learner, place, _CANDIDATE])
+            if one >= 0:
+                for link in range(candidates[one, FIRST_LINK], candidates[one, END_LINK]):
+                    skills[int(links[link, SKILL]), _OFFSET] = 0

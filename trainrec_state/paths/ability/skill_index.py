@@ -80,14 +80,12 @@ class SkillIndex:
         counts = np.bincount(owners[best], minlength=len(skills))
         self._note(skills, k.FIRST_CANDIDATE, counts, len(self._candidates))
         widths = np.bincount(whose, minlength=len(courses))
-        whose, chosen = expand((widths.cumsum() - widths)[best], widths[best])
+        _, chosen = expand((widths.cumsum() - widths)[best], widths[best])
         ends = len(self._links) + widths[best].cumsum()
         self._links.extend(len(chosen))[:] = links[chosen]
         candidates, merits = self._candidates.extend(len(best)), self._merits.extend(len(best))
         candidates[:, k.COURSE], candidates[:, k.STAGE] = courses[best], stages[best]
         candidates[:, k.FIRST_LINK], candidates[:, k.END_LINK] = ends - widths[best], ends
-        bits = 1 << links[chosen, k.SKILL].astype(np.int64) % k.SKILL_BITS
-        np.bitwise_or.at(candidates[:, k.SKILLS], whose, bits)
         merits[:, k.THRESHOLD], merits[:, k.CEILING] = (
             steps[best, f.DIFFICULTY],
             steps[best, f.CEILING],
