@@ -1,6 +1,7 @@
 """Why a learner needs another look, gathered so that a backlog gives them one message."""
 
 from collections.abc import Iterable
+from sys import intern
 
 import msgspec
 
@@ -34,7 +35,7 @@ _BITS_OF_KIND = {kind: BITS[kind.declared.cause] for kind in Kind}
 _COMPLETED, _ANSWERED, _PROFILE, _SHOWN = Kind.COMPLETED, Kind.ANSWERED, Kind.PROFILE, Kind.SHOWN
 _BACKFILL, _FAILED = BITS[Cause.BACKFILL], BITS[Cause.FAILED_ASSESSMENT]
 # More than any path holds, so whoever is past this many has left theirs.
-_MAX_REMEMBERED = 64
+_LATEST = slice(-64, None)
 
 
 class Trigger(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
@@ -97,6 +98,9 @@ def merge_into(waiting: dict[str, Trigger], triggers: Iterable[Trigger]) -> None
         if held is not trigger:
             held.at, held.dated_at = max(held.at, trigger.at), max(held.dated_at, trigger.dated_at)
             held.causes |= trigger.causes
-            held.completed = (held.completed + trigger.completed)[-_MAX_REMEMBERED:]
-            held.answered = (held.answered + trigger.answered)[-_MAX_REMEMBERED:]
+            # A backlog names the same few ids a million times.
+            if trigger.completed:
+                held.completed = (*held.completed, *map(intern, trigger.completed))[_LATEST]
+            if trigger.answered:
+                held.answered = (*held.answered, *map(intern, trigger.answered))[_LATEST]
             held.erased |= trigger.erased

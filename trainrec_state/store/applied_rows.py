@@ -41,7 +41,9 @@ class AppliedRows:
         """What each of these rows gave, or -1."""
         gave = np.full(len(hashes), -1, np.int64)
         if len(self._rows):
-            places = np.searchsorted(self._hashes, hashes).clip(max=len(self._rows) - 1)
+            order, places = np.argsort(hashes), np.empty(len(hashes), np.int64)
+            # In order, each search starts where the last ended.
+            places[order] = np.searchsorted(self._hashes[:-1], hashes[order])
             is_found = self._hashes[places] == hashes
             self._is_met[places[is_found]] = True
             gave[is_found] = self._rows["gave"][places[is_found]]

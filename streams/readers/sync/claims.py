@@ -17,7 +17,7 @@ _DATES = {"completions": "completed_at", "answers": "at", "allocations": "starte
 _PERSONAL = ("email", "name")
 
 
-class RowClaim(msgspec.Struct, gc=False):
+class RowClaim(msgspec.Struct, array_like=True, gc=False):
     """One row of a learner's. If it could not be understood, what it is about must stay."""
 
     facts: Sequence[Fact]
@@ -31,6 +31,21 @@ class RowClaim(msgspec.Struct, gc=False):
 
 Claims = dict[str, list[RowClaim]]
 """A learner's rows, by kind of table."""
+PackedClaims = list[bytes]
+"""The same in a fifth of the memory, for a first sync, which holds everyone's at once."""
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(tuple[str, list[RowClaim]]).decode
+
+
+def pack_rows(table: str, rows: list[RowClaim]) -> bytes:
+    return _encode((table, rows))
+
+
+def unpack_claims(packed: PackedClaims) -> Claims:
+    claims: Claims = {}
+    for table, rows in map(_decode, packed):
+        claims.setdefault(table, []).extend(rows)
+    return claims
 
 
 def row_claim(table: str, values: Fields, facts: Sequence[Fact], is_doubtful: bool) -> RowClaim:

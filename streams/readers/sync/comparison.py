@@ -1,12 +1,15 @@
 """Compares every learner who is held or listed, reading the rows of as few as it can."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
 
 from streams.readers.sync import additions, learning
 from streams.readers.sync.agreements import Agreement, Agreements
-from streams.readers.sync.claims import Claims
+from streams.readers.sync.claims import Claims, PackedClaims, RowClaim, unpack_claims
 from streams.readers.sync.exports import Exports
 from streams.readers.sync.learners import outliving_erasure, reconcile
 from streams.readers.sync.ledger import Ledger
@@ -15,6 +18,15 @@ from streams.readers.sync.report import Tally
 from streams.readers.sync.takeover import Compared, take_over, was_imported
 from trainrec_state.facts.fact import DAY, NEVER, Fact
 from trainrec_state.reports.holdings import EncodedFacts, Holdings
+
+
+class LearnerEvents(NamedTuple):
+    learner_id: str
+    size: int
+    encoded: bytes
+
+    def facts(self) -> list[Fact]:
+        return msgspec.msgpack.decode(self.encoded, type=list[Fact])
 
 
 class LearnerComparison:
@@ -26,10 +38,10 @@ class LearnerComparison:
         self.erased = self.unclaimed = 0
         self._digests: dict[bytes, bytes] = {}
         self._agreed: dict[bytes, Agreement] = {}
-        self._compared: dict[bytes, tuple[Ledger, Claims]] = {}
-        self._changed: dict[bytes, Claims] = {}
+        self._compared: dict[bytes, tuple[Ledger, PackedClaims]] = {}
+        self._changed: dict[bytes, PackedClaims] = {}
 
-    def differences(self, holdings: Holdings, tally: Tally) -> list[list[Fact]]:
+    def differences(self, holdings: Holdings, tally: Tally) -> list[LearnerEvents]:
         """Each changed learner's events."""
         exports = self._exports
         self._read(holdings, self._look_up(holdings))
@@ -41,7 +53,8 @@ class LearnerComparison:
         imported = [
             table
             for table in exports.scopes
-            if was_imported(table, self._of_table(table), elsewhere[table])
+            if any(ledger.unmarked for ledger, _ in self._compared.values())
+            and was_imported(table, self._of_table(table), elsewhere[table])
         ]
         if imported:
             self._read(holdings, _encoded(holdings, self._agreed))
@@ -50,19 +63,22 @@ class LearnerComparison:
         self.unclaimed = sum(take_over(table, self._of_table(table)) for table in imported)
         if scope := exports.scopes.get("completions"):
             scope.is_rolling = any(one.shows_rolling for one in self._agreed.values()) or any(
-                self._shows_rolling(*one) for one in self._compared.values()
+                self._shows_rolling(ledger, _claims(ledger, packed))
+                for ledger, packed in self._compared.values()
+                if ledger.stored
             )
         # Only the first sync can take over, so if it is killed that part must be done.
         in_order = sorted(self._compared, key=lambda key: not self._compared[key][0].events)
         events = []
         for key in in_order:
-            ledger, claims = self._compared.pop(key)
-            self._reconcile(key, ledger, claims)
+            ledger, packed = self._compared.pop(key)
+            self._reconcile(key, ledger, _claims(ledger, packed))
             tally.held.update(ledger.held)
             tally.add(ledger.changes)
             if ledger.events:
-                self._changed[key] = claims
-                events.append(ledger.events)
+                self._changed[key] = packed
+                encoded = msgspec.msgpack.encode(ledger.events)
+                events.append(LearnerEvents(ledger.learner_id, len(ledger.events), encoded))
         return events
 
     def remember(self, holdings: Holdings) -> None:
@@ -70,11 +86,11 @@ class LearnerComparison:
         if self._exports.reading() != self._reading:
             return  # A row far down the file needed the order of its dates settled.
         retracted = _retracted_marks(holdings)
-        for key, encoded in _encoded(holdings, sorted(self._changed)).items():
+        for key in sorted(self._changed):
+            encoded = _encoded(holdings, [key])[key]
             self._digests[key] = self._digest(holdings, key, encoded, retracted)
             ledger = self._ledger(holdings, key, encoded)
-            claims = outliving_erasure(ledger, self._changed.pop(key))
-            self._reconcile(key, ledger, claims)
+            self._reconcile(key, ledger, _claims(ledger, self._changed.pop(key)))
         agreements = {self._digests[key]: agreed for key, agreed in self._agreed.items()}
         self._cache.save(agreements, self._exports.looked_up)
 
@@ -117,16 +133,20 @@ class LearnerComparison:
         self._exports.read(learners)
         for key, encoded in learners.items():
             self._agreed.pop(key, None)
-            ledger, listed = self._ledger(holdings, key, encoded), self._exports.claims.pop(key, {})
-            self._compared[key] = ledger, (claims := outliving_erasure(ledger, listed))
-            self.erased += bool(listed) and not claims
+            ledger, listed = self._ledger(holdings, key, encoded), self._exports.claims.pop(key, [])
+            self._compared[key] = ledger, listed
+            self.erased += bool(listed and ledger.erased_until) and not _claims(ledger, listed)
 
     def _ledger(self, holdings: Holdings, key: bytes, encoded: EncodedFacts) -> Ledger:
         learner_id = self._exports.learner_ids.get(key, "")
         return Ledger(learner_id, holdings.decoded(key, encoded), self._source, self._now)
 
     def _of_table(self, table: str) -> Compared:
-        return [(ledger, claims.get(table, ())) for ledger, claims in self._compared.values()]
+        def rows() -> Iterator[tuple[Ledger, Sequence[RowClaim]]]:
+            for ledger, packed in self._compared.values():
+                yield ledger, _claims(ledger, packed).get(table, ())
+
+        return rows
 
     def _shows_rolling(self, ledger: Ledger, claims: Claims) -> bool:
         if (scope := self._exports.scopes.get(table := "completions")) is None:
@@ -155,6 +175,10 @@ class LearnerComparison:
                 bool(ledger.stayed_until) and self._shows_rolling(ledger, claims),
                 good_until // DAY,
             )
+
+
+def _claims(ledger: Ledger, packed: PackedClaims) -> Claims:
+    return outliving_erasure(ledger, unpack_claims(packed))
 
 
 def _encoded(holdings: Holdings, keys: Iterable[bytes]) -> dict[bytes, EncodedFacts]:

@@ -5,6 +5,8 @@ from collections.abc import Collection, Container, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import msgspec
@@ -20,7 +22,7 @@ from streams.readers.outcomes import ColumnsError, Skipped, TableColumns, is_eve
 from streams.readers.rows import TableRow, read_rows
 from streams.readers.statuses import Progress
 from streams.readers.sync import additions
-from streams.readers.sync.claims import Claims, RowClaim, Scope, row_claim
+from streams.readers.sync.claims import PackedClaims, RowClaim, Scope, pack_rows, row_claim
 from streams.readers.sync.learner_tables import LearnerTable, texts_within
 from streams.readers.sync.records import RECORD_KINDS, ListedRecords
 from streams.readers.tables import UnreadTable
@@ -53,7 +55,7 @@ class Exports:
         self.general_events: list[Event] = []
         self.scopes: dict[str, Scope] = {}
         self.learner_ids: dict[bytes, str] = {}
-        self.claims: defaultdict[bytes, Claims] = defaultdict(dict)
+        self.claims: defaultdict[bytes, PackedClaims] = defaultdict(list)
         # When each learner's rows may come to mean something else. With 0, read them every night.
         self.good_until: dict[bytes, int] = {}
         # The titles that rows were matched by.
@@ -125,28 +127,30 @@ class Exports:
                 for key in map(learner_key, table.ids_within(cells)):
                     if key in held or key in self.learner_ids:
                         doubt = RowClaim((), is_doubtful=True)
-                        self.claims[key].setdefault(table.kind, []).append(doubt)
+                        self.claims[key].append(pack_rows(table.kind, [doubt]))
                         self.good_until[key] = 0
 
     def read(self, keys: Collection[bytes]) -> None:
-        now, claims = self._now, self.claims
         for table in self._tables:
-            kind, scope = table.kind, self.scopes[table.kind]
-            for key, row in table.read(keys):
-                claim = self._claim(kind, row)
-                if row.values:
-                    claims[key].setdefault(kind, []).append(claim)
-                if 0 < claim.at < scope.start and not claim.is_doubtful:
-                    scope.start = claim.at
-                if claim.is_doubtful or row.values.get("progress") is Progress.MODULE:
-                    self.good_until[key] = 0
-                for value in row.values.values():
-                    if type(value) is datetime and value > now:
-                        turn = to_micros(value - _PLANNED if value - _PLANNED > now else value)
-                        self.good_until[key] = min(turn, self.good_until.get(key, turn))
+            for key, rows in groupby(table.read(keys), itemgetter(0)):
+                claims = (self._learners_claim(table.kind, key, row) for _, row in rows)
+                if listed := list(filter(None, claims)):
+                    self.claims[key].append(pack_rows(table.kind, listed))
         for key in keys:
             if facts := self._events.get(key):
-                claims[key][additions.TABLE] = [RowClaim(facts)]
+                self.claims[key].append(pack_rows(additions.TABLE, [RowClaim(facts)]))
+
+    def _learners_claim(self, kind: str, key: bytes, row: TableRow) -> RowClaim | None:
+        now, scope, claim = self._now, self.scopes[kind], self._claim(kind, row)
+        if 0 < claim.at < scope.start and not claim.is_doubtful:
+            scope.start = claim.at
+        if claim.is_doubtful or row.values.get("progress") is Progress.MODULE:
+            self.good_until[key] = 0
+        for value in row.values.values():
+            if type(value) is datetime and value > now:
+                turn = to_micros(value - _PLANNED if value - _PLANNED > now else value)
+                self.good_until[key] = min(turn, self.good_until.get(key, turn))
+        return claim if row.values else None
 
     def _is_training(self, name: str) -> bool:
         self.looked_up.add(name)

@@ -1,9 +1,10 @@
 """A table's rows, kept as text under their learners so that most need never be read."""
 
 import re
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import count, pairwise
+from itertools import count
 
 import msgspec
 import numpy as np
@@ -16,11 +17,14 @@ from streams.readers.rows import TableRow, read_rows
 from streams.readers.values import column_readers
 from trainrec_state.facts.fact import exact_key
 from trainrec_state.facts.spelling import canonical_learner
+from trainrec_state.numeric.arrays import Ints
 
 _SEPARATORS = re.compile(r'[,;\t|"\n]')
 _NOBODY = b""
-_encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(list[str]).decode
+_LINE_FEED = ord("\n")
+_ROWS_AT_ONCE = 50_000
+_encode_into = msgspec.json.Encoder().encode_into
+_decode_lines = msgspec.json.Decoder(list[str]).decode_lines
 
 
 class LearnerTable:
@@ -33,11 +37,14 @@ class LearnerTable:
         self.learner_ids: dict[bytes, str] = {}
         self.strays: list[Row] = []
         """Rows that are broken, shifted or nobody's."""
-        self._group(*self._take(rows))
+        self._take(rows)
         self.strays += self._rows_of(_NOBODY)
 
-    def text(self, key: bytes) -> list[bytes]:
-        return self._texts[self._spans.get(key, slice(0))]
+    def text(self, key: bytes) -> bytearray:
+        """A learner's rows, as JSON Lines."""
+        if (number := self._numbers.get(key)) is None:
+            return bytearray()
+        return self._text[self._starts[number] : self._starts[number + 1]]
 
     def read(self, keys: Iterable[bytes]) -> Iterator[tuple[bytes, TableRow]]:
         key = _NOBODY
@@ -54,34 +61,42 @@ class LearnerTable:
         """Whoever a row could be about, if its cells are not where they belong."""
         return filter(None, map(self._id_in, texts_within(cells)))
 
-    def _take(self, rows: Iterable[Row]) -> tuple[list[bytes], list[int], list[str]]:
+    def _take(self, rows: Iterable[Row]) -> None:
         """This runs for every row of every night, so it only appends."""
         column, width = self._column, len(self.table.layout.header)
-        texts, lines, owners = [], [], []
+        text, numbers = bytearray(), array("q")
+        owners = defaultdict[str, int](count().__next__)
         for line, cells in rows:
             if type(cells) is list and (len(cells) == width or self._fits(cells, width)):
-                texts.append(_encode(cells))
-                lines.append(line)
-                owners.append(cells[column])
+                _encode_into(cells, text, -1)
+                text.append(_LINE_FEED)
+                numbers.extend((len(text), line, owners[cells[column]]))
             else:
                 self.strays.append((line, cells))
-        return texts, lines, owners
+        keys = defaultdict[bytes, int](count().__next__)
+        key_numbers = np.array([keys[self._key_of(cell)] for cell in owners], np.int64)
+        self._numbers = dict(keys)
+        ends, lines, cell_numbers = np.array(numbers, np.int64).reshape(-1, 3).T
+        self._group(text, ends, lines, key_numbers[cell_numbers])
 
-    def _group(self, texts: list[bytes], lines: list[int], owners: list[str]) -> None:
-        cells, keys = defaultdict[str, int](count().__next__), dict[bytes, int]()
-        cell_numbers = np.fromiter(map(cells.__getitem__, owners), np.int32, len(owners))
-        key_numbers = [keys.setdefault(self._key_of(cell), len(keys)) for cell in cells]
-        numbers = np.array(key_numbers, np.int32)[cell_numbers]
-        order = np.argsort(numbers, kind="stable")
-        self._texts: list[bytes] = np.array(texts, object)[order].tolist()
-        self._lines = np.array(lines, np.int64)[order]
-        bounds = pairwise([0, *np.bincount(numbers).cumsum().tolist()])
-        self._spans = {key: slice(*span) for key, span in zip(keys, bounds, strict=True)}
+    def _group(self, text: bytearray, ends: Ints, lines: Ints, owners: Ints) -> None:
+        """Put each learner's rows side by side."""
+        order, lengths = np.argsort(owners, kind="stable"), np.diff(ends, prepend=0)
+        self._text = bytearray()
+        for start in range(0, len(order), _ROWS_AT_ONCE):
+            some = order[start : start + _ROWS_AT_ONCE]
+            spans = map(slice, (ends[some] - lengths[some]).tolist(), ends[some].tolist())
+            self._text += b"".join(map(text.__getitem__, spans))
+        self._lines = lines[order]
+        first_rows = np.append(0, np.bincount(owners).cumsum())
+        self._first_rows = array("q", first_rows.tolist())
+        self._starts = array("q", np.append(0, lengths[order].cumsum())[first_rows].tolist())
 
     def _rows_of(self, key: bytes) -> Iterable[Row]:
-        if (span := self._spans.get(key)) is None:
+        if (number := self._numbers.get(key)) is None:
             return ()
-        return zip(self._lines[span].tolist(), map(_decode, self._texts[span]), strict=True)
+        lines = self._lines[self._first_rows[number] : self._first_rows[number + 1]]
+        return zip(lines.tolist(), _decode_lines(self.text(key)), strict=True)
 
     def _fits(self, cells: list[str], width: int) -> bool:
         return len(cells) > max(self._column, 1) and not "".join(cells[width:]).strip()

@@ -69,10 +69,11 @@ class SyncPlan:
         self.is_first_import = is_new and bool(exports.scopes) and not tally.total("adopted")
 
     def facts(self) -> Iterator[Fact]:
-        return chain(map(to_fact, self.general_events), chain.from_iterable(self._learner_facts))
+        own = chain.from_iterable(one.facts() for one in self._learner_facts)
+        return chain(map(to_fact, self.general_events), own)
 
     def learners_events(self) -> Iterator[list[Event]]:
-        return (list(map(to_event, facts)) for facts in self._learner_facts)
+        return (list(map(to_event, one.facts())) for one in self._learner_facts)
 
     def remember(self, engine: Engine) -> None:
         """Make the next sync quick."""
@@ -92,7 +93,7 @@ class SyncPlan:
             added=tally.total("added"),
             corrected=tally.total("corrected"),
             removed=tally.total("removed"),
-            events=len(self.general_events) + sum(map(len, self._learner_facts)),
+            events=len(self.general_events) + sum(one.size for one in self._learner_facts),
             changes=changes,
             tables=exports.columns,
             unread=exports.unread,
@@ -111,8 +112,8 @@ class SyncPlan:
         """As the files have them, or else the state."""
         examples = [one for changes in self.report.changes for one in changes.examples]
         names = {one.learner_id: "" for one in examples if one.learner_id}
-        for facts in self._learner_facts:
-            for fact in facts if facts and facts[0].learner_id in names else ():
+        for events in self._learner_facts:
+            for fact in events.facts() if events.learner_id in names else ():
                 if fact.kind is Kind.PROFILE and (name := fact.read(ProfileUpsert).name):
                     names[fact.learner_id] = name
         names |= {one: holdings.name(one) for one, name in names.items() if not name}

@@ -13,9 +13,10 @@ from streams.readers.sync.claims import RowClaim, move
 from streams.readers.sync.ledger import Ledger
 from streams.readers.xapi.statements import UUID
 from trainrec_state.facts.details import ProfileUpsert
-from trainrec_state.facts.fact import Fact, Kind
+from trainrec_state.facts.fact import NEVER, Fact, Kind
 
-Compared = Sequence[tuple[Ledger, Sequence[RowClaim]]]
+# Gives each learner with their rows of one table.
+Compared = Callable[[], Iterator[tuple[Ledger, Sequence[RowClaim]]]]
 
 # A table's rows are stamped a microsecond apart, and a rejected row leaves a gap.
 _MAX_STAMP_GAP = 50
@@ -31,7 +32,7 @@ def was_imported(table: str, compared: Compared, rows_elsewhere: int) -> bool:
         return False
     listed = own = rows_elsewhere
     matched, is_exact = 0, table == "people"
-    for ledger, rows in compared:
+    for ledger, rows in compared():
         listed += sum(bool(row.facts) for row in rows)
         own += len(ledger.own[table])
         if not ledger.own[table] and (imported := _candidates(ledger, table, rows)):
@@ -47,12 +48,13 @@ def take_over(table: str, compared: Compared) -> int:
     if table == "people":
         _take_over_people(compared)
         return 0
-    subjects = {row.subject_id for _, rows in compared for row in rows}
-    latest = max(row.at for _, rows in compared for row in rows)
-    has_row_ids = any(row.row_id for _, rows in compared for row in rows)
+    subjects, latest, has_row_ids = set[str](), -NEVER, False
+    for row in (row for _, rows in compared() for row in rows):
+        subjects.add(row.subject_id)
+        latest, has_row_ids = max(latest, row.at), has_row_ids or bool(row.row_id)
     content = move if table == "allocations" else learning.content
     left = 0
-    for ledger, rows in compared:
+    for ledger, rows in compared():
         named = {row.subject_id for row in rows}
         row_ids = {row.row_id for row in rows if row.row_id}
         listed = {content(fact) for row in rows for fact in row.facts}
@@ -86,7 +88,7 @@ def rows_of_same_files(stamps: Sequence[tuple[int, bool]]) -> Iterator[int]:
 def _take_over_people(compared: Compared) -> None:
     found = [
         (ledger, fact.at, bool(rows))
-        for ledger, rows in compared
+        for ledger, rows in compared()
         for fact in _candidates(ledger, "people", rows)
     ]
     for place in rows_of_same_files([one[1:] for one in found]):
