@@ -77,8 +77,7 @@ def watching_memory(pid: int) -> Iterator[dict[str, int]]:
 
     def watch() -> None:
         while not done.wait(0.2):
-            own, *children = resident_bytes(pid)
-            for name, size in zip(peaks, (own + sum(children), own, sum(children)), strict=True):
+            for name, size in zip(peaks, resident_bytes(pid), strict=True):
                 peaks[name] = max(peaks[name], size // 10**6)
 
     watcher = threading.Thread(target=watch)

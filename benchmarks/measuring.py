@@ -29,13 +29,17 @@ def cpu_seconds(*pids: int) -> float:
     return sum(sum(one.cpu_times()[:4]) for pid in pids for one in _family(pid))
 
 
-def resident_bytes(pid: int) -> list[int]:
-    """Of a process, and then of each of its children. Pages that they share count in each."""
-    sizes = []
+def resident_bytes(pid: int) -> tuple[int, int, int]:
+    """Of a process and its children together, of itself, and of the children.
+
+    They run the same libraries, whose pages count once in the first.
+    """
+    found = []
     for one in _family(pid):
         with suppress(psutil.NoSuchProcess):
-            sizes.append(one.memory_info().rss)
-    return sizes
+            found.append(one.memory_info())
+    sizes, libraries = [one.rss for one in found], [getattr(one, "shared", 0) for one in found]
+    return sum(sizes) - sum(libraries) + max(libraries), sizes[0], sum(sizes[1:])
 
 
 class Stopwatch:
