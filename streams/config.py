@@ -50,7 +50,7 @@ class Config(BaseSettings, Settings):
     session_timeout_seconds: float = Field(10, ge=1, le=300)
     broker_timeout_seconds: float = Field(120, ge=0)
     backlog_events: int = Field(5000, ge=1)
-    batch_events: int = Field(2000, ge=1, le=100_000)
+    batch_events: int = Field(5000, ge=1, le=100_000)
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
     tls_ca_file: FilePath | None = None
     tls_cert_file: FilePath | None = None

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -29,20 +29,22 @@ _COMMIT_SECONDS = 1.0
 _HOUR_MS = 3_600_000
 
 
-def read_records(partition: Any, records: Iterable[Any], reading: ReadOptions) -> Iterator[Outcome]:
+def read_records(partition: Any, records: Iterable[Any], reading: ReadOptions) -> list[Outcome]:
     """A statement with no time gets its record's, which is the same whenever it is read."""
 
     def place() -> Source:
         return Source(topic=partition.topic, partition=partition.partition, offset=record.offset)
 
+    outcomes: list[Outcome] = []
     for record in records:
         value, options = record.value or b"", reading
-        if b'"verb"' in value and record.timestamp > 0:
+        if value.find(b'"verb"') >= 0 and record.timestamp > 0:
             options = replace(
                 reading,
                 imported_at=to_datetime(1000 * min(record.timestamp, int(1000 * time.time()))),
             )
-        yield from read_json(value, place, options)
+        outcomes += read_json(value, place, options)
+    return outcomes
 
 
 class Intake:

@@ -4,12 +4,14 @@ import asyncio
 import math
 import time
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 from aiokafka.errors import CommitFailedError, IllegalStateError, InvalidProducerIdMapping
 
 from streams.config import Config
 from streams.kafka import clients
+from streams.kafka.batches import Columns
 from streams.kafka.intake import Intake
 from streams.kafka.offsets import unread
 from streams.kafka.partition import OwnedPartition
@@ -18,12 +20,13 @@ from streams.kafka.topics import Topics
 from streams.service.activity import OVERDUE_SECONDS, Activity
 from streams.service.running import Pace
 from trainrec_state.engine import Engine
+from trainrec_state.facts.fact import partition_of
 from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Delivery
-from trainrec_state.outbox.outgoing import Outgoing
 
 # A backlog is folded to its end before anyone is answered, but for no longer than this.
 _MAX_HOLD_SECONDS = 300
-_FILL_SECONDS = 0.02
+# A trickle is passed on at once. From this many records on, it pays to wait for the rest.
+BURST, _FILL_SECONDS = 50, 0.02
 _MAX_WAIT_FOR_MODEL_SECONDS = 30
 # A backlog is over when nothing waits, or when little has for this long.
 _SETTLE_SECONDS = 1
@@ -96,7 +99,8 @@ class Owner:
         """Decide whether to send now, or to fold more first."""
         if self._held_since is None:
             # What we wrote together is answered together, whichever partition comes back first.
-            if intake.writes and self._engine.outbox.waiting:
+            may_be_partly_back = self._replica.has_folded_past(intake.written)
+            if intake.writes and may_be_partly_back and self._engine.outbox.waiting:
                 await asyncio.wait(intake.writes, timeout=_SETTLE_SECONDS)
             self._own_batch = dict(intake.written)
         lag = await unread(self._replica.consumer, self._replica.journal, intake.written)
@@ -152,14 +156,20 @@ class Owner:
     def _active(self) -> set[int]:
         return {number for number, partition in self._owned.items() if partition.active}
 
-    def _by_partition(self, delivery: Delivery) -> dict[int, list[Outgoing]]:
-        parts: dict[int, list[Outgoing]] = {number: [] for number in self._active()}
-        known = {one: number for number, taken in delivery.taken.items() for one in taken}
-        partition_of = self._engine.outbox.partition_of
-        for message in delivery.answers.messages:
-            number = known.get(message.learner_id)
-            parts[partition_of(message.learner_id) if number is None else number].append(message)
-        return parts
+    def _by_partition(self, delivery: Delivery) -> dict[int, dict[str, Columns]]:
+        """Each partition's keys and values, by topic. Their headers are still to come."""
+        topics, count = self._topics.outputs, self._topics.partition_count
+        found = {one: {name: Columns([], [], []) for name in topics} for one in self._active()}
+        for part in delivery.answers.parts:
+            if part.topic not in topics:  # A worker may lack the one for nudges.
+                continue
+            columns = {number: own[part.topic] for number, own in found.items()}
+            values = part.values or repeat(None)
+            for key, learner_id, value in zip(part.keys, part.learner_ids, values, strict=False):
+                own = columns[partition_of(key, count)]
+                own.keys.append(learner_id.encode())
+                own.values.append(value)
+        return found
 
     async def _commit_offsets(self) -> None:
         """One request for all partitions. What a rebalance turns down is tried again after it."""
@@ -202,7 +212,7 @@ class Owner:
             patience = _MAX_HOLD_SECONDS
         elif not self._replica.has_folded(self._own_batch):
             patience = _SETTLE_SECONDS
-        elif lag > 0 and waiting < self._config.batch_events:
+        elif lag >= BURST and waiting < self._config.batch_events:
             patience = _FILL_SECONDS  # A transaction costs as much as many messages.
         held_since = self._held_since or now
         self._held_since = held_since if now - held_since < patience else None

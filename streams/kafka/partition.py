@@ -11,7 +11,6 @@ from streams.kafka.batches import Columns
 from streams.kafka.replica import ALL_ANSWERED, LEARNER_ANSWERED, Replica
 from streams.kafka.topics import MODELS, Topics
 from trainrec_state.outbox.outbox import Outbox
-from trainrec_state.outbox.outgoing import Outgoing
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +56,7 @@ class OwnedPartition:
         log.info("serving partition %d from offset %d", self.number, answered)
 
     async def send(
-        self, outgoing: list[Outgoing], covered: int | None, *, is_finished: bool
+        self, by_topic: dict[str, Columns], covered: int | None, *, is_finished: bool
     ) -> dict[Any, int]:
         """Send messages in one transaction. Each says how far the journal is answered.
 
@@ -66,6 +65,11 @@ class OwnedPartition:
         group's offset can follow later, which spares the transaction two of its five requests.
         Returns the offsets that the output partitions have reached.
         """
+        outgoing = {
+            partition: by_topic[name]
+            for name, partition in zip(self._topics.outputs, self._outputs, strict=True)
+            if by_topic[name].keys
+        }
         ends = await self._transact(outgoing, covered, is_finished) if outgoing else {}
         if is_finished and covered:
             self.to_commit = covered
@@ -75,19 +79,15 @@ class OwnedPartition:
         return ends
 
     async def _transact(
-        self, outgoing: list[Outgoing], covered: int | None, is_finished: bool
+        self, records: dict[Any, Columns], covered: int | None, is_finished: bool
     ) -> dict[Any, int]:
         producer, replica = self._producer, self._replica
         # Compaction may keep any one of these messages, so each says how far the answers go.
         answered = covered if is_finished else replica.answered.get(self.number)
         marks = replica.mark(ALL_ANSWERED, answered)
         marks += replica.mark(LEARNER_ANSWERED, None if is_finished else covered)
-        records = {}
-        for name, partition in zip(self._topics.outputs, self._outputs, strict=True):
-            if own := [message for message in outgoing if message.topic == name]:
-                keys: list[bytes | None] = [message.learner_id.encode() for message in own]
-                values = [message.value for message in own]
-                records[partition] = Columns(keys, values, [marks] * len(own))
+        for own in records.values():
+            own.headers.extend([marks] * len(own.keys))
         seconds = clients.TRANSACTION_SECONDS
         async with asyncio.timeout(seconds):
             with clients.naming_failures(producer):

@@ -92,6 +92,9 @@ class Replica:
     def has_folded(self, ends: Mapping[int, int]) -> bool:
         return all(self.position(self.journal[number]) >= end for number, end in ends.items())
 
+    def has_folded_past(self, ends: Mapping[int, int]) -> bool:
+        return any(self.position(one) > ends.get(one.partition, 0) for one in self.journal)
+
     def advance(self, positions: Mapping[Any, int]) -> tuple[m.Update, ...]:
         self._positions = self._positions | {name_of(one): at for one, at in positions.items()}
         return m.POSITIONS.to(self._positions), m.ANSWERED.to(self.answered)

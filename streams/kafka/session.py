@@ -14,7 +14,7 @@ from streams.config import Config
 from streams.kafka import clients
 from streams.kafka.intake import Intake
 from streams.kafka.offsets import Fetched
-from streams.kafka.owner import Owner
+from streams.kafka.owner import BURST, Owner
 from streams.kafka.replica import Replica
 from streams.kafka.topics import INPUTS, JOURNAL, Topics, ensure_topics
 from streams.kafka.watching import TopicChanged, Watch
@@ -25,8 +25,7 @@ from trainrec_state.store.metadata import JOURNAL_ID
 log = logging.getLogger(__name__)
 _BACKLOG_BATCH = 20_000
 _POLL_MS = 100
-# A trickle is passed on at once. From this many records on, it pays to wait for the rest.
-_BURST, _LINGER_MS = 50, 3
+_LINGER_MS = 3
 
 
 @dataclass
@@ -168,14 +167,28 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
                 await fetch.done.wait()
 
     async def _fetch(self, consumer: Any) -> Fetched:
-        most = _BACKLOG_BATCH if self.owner.is_catching_up else self._config.batch_events
-        fetched: Fetched = await consumer.getmany(timeout_ms=_POLL_MS, max_records=most)
-        if _BURST <= (count := sum(map(len, fetched.values()))) < most:
-            # A fetch returns with the first partition that has anything; the rest are close behind.
-            more = await consumer.getmany(timeout_ms=_LINGER_MS, max_records=most - count)
-            for partition, records in more.items():
-                fetched.setdefault(partition, []).extend(records)
+        fetched: Fetched = {}
+        await self._add_to(fetched, consumer, _POLL_MS)
+        # A fetch returns with the first partition that has anything; the rest are close behind.
+        if sum(map(len, fetched.values())) >= BURST:
+            await self._add_to(fetched, consumer, _LINGER_MS)
+        if fetched and consumer is self.replica.consumer:
+            # What we have written meanwhile is on its way, and one fold costs less than several.
+            written = {self.replica.journal[one]: end for one, end in self.intake.written.items()}
+            for partition, end in written.items():
+                while await consumer.position(partition) < end:
+                    if not await self._add_to(fetched, consumer, _POLL_MS):
+                        return fetched
         return fetched
+
+    async def _add_to(self, fetched: Fetched, consumer: Any, wait_ms: int) -> bool:
+        most = _BACKLOG_BATCH if self.owner.is_catching_up else self._config.batch_events
+        if (room := most - sum(map(len, fetched.values()))) <= 0:
+            return False
+        more = await consumer.getmany(timeout_ms=wait_ms, max_records=room)
+        for partition, records in more.items():
+            fetched.setdefault(partition, []).extend(records)
+        return bool(more)
 
     def _fail(self, error: Exception) -> None:
         self._error = self._error or error

@@ -74,9 +74,9 @@ class Activity(Collector):
 
     def sent(self, delivery: Delivery) -> None:
         answers = delivery.answers
-        topics = [message.topic for message in answers.messages]
         for topic in LEARNER_TOPICS:
-            self.messages.labels(topic).inc(topics.count(topic))
+            sent = sum(len(part.keys) for part in answers.parts if part.topic == topic)
+            self.messages.labels(topic).inc(sent)
         self._lists_computed += answers.lists_computed
         for failure in answers.failures:
             text = f"a learner's messages could not be made: {describe(failure)}"

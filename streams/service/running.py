@@ -12,6 +12,8 @@ from trainrec_state.engine import Engine
 from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Delivery
 
 _PURGE_REST_SECONDS = 60
+# A command collects seldom and in bulk. Here no event should wait long for a collection.
+_GC_THRESHOLDS = 15_000, 2, 1000
 
 # A call costs some milliseconds however few it answers, so smaller pieces would only be slower.
 _LEAST_AT_ONCE = 32
@@ -25,6 +27,7 @@ def start_up(
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
     warm(engine)
     gc.freeze()  # Otherwise each full collection walks all that the imports and the catalogue hold.
+    gc.set_threshold(*_GC_THRESHOLDS)
 
 
 async def purge_erased(engine: Engine) -> None:
@@ -42,7 +45,9 @@ class Pace:
         engine, started = self._engine, time.thread_time()
         is_full = engine.outbox.waiting >= self._limit or engine.outbox.is_reviewing
         moment = engine.moment(datetime.now(UTC))._replace(is_service=True)
-        delivery = engine.outbox.due(moment, self._limit)
+        # A small remainder would cost a whole call and a transaction of its own.
+        is_near = self._limit < engine.outbox.waiting <= 1.5 * self._limit
+        delivery = engine.outbox.due(moment, engine.outbox.waiting if is_near else self._limit)
         ratio = self._seconds / max(time.thread_time() - started, 1e-6)
         if is_full or ratio < 1:
             self._limit = max(

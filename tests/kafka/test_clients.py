@@ -9,8 +9,11 @@ from aiokafka.protocol.commit import OffsetFetchRequest
 
 from streams.config import Config
 from streams.kafka import clients
+from streams.kafka.journal import Echoes, read_facts, write_facts
 from streams.kafka.layout import describe_layout
+from streams.kafka.topics import JOURNAL
 from trainrec_state import TrainrecError
+from trainrec_state.facts.fact import Fact, Kind
 
 
 def wrapped(cause):
@@ -80,3 +83,33 @@ def test_records_are_sent_with_or_without_headers(cluster):
         (),
         (("origin", b"test"),),
     ]
+
+
+def test_a_small_record_does_not_overtake_one_that_needs_the_next_batch(cluster):
+    records = [(b"%d" % n, bytes(size)) for n, size in enumerate([500_000, 500_000, 1] * 2)]
+    cluster.send("xapi", records)
+    assert [(record.key, record.value) for record in cluster.records("xapi")] == records
+
+
+def test_a_worker_reads_its_own_facts_as_any_other_does_however_they_are_fetched(cluster):
+    facts = [Fact(number, Kind.COMPLETED, "t", "L1") for number in range(1, 8)]
+    topic, echoes = cluster.topics[JOURNAL], Echoes()
+
+    async def write_and_read():
+        async with (
+            clients.producer(cluster.config) as producer,
+            clients.consumer(cluster.config, is_workers=True) as consumer,
+        ):
+            marks = {"is_import": True, "verdicts": {2: True, 5: False}}
+            ends = await write_facts(producer, topic, 1, facts, **marks, echoes=echoes)
+            consumer.assign([partition])
+            while await consumer.position(partition) < ends[0]:
+                fetched = await consumer.getmany(timeout_ms=1000, max_records=3)
+                records.extend(fetched.get(partition, ()))
+
+    partition, records = TopicPartition(topic, 0), []
+    asyncio.run(write_and_read())
+    own = read_facts(partition, records, echoes)
+    assert own == read_facts(partition, records)
+    assert own == (facts, [1, 2, 3, 4, 5, 6, 7], [1, 2, 4, 5, 7], {2: True, 5: False})
+    assert own.facts[0] is facts[0] and not echoes
