@@ -1,12 +1,14 @@
 """On a large state the roster can be behind the stream. These make a few learners seem many."""
 
 import asyncio
+from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import pytest
 
 from streams.config import Config
 from streams.web import pacing
+from streams.web.server import _tending
 from streams.web.views import Views
 from tests.sample_events import crowd, erased, joined, rule
 from trainrec_state.reports import roster
@@ -82,5 +84,17 @@ def test_other_tasks_have_turns_during_a_report(views, monkeypatch):
             turns += 1
             await asyncio.sleep(0)
         assert turns > report.result().people
+
+    asyncio.run(scenario())
+
+
+def test_where_no_reader_is_expected_nobody_is_read_until_one_comes(views):
+    async def scenario():
+        async with asynccontextmanager(_tending)(views, False, None), asyncio.timeout(60):
+            for _ in range(20):
+                await asyncio.sleep(0)
+            assert not views.reports.roster.is_started
+            assert await found(views) == ["L0", "L1", "L2"]
+            await views.prepared.wait()
 
     asyncio.run(scenario())
