@@ -16,7 +16,8 @@ from trainrec_state.models.ability.item_values import NO_CEILING, STARTING_STAGE
 from trainrec_state.models.ability.items import GENERAL, Items
 from trainrec_state.models.ability.model import STARTING_DYNAMICS
 from trainrec_state.models.ability.quizzes import find_quizzes
-from trainrec_state.models.ability.readout import MIN_ANSWERS, fit_readout, sigmoid
+from trainrec_state.models.ability.readout import sigmoid
+from trainrec_state.models.ability.readout_fitting import MIN_ANSWERS, fit_readout
 from trainrec_state.models.ability.roles import fit_roles
 from trainrec_state.models.ability.sample import Sample
 from trainrec_state.models.ability.tables import to_table
@@ -194,8 +195,9 @@ class _Fit:
             move(nudge - last)
             slopes[row], last = (logits() - base) / _NUDGE, nudge
         chance, scores = sigmoid(base), self.sample.steps[:steps, f.AMOUNT][answers]
-        information = (slopes * (chance * (1 - chance))) @ slopes.T + np.eye(len(moved))
-        change = np.linalg.solve(information, slopes @ (scores - chance) - moved)
+        gradient = slopes @ (scores - chance) - moved
+        slopes *= np.sqrt(chance * (1 - chance))
+        change = np.linalg.solve(slopes @ slopes.T + np.eye(len(moved)), gradient)
         change /= max(np.abs(change).max() / 1.5, 1)
         move(change - last)
         total: Floats = moved + change
@@ -226,10 +228,11 @@ class _Fit:
         is_known = sample.steps[:, [f.SUPPORT]] >= MIN_LEARNERS
         quizzes = self._quiz_rows()[sample.item_of_step]
         sample.steps[:, f.QUIZ_DIFFICULTY : f.QUIZ + 1] = quizzes * is_known
-        steps, seen = sample.steps[answers], sample.run(self.dynamics, summarise=True)[1][answers]
+        del self.by_step, self.by_link, quizzes  # The read-out's inputs can have their memory.
+        described = sample.describe(self.dynamics)
         self._load()
         held_out = sample.learner_of_step[answers] % (2 * _FOLDS) == 0
-        return fit_readout(steps, seen, steps[:, f.AMOUNT], held_out)
+        return fit_readout(described, sample.steps[answers, f.AMOUNT], held_out)
 
     def _quiz_rows(self) -> Floats:
         """For each item, its quiz's mean difficulty, its count of questions and its number."""

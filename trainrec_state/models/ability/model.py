@@ -144,8 +144,7 @@ class AbilityModel:
 
     def _predict(self, steps: Floats, links: Floats, state: Floats) -> Floats:
         seen, _ = self._filter(steps, links, state, f.SEEN_WIDTH)
-        logits = readout.correct(self.parameters, steps, seen)
-        return readout.sigmoid(logits[steps[:, f.IS_ANSWER] > 0])
+        return readout.sigmoid(readout.correct(self.parameters, readout.Answers.of(steps, seen)))
 
     def _filter(
         self, steps: Floats, links: Floats, state: Floats, seen_width: int = f.SUMMARY

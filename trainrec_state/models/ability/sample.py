@@ -10,12 +10,13 @@ from trainrec_state.models.ability import filter as f
 from trainrec_state.models.ability.filter_input import ITEM, SKILL, FilterInput
 from trainrec_state.models.ability.item_values import ItemValues
 from trainrec_state.models.ability.items import Items
+from trainrec_state.models.ability.readout import Answers
 from trainrec_state.numeric.arrays import Floats, Ints
 
 # A link is one skill of one fact, or its general ability: most facts have two or three.
 MAX_LINKS = 560_000
 MAX_LINKS_PER_LEARNER = 10_000
-_LEARNERS_AT_ONCE = 16
+_LEARNERS_AT_ONCE, _STEPS_AT_ONCE = 16, 4096
 
 
 class Sample:
@@ -23,10 +24,8 @@ class Sample:
 
     def __init__(self, learners: Iterable[Learner], items: Items, views: bool) -> None:
         chosen = _until_full(learners, items, views)
-        given, values = (
-            FilterInput(chosen, items, views, MAX_LINKS_PER_LEARNER),
-            ItemValues({}, items),
-        )
+        given = FilterInput(chosen, items, views, MAX_LINKS_PER_LEARNER)
+        values = ItemValues({}, items)
         self.steps, self.links = given.arrays(values, 0, len(given.steps))
         self.row_count, firsts = len(given.rows), given.first_rows.tolist()
         roles = items.vocabulary.roles.ids
@@ -65,20 +64,39 @@ class Sample:
         count = len(self.items)
         return np.bincount(self._meetings % (folds * count), None, folds * count).reshape(folds, -1)
 
-    def run(
-        self, dynamics: Floats, step_count: int | None = None, summarise: bool = False
-    ) -> tuple[Floats, Floats, Floats]:
+    def run(self, dynamics: Floats, step_count: int | None = None) -> tuple[Floats, Floats, Floats]:
         """The final state, and what the filter saw at each step and link, until the next run."""
-        steps = self.steps[:step_count]
-        seen = np.empty((len(steps), f.SEEN_WIDTH)) if summarise else self._seen[:step_count]
+        steps, seen = self.steps[:step_count], self._seen[:step_count]
         self._state.fill(0)
         f.forward(steps, self.links, dynamics, self._state, seen, self._trace)
         return self._state, seen, self._trace
 
+    def describe(self, dynamics: Floats) -> Answers:
+        """For the read-out. The filter's summaries are large, so it goes a piece at a time."""
+        self._state.fill(0)
+        empty, link, done = Answers.of(self.steps[:0], np.empty((0, f.SEEN_WIDTH))), 0, 0
+        count = np.count_nonzero(self.answers)
+        answers = Answers._make(np.empty((count, *one.shape[1:]), one.dtype) for one in empty)
+        for start in range(0, len(self.steps), _STEPS_AT_ONCE):
+            steps = self.steps[start : start + _STEPS_AT_ONCE]
+            seen = np.empty((len(steps), f.SEEN_WIDTH))
+            f.forward(steps, self.links[link:], dynamics, self._state, seen, self._trace)
+            piece = Answers.of(steps, seen)
+            for whole, part in zip(answers, piece, strict=True):
+                whole[done : done + len(part)] = part
+            link, done = link + int(steps[:, f.LINKS].sum()), done + len(piece.logits)
+        return answers
+
 
 def _until_full(learners: Iterable[Learner], items: Items, views: bool) -> list[Learner]:
     chosen, room = list[Learner](), MAX_LINKS
-    for some in chunked((one for one in learners if one.role or one.answers), _LEARNERS_AT_ONCE):
+    # The rest of a summary would take several times the memory.
+    bare = (
+        Learner("", steps=one.steps, attempts=one.attempts, role=one.role)
+        for one in learners
+        if one.role or one.answers
+    )
+    for some in chunked(bare, _LEARNERS_AT_ONCE):
         given = FilterInput(some, items, views, MAX_LINKS_PER_LEARNER)
         chosen += some[: np.searchsorted(given.first_links[given.first_steps], room)]
         if (room := room - len(given.links)) <= 0:

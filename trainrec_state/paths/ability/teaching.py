@@ -1,7 +1,7 @@
 """Which courses teach a skill, however little the catalogue says."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -16,7 +16,7 @@ _CACHED_SKILLS = 1 << 14
 _PROJECT_SKILLS = 12
 
 
-def commonest(skills: Counter[str], most: int) -> list[str]:
+def commonest(skills: Mapping[str, int], most: int) -> list[str]:
     return sorted(sorted(skills), key=skills.__getitem__, reverse=True)[:most]
 
 
@@ -26,12 +26,12 @@ class Teaching:
     def __init__(self, items: Items) -> None:
         self.items, self.catalog = items, items.catalog
         self._listed: dict[str, list[str]] = {}
-        self._skills_of_group: dict[str, list[str]] = defaultdict(list)
+        self._skills_of_group: dict[str, Counter[str]] = defaultdict(Counter)
         for course, training in self.catalog.trainings.items():
             for skill in items.all[items.training(course)].studied:
                 self._listed.setdefault(skill, []).append(course)
                 if not training.retired:
-                    self._skills_of_group[training.group].append(skill)
+                    self._skills_of_group[training.group][skill] += 1
         self.courses = lru_cache(_CACHED_SKILLS)(self._courses)
         self.is_taught = lru_cache(_CACHED_SKILLS)(self._is_taught)
         self.numbered = lru_cache(_CACHED_SKILLS)(self._numbered)
@@ -92,10 +92,11 @@ class Teaching:
         return courses, np.array(minutes, np.float64)
 
     def _most_taught(self, groups: tuple[str, ...]) -> list[int]:
-        taught = Counter[str]()
+        taught: dict[str, int] = {}
         for group in groups:
-            taught.update(self._skills_of_group.get(group))
-        return list(map(self.items.skill, commonest(taught, _PROJECT_SKILLS)))
+            for skill, count in self._skills_of_group[group].items():
+                taught[skill] = taught.get(skill, 0) + count
+        return list(map(self.items.skills.add, commonest(taught, _PROJECT_SKILLS)))
 
     def _is_taught(self, skill: str) -> bool:
         return not all(self.catalog.trainings[one].retired for one in self.courses(skill))
