@@ -20,7 +20,10 @@ folder = Path(sys.argv[1])
 with Engine(folder / "state") as engine:
     warm_up(engine)
     before, engine.try_refresh = compiled(), lambda: None
-    assert engine.apply(sample_log(folder, 50, 1)) and any(count for _, count in before)
+    log = sorted(sample_log(folder, 50, 1), key=lambda event: event["at"])
+    assert engine.apply(log[:-100]) and any(count for _, count in before)
+    for event in log[-100:]:
+        engine.apply([event])
     print([one for one in compiled() - before if one[1]])
 """
 

@@ -22,6 +22,9 @@ _TINY_LOG: list[dict[str, object]] = [
     {"type": "question.upserted", "question_id": "q", "skills": ["s"]},
     {"type": "assessment.result", "learner_id": "l", "question_id": "q", "score": 0},
     {"type": "goal.set", "learner_id": "l", "skills": ["s"]},
+    {"type": "training.completed", "learner_id": "m", "training_id": "b"},
+    # This one comes once the paths are sent, so that a path is checked and kept.
+    {"type": "resource.viewed", "learner_id": "l", "training_id": "a", "fraction": 0.5},
 ]
 
 
@@ -31,8 +34,10 @@ def warm_up(engine: Engine) -> None:
     scratch = engine.folder / "warming"  # The one place that is sure to be writable.
     shutil.rmtree(scratch, ignore_errors=True)
     with rehearsal(), Engine(scratch, engine.settings) as tiny:
-        tiny.ingest(facts)
-        tiny.path("l")
+        for some in (facts[:-1], facts[-1:]):
+            tiny.ingest(some)
+            while delivery := tiny.outbox.due(tiny.moment(None)):
+                tiny.outbox.delivered(delivery)
     shutil.rmtree(scratch)
     engine.warm_up(wall_time())
     if mark := _mark(engine):

@@ -1,6 +1,8 @@
 """Questions and trainings by number, with the skills of each. No model has a say in this."""
 
+from functools import cache
 from itertools import chain
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -44,6 +46,11 @@ def taught_skills(catalog: Catalog, training_id: str) -> tuple[str, ...]:
     return (catalog.skill(training.group),) if training.group else ()
 
 
+def link_number(item: Any, skill: Any) -> Any:
+    """Of numbers or of arrays."""
+    return item << 32 | skill
+
+
 class Items:
     """Valid for one revision of the catalogue. Items and skills are numbered as they are met."""
 
@@ -57,6 +64,12 @@ class Items:
         self._table, self._skill_of_slot = Growing(np.int64, _WIDTH), Growing(np.int64)
         self._of_course, self._of_subject = Growing(np.int64), Growing(np.int64)
         self._named_revision = catalog.named_skills.revision
+        # The numbers for a fitted model's keys, most of which the next model has too.
+        self.fitted_question = cache(lambda key: self._question(key[0], key[1:]))
+        self.fitted_training = cache(self._still_a_course)
+        self.fitted_link = cache(
+            lambda key: link_number(self.fitted_training(key[0]), self.skill(key[1]))
+        )
         self.training("")  # So that 0 is no real item's number.
 
     @property
@@ -101,11 +114,7 @@ class Items:
         return self.skills.add(self.catalog.skill(name))
 
     def question(self, question_id: str, named: tuple[str, ...] = ()) -> int:
-        key = question_id, self.spelled(self.catalog.question_skills(question_id, named))
-        if key not in self._questions:
-            self._questions[key] = len(self.all)
-            self.all.append(Item(question_id, True, key[1]))
-        return self._questions[key]
+        return self._question(question_id, self.catalog.question_skills(question_id, named))
 
     def training(self, training_id: str) -> int:
         catalog = self.catalog
@@ -121,12 +130,18 @@ class Items:
             self.all.append(Item(course, False, skills, len(taught)))
         return self._trainings[course]
 
-    def spelled(self, skills: tuple[str, ...]) -> tuple[str, ...]:
-        """A question's skills, as its item has them."""
+    def _question(self, question_id: str, skills: tuple[str, ...]) -> int:
         if skills not in self._spellings:
             ordered = sorted(set(map(self.catalog.skill, skills)))
             self._spellings[skills] = tuple(ordered[:MAX_SKILLS])
-        return self._spellings[skills]
+        if (key := (question_id, self._spellings[skills])) not in self._questions:
+            self._questions[key] = len(self.all)
+            self.all.append(Item(question_id, True, key[1]))
+        return self._questions[key]
+
+    def _still_a_course(self, key: str) -> int:
+        """Its item, or -1 if it has since become a part of another course."""
+        return self.training(key) if self.catalog.course_of(key) == key else -1
 
     def _tabulate(self) -> None:
         if len(self._table) == len(self.all):

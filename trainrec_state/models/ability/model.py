@@ -16,7 +16,7 @@ from trainrec_state.models.ability.abilities import Abilities
 from trainrec_state.models.ability.filter_input import AT, FIRST_LINK, ITEM, ROW, FilterInput
 from trainrec_state.models.ability.item_values import ItemValues
 from trainrec_state.models.ability.items import Item, Items
-from trainrec_state.models.ability.tables import FittedTable
+from trainrec_state.models.ability.tables import keys_of
 from trainrec_state.numeric.arrays import Floats, Ints, Parameters
 
 # For general ability and for a skill, in the order of the filter's columns. The drift is the
@@ -64,10 +64,9 @@ class AbilityModel:
         self._views = bool(self.parameters.get("views", True))
         # For each role and skill: the holders' θ, and how much the skill matters to the role.
         self.roles: dict[str, dict[str, list[float]]] = {}
-        profiles = FittedTable(self.parameters, "roles", tuple)
-        for (role, skill), line in profiles.lines.items():
+        for line, (role, skill) in enumerate(keys_of(self.parameters, "roles")):
             own = self.roles.setdefault(role, {})
-            own[items.catalog.skill(skill)] = profiles.rows[line].tolist()
+            own[items.catalog.skill(skill)] = self.parameters["roles"][line].tolist()
 
     def abilities(self, learners: Sequence[Learner]) -> Abilities:
         given, state = self._start(learners)

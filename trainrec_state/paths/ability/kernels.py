@@ -168,7 +168,7 @@ def _take(index: Index, standing: _Standing, pick: Floats) -> None:
     """Move up the ladders, move θ by the pick's gain, and note which target it helps most."""
     spans, _, candidates, merits, links = index
     targets, skills, general, _, _ = standing
-    course, taken, most = int(pick[COURSE]), -1, -1.0
+    course, taken, most = int(pick[COURSE]), _ZERO - 1, -1.0
     unwatched = _unwatched(standing, course)
     for own in range(len(targets) if unwatched else 0):
         skill = int(targets[own, SKILL])
