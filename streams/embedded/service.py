@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -32,7 +32,8 @@ from trainrec_state.store.metadata import LIVE
 _PIECE_SECONDS = 0.008
 # Someone waits for a post, and each piece of it has a fixed cost and several syncs.
 _POST_PIECE_SECONDS = 0.025
-_FACTS_A_PIECE = 500
+_LEAST_OF_A_POST, _CHECKS_IN_A_POST = 400, 32
+_FACTS_A_PIECE = 1000
 _LETTERS_A_PIECE = 200
 # Long enough for a waiting request to pass through the several turns of the loop that it needs.
 _PAUSE_SECONDS = 0.001
@@ -56,11 +57,11 @@ class EmbeddedService:
     def __init__(self, engine: Engine, config: Config, out: Path | None) -> None:
         self.config, self.engine, self.activity = config, engine, Activity(engine)
         self._output, self._pace = OutputFiles(engine, out), Pace(engine, _PIECE_SECONDS)
-        self._post_pace = Pace(engine, _POST_PIECE_SECONDS)
+        self._post_pace = Pace(engine, _POST_PIECE_SECONDS, _LEAST_OF_A_POST, _CHECKS_IN_A_POST)
         self._refresher = Refresher(engine, self.activity, config.refresh_seconds)
         self._stop, self._aliases = asyncio.Event(), config.reading().aliases
         self._is_warm = self._is_importing = False
-        self._posts_folding, self._warming = 0, Warming(engine)
+        self._posts, self._warming = 0, Warming(engine)
         self._failure: Exception | None = None
 
     async def run(self) -> None:
@@ -95,8 +96,9 @@ class EmbeddedService:
                 await asyncio.sleep(_PAUSE_SECONDS)
             self.activity.rejected(rejected)
             await self._warming.make_room(len(events))
-            await self._fold(events)
-            await self._answer_waiting()
+            with self._posting():
+                await self._fold(events)
+                await self._answer_waiting()
         except Exception as error:
             self._fail(error)
             raise TrainrecError(describe(error)) from None
@@ -112,7 +114,8 @@ class EmbeddedService:
                 fit.adopt(engine)
         finally:
             self._is_importing = False
-        await self._answer_waiting()
+        with self._posting():
+            await self._answer_waiting()
 
     def not_ready(self) -> str | None:
         return self.not_alive() or (None if self._is_warm else "warming up")
@@ -120,30 +123,34 @@ class EmbeddedService:
     def not_alive(self) -> str | None:
         return None if self._failure is None else describe(self._failure)
 
+    @contextmanager
+    def _posting(self) -> Iterator[None]:
+        """Meanwhile the review stands back, or it would answer the post in its small pieces."""
+        self._posts += 1
+        try:
+            yield
+        finally:
+            self._posts -= 1
+
     async def _fold(self, events: Sequence[Event]) -> None:
         # The catalogue goes in one piece, since each regrouping reads every history.
         pieces = [[one for one in events if one.topic == "catalog"]]
         pieces += chunked((one for one in events if one.topic != "catalog"), _FACTS_A_PIECE)
         moment = self.engine.moment(datetime.now(UTC), is_import=self._is_importing)
-        live_after = moment.history_until
-        self._posts_folding += 1
-        try:
-            for piece in filter(None, pieces):
-                if self._failure is not None:
-                    raise self._failure
-                # Syncing the log once covers the earlier pieces too.
-                applied = self.engine.ingest(
-                    list(map(to_fact, piece)),
-                    now=wall_time(),
-                    live_after=live_after,
-                    is_import=moment.is_import,
-                    sync=piece is pieces[-1],
-                )
-                self.activity.folded(applied, len(piece))
-                if piece is not pieces[-1]:
-                    await asyncio.sleep(_PAUSE_SECONDS)
-        finally:
-            self._posts_folding -= 1
+        for piece in filter(None, pieces):
+            if self._failure is not None:
+                raise self._failure
+            # Syncing the log once covers the earlier pieces too.
+            applied = self.engine.ingest(
+                list(map(to_fact, piece)),
+                now=wall_time(),
+                live_after=moment.history_until,
+                is_import=moment.is_import,
+                sync=piece is pieces[-1],
+            )
+            self.activity.folded(applied, len(piece))
+            if piece is not pieces[-1]:
+                await asyncio.sleep(_PAUSE_SECONDS)
 
     async def _answer_waiting(self) -> None:
         outbox = self.engine.outbox
@@ -157,7 +164,7 @@ class EmbeddedService:
         return delivery is not None
 
     async def _review(self) -> None:
-        while not self._posts_folding and self._send_due(self._pace):
+        while not self._posts and self._send_due(self._pace):
             await asyncio.sleep(_PAUSE_SECONDS)
 
     async def _refresh(self) -> None:

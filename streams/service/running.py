@@ -38,8 +38,11 @@ async def purge_erased(engine: Engine) -> None:
 class Pace:
     """Takes from the outbox about as much at a time as can be made in `seconds`."""
 
-    def __init__(self, engine: Engine, seconds: float) -> None:
-        self._engine, self._seconds, self._limit = engine, seconds, _LEAST_AT_ONCE
+    def __init__(
+        self, engine: Engine, seconds: float, least: int = _LEAST_AT_ONCE, checks: int | None = None
+    ) -> None:
+        self._engine, self._seconds, self._checks = engine, seconds, checks
+        self._least = self._limit = least
 
     def due(self) -> Delivery | None:
         engine, started = self._engine, time.thread_time()
@@ -47,10 +50,9 @@ class Pace:
         moment = engine.moment(datetime.now(UTC))._replace(is_service=True)
         # A small remainder would cost a whole call and a transaction of its own.
         is_near = self._limit < engine.outbox.waiting <= 1.5 * self._limit
-        delivery = engine.outbox.due(moment, engine.outbox.waiting if is_near else self._limit)
+        limit = engine.outbox.waiting if is_near else self._limit
+        delivery = engine.outbox.due(moment, limit, self._checks)
         ratio = self._seconds / max(time.thread_time() - started, 1e-6)
         if is_full or ratio < 1:
-            self._limit = max(
-                _LEAST_AT_ONCE, min(int(self._limit * min(ratio, 4)), LEARNERS_AT_ONCE)
-            )
+            self._limit = max(self._least, min(int(self._limit * min(ratio, 4)), LEARNERS_AT_ONCE))
         return delivery

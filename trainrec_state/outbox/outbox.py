@@ -151,8 +151,10 @@ class Outbox:
             self._start_review(rules_changed_at)
             batch.set(REVIEW.to(self._review))
 
-    def due(self, moment: Moment, limit: int | None = None) -> Delivery | None:
-        """The next messages, for at most `limit` waiting learners and one round of checks.
+    def due(
+        self, moment: Moment, limit: int | None = None, checks: int | None = None
+    ) -> Delivery | None:
+        """The next messages, for at most `limit` waiting learners and one round of `checks`.
 
         What time alone brings waits until there is no news, so that it never hides any.
         """
@@ -176,7 +178,7 @@ class Outbox:
                 delivery.covered[number] = own.folded
                 if len(taken) == len(own.waiting):
                     delivery.finished.add(number)
-        checked = self._to_check(delivery, min(limit, _CHECKED_AT_ONCE))
+        checked = self._to_check(delivery, min(limit, checks or _CHECKED_AT_ONCE))
         if checked is None and not delivery.taken:
             return self._take_turns(delivery, moment, limit)
         for found in isolated(partial(self._check, delivery, moment), checked or ()):
