@@ -26,9 +26,13 @@ class Holdings:
         self.erased_until: Mapping[bytes, int] = self._state.erased_until
         self.retracted_ids: Set[str] = self._state.retracted_ids
 
-    def encoded(self, key: bytes = b"") -> Iterator[tuple[bytes, EncodedFacts]]:
-        """One learner's facts as they are stored, or each one's: far quicker than decoded."""
-        return scan_chunks(self._state.database, key)
+    def all_encoded(self) -> Iterator[tuple[bytes, EncodedFacts]]:
+        """Each learner's facts as they are stored: far quicker than decoded."""
+        return scan_chunks(self._state.database)
+
+    def encoded(self, key: bytes) -> EncodedFacts:
+        (learner,) = self._state.learners.get_many([key])
+        return self._state.learners.encoded(key, learner) if learner else []
 
     def decoded(self, key: bytes, encoded: EncodedFacts) -> HeldFacts:
         stored = joined(encoded).facts

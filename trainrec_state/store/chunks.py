@@ -54,9 +54,9 @@ def joined(encoded: Iterable[bytes]) -> Chunk:
     return whole
 
 
-def scan_chunks(database: Database, key: bytes = b"") -> Iterator[tuple[bytes, list[bytes]]]:
-    """One learner's chunks, or each one's, as they really are on disk and still encoded."""
-    pages = ((name[_KEY], decode_page(page)) for name, page in database.scan(FACTS + key))
-    tails = ((name[_KEY], _decode_head(own).tail) for name, own in database.scan(LEARNERS + key))
-    for own_key, parts in groupby(merge(pages, tails, key=itemgetter(0)), itemgetter(0)):
-        yield own_key, [chunk for _, chunks in parts for chunk in chunks]
+def scan_chunks(database: Database) -> Iterator[tuple[bytes, list[bytes]]]:
+    """Each learner's chunks, as they really are on disk and still encoded."""
+    pages = ((name[_KEY], decode_page(page)) for name, page in database.scan(FACTS))
+    tails = ((name[_KEY], _decode_head(own).tail) for name, own in database.scan(LEARNERS))
+    for key, parts in groupby(merge(pages, tails, key=itemgetter(0)), itemgetter(0)):
+        yield key, [chunk for _, chunks in parts for chunk in chunks]

@@ -69,16 +69,17 @@ class LearnerStore:
         for key, value in self._database.scan(LEARNERS, start):
             yield key[1:], decode_learner(value)
 
-    def stored(self, key: bytes, learner: Learner, first_chunk: int = 0) -> Chunk:
-        """A learner's facts in order, resent and retracted ones included, and their verdicts."""
-        chunks = list(learner.tail)
-        if (wanted := learner.chunks - first_chunk) > len(chunks):
-            pages = self._database.get_many([page_key(key, one) for one in range(learner.pages)])
-            chunks[:0] = [chunk for page in pages if page for chunk in decode_page(page)]
-        return joined(chunks[max(0, len(chunks) - wanted) :])
+    def encoded(self, key: bytes, learner: Learner) -> list[bytes]:
+        """All of a learner's chunks."""
+        pages = self._database.get_many([page_key(key, one) for one in range(learner.pages)])
+        return [chunk for page in pages if page for chunk in decode_page(page)] + [*learner.tail]
 
-    def facts(self, key: bytes, learner: Learner, first_chunk: int = 0) -> list[Fact]:
-        return self.stored(key, learner, first_chunk).facts
+    def stored(self, key: bytes, learner: Learner) -> Chunk:
+        """A learner's facts in order, resent and retracted ones included, and their verdicts."""
+        return joined(self.encoded(key, learner))
+
+    def facts(self, key: bytes, learner: Learner) -> list[Fact]:
+        return self.stored(key, learner).facts
 
     def scan_facts(self) -> Iterator[list[Fact]]:
         return (joined(chunks).facts for _, chunks in scan_chunks(self._database))
@@ -121,14 +122,10 @@ class LearnerStore:
                     put(prefix + key, b"")
                     if len(learner.event_marks) < _MAX_MARK_BYTES:
                         learner.event_marks += prefix[_MARK]
-            encoded = _encode(chunk)
-            tail = learner.tail + (encoded,)  # noqa: RUF005  (Unpacking makes a list on the way.)
+            tail = (*learner.tail, _encode(chunk))
             if len(b"".join(tail)) > _MAX_TAIL_BYTES:
-                # The newest chunk is the one that is read next.
-                leaving = len(tail) - (len(encoded) <= _MAX_TAIL_BYTES)
-                put(page_key(key, learner.pages), _encode(tail[:leaving]))
-                tail = tail[leaving:]
-                learner.pages += 1
+                put(page_key(key, learner.pages), _encode(tail))
+                learner.pages, tail = learner.pages + 1, ()
             learner.tail, learner.latest = tail, fact
             learner.chunks += 1
             # What `encode` returns keeps room to spare, which would add a quarter to what is held.

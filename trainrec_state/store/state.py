@@ -106,9 +106,9 @@ class State:
         present = (self.as_of(learner, now) for _, learner in self.learners.scan())
         return (learner for learner in present if learner.active)
 
-    def facts(self, learner: Learner, first_chunk: int = 0) -> list[Fact]:
-        """A learner's effective facts in order; with `first_chunk`, only those appended since."""
-        stored = self.learners.facts(learner_key(learner.id), learner, first_chunk)
+    def facts(self, learner: Learner) -> list[Fact]:
+        """A learner's effective facts in order."""
+        stored = self.learners.facts(learner_key(learner.id), learner)
         return effective(stored, self.retracted_ids)
 
     def all_facts(self) -> Iterator[list[Fact]]:

@@ -87,7 +87,7 @@ class LearnerComparison:
             return  # A row far down the file needed the order of its dates settled.
         retracted = _retracted_marks(holdings)
         for key in sorted(self._changed):
-            encoded = _encoded(holdings, [key])[key]
+            encoded = holdings.encoded(key)
             self._digests[key] = self._digest(holdings, key, encoded, retracted)
             ledger = self._ledger(holdings, key, encoded)
             self._reconcile(key, ledger, _claims(ledger, self._changed.pop(key)))
@@ -98,7 +98,7 @@ class LearnerComparison:
         """Returns the learners who must be compared."""
         exports, retracted = self._exports, _retracted_marks(holdings)
         today, unknown = self._now // DAY, {}
-        for key, encoded in holdings.encoded():
+        for key, encoded in holdings.all_encoded():
             digest = self._digests[key] = self._digest(holdings, key, encoded, retracted)
             if (agreed := self._cache.get(digest)) and today < agreed.good_until_day:
                 self._agreed[key] = agreed
@@ -182,7 +182,7 @@ def _claims(ledger: Ledger, packed: PackedClaims) -> Claims:
 
 
 def _encoded(holdings: Holdings, keys: Iterable[bytes]) -> dict[bytes, EncodedFacts]:
-    return {key: dict(holdings.encoded(key)).get(key, []) for key in keys}
+    return {key: holdings.encoded(key) for key in keys}
 
 
 def _retracted_marks(holdings: Holdings) -> bytes:
