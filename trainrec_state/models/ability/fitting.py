@@ -23,6 +23,7 @@ from trainrec_state.models.ability.sample import Sample
 from trainrec_state.models.ability.tables import to_table
 from trainrec_state.models.ability.variants import DEFAULT, VARIANTS, Variant
 from trainrec_state.numeric.arrays import Floats, Ints, Parameters
+from trainrec_state.numeric.rehearsing import rehearsal
 
 # Nothing that rests on fewer learners is published, so no parameter is one person's record.
 MIN_LEARNERS = 2
@@ -32,6 +33,8 @@ _PASSES = 10
 _DYNAMICS_PASSES = (2, 4, 6)
 _STAGE_PASSES = (1, 4, 7)
 _DYNAMICS_STEPS = 50_000
+# A fit runs the filter over them about a hundred times.
+_STEPS_WORTH_COMPILING = 700
 _FOLDS = 10
 _NUDGE = 0.01
 # What a stage's trainings share, and how far each may move from its start, as a deviation.
@@ -101,6 +104,9 @@ class _Fit:
 
     def run(self) -> Parameters:
         self._load()
+        if len(self.sample.steps) > _STEPS_WORTH_COMPILING:
+            with rehearsal():
+                self._differentiate()
         for number in range(_PASSES):
             self._improve_items()
             if number in _STAGE_PASSES and self.free_stages.any():
