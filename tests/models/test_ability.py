@@ -168,7 +168,9 @@ def test_only_the_latest_attempts_count(model, monkeypatch):
 
 def test_the_timeline_ends_at_the_present_estimate(model):
     facts = [answer("a", 0), view("basic", 1, day=2), answer("b", 1, day=3)]
-    points = model.timeline(*summaries([facts], model.items))
+    (learner,) = summaries([facts], model.items)
+    (points,) = model.timeline(learner, 3).values()
+    assert list(model.timeline(learner, 2).values()) == [points[::2]]
     assert [point.at for point in points] == [DAY, 2 * DAY, 3 * DAY]
     assert points[-1][2:] == pytest.approx(after(model, facts, day=3)[2:])
 

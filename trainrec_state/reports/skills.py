@@ -3,8 +3,7 @@
 A level is in logits, where 0 is an even chance on a typical question of the skill.
 """
 
-from collections import defaultdict
-from math import ceil, tanh
+from math import tanh
 from typing import Literal
 
 import numpy as np
@@ -100,12 +99,8 @@ def skills_now(planner: PathPlanner, learner: Learner, now: int) -> Skills:
 def skills_over_time(planner: PathPlanner, learner: Learner) -> list[SkillHistory]:
     if not has_adaptive_path(learner):
         return []
-    by_skill = defaultdict(list)
-    for estimate in planner.drafter.adaptive.model.timeline(learner):
-        by_skill[estimate.skill].append(estimate)
-    histories = []
-    for skill, estimates in sorted(by_skill.items()):
-        kept = estimates[:: -ceil(len(estimates) / MAX_POINTS)][::-1]
+    histories, by_skill = [], planner.drafter.adaptive.model.timeline(learner, MAX_POINTS)
+    for skill, kept in sorted(by_skill.items()):
         points = [
             SkillPoint(at=to_datetime(e.at), mean=e.mean, deviation=e.deviation) for e in kept
         ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from math import sqrt
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from trainrec_state.models.ability import readout
 from trainrec_state.models.ability.abilities import Abilities
 from trainrec_state.models.ability.filter_input import AT, FIRST_LINK, ITEM, ROW, FilterInput
 from trainrec_state.models.ability.item_values import ItemValues
-from trainrec_state.models.ability.items import Item, Items
+from trainrec_state.models.ability.items import QUESTION, SLOTS, TAUGHT, Item, Items
 from trainrec_state.models.ability.tables import keys_of
 from trainrec_state.numeric.arrays import Floats, Ints, Parameters
 
@@ -111,8 +111,7 @@ class AbilityModel:
     def retrace(self, learners: Sequence[Learner]) -> Iterator[list[Passed]]:
         """Each learner's whole history, step by step."""
         given, state = self._start(learners)
-        traces = [self._filter(*piece, state)[1] for piece in self._pieces(given)]
-        after = np.concatenate(traces)[:, [f.MEAN_AFTER, f.VARIANCE_AFTER]].tolist()
+        after = self._after(given, state).tolist()
         spans = pairwise(given.first_links.tolist())
         passed = [
             Passed(self.items.all[item], at, after[start:end])
@@ -122,15 +121,32 @@ class AbilityModel:
         ]
         return (passed[start:end] for start, end in pairwise(given.first_steps.tolist()))
 
-    def timeline(self, learner: Learner) -> list[Estimate]:
-        """Each skill just after each answer or view that tested or taught it."""
-        (history,), skills = self.retrace([learner]), self.items.skills
-        typical = self.values.skill_difficulties(np.arange(len(skills))).tolist()
-        return [
-            Estimate(skill, at, general + mean - typical[skills.numbers[skill]], sqrt(spread + own))
-            for item, at, ((general, spread), *rows) in history
-            for skill, (mean, own) in zip(item.studied, rows, strict=False)
-        ]
+    def timeline(self, learner: Learner, most: int) -> dict[str, list[Estimate]]:
+        """Each skill just after each answer or view that tested or taught it.
+
+        Where there are more than `most` of them, they are thinned evenly, back from the last.
+        """
+        (given, state), skills = self._start([learner]), self.items.skills
+        after = self._after(given, state)
+        steps, places, slots = self.items.slots(given.steps[:, ITEM])
+        own = self.items.table[given.steps[:, ITEM]]
+        studied = np.where(own[:, QUESTION] > 0, own[:, SLOTS], own[:, TAUGHT])
+        links = np.flatnonzero((places > 0) & (places <= studied[steps]))
+        links = links[np.argsort(self.items.skill_of_slot[slots[links]], kind="stable")]
+        numbers, firsts = np.unique(self.items.skill_of_slot[slots[links]], return_index=True)
+        typical, found = self.values.skill_difficulties(numbers), {}
+        for number, zero, every in zip(numbers, typical, np.split(links, firsts)[1:], strict=True):
+            kept, skill = every[:: -ceil(len(every) / most)][::-1], skills.ids[number]
+            means, variances = (after[kept - places[kept]] + after[kept]).T
+            columns = given.steps[steps[kept], AT], means - zero, np.sqrt(variances)
+            points = zip(*(one.tolist() for one in columns), strict=True)
+            found[skill] = [Estimate(skill, *point) for point in points]
+        return found
+
+    def _after(self, given: FilterInput, state: Floats) -> Floats:
+        """The mean and the variance of each link's row, just after its step."""
+        traces = (self._filter(*piece, state)[1] for piece in self._pieces(given))
+        return np.concatenate([one[:, [f.MEAN_AFTER, f.VARIANCE_AFTER]] for one in traces])
 
     def _start(self, learners: Sequence[Learner]) -> tuple[FilterInput, Floats]:
         given = FilterInput(learners, self.items, self._views)
