@@ -28,12 +28,21 @@ from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import Learner
 from trainrec_state.methods import DEFAULT_METHOD, METHODS
 from trainrec_state.methods.ranker.features import FEATURES
-from trainrec_state.methods.ranker.layout import Feature, FeatureLayout
+from trainrec_state.methods.ranker.layout import Feature
 from trainrec_state.methods.ranker.method import Ranker
 from trainrec_state.models.model import Model
 from trainrec_state.store.state import State
 
-ABLATED = "trends", "pairs lately", "couples", "together", "project", "profile", "texts", "series"
+ABLATED = (
+    "trends",
+    "pairs lately",
+    "older pairs",
+    "couples",
+    "project",
+    "profile",
+    "texts",
+    "series",
+)
 PROJECT_EVENTS = Kind.JOINED, Kind.LEFT, Kind.PROJECT
 # Each size of batch, and how many of it are timed.
 BATCH_SIZES = {5: 40, 200: 5, 2000: 5}
@@ -109,7 +118,7 @@ def on_returns(log: Log) -> list[str]:
         owners, steps = everyone.steps(1)
         days = everyone.at[steps] // DAY
         is_return = (days > everyone.at[steps - 1] // DAY) & (days >= start)
-        past, hits = Past(state.counts, FeatureLayout(FEATURES).tables, everyone), 0
+        past, hits = Past(state.counts, rankers[0].tables, everyone), 0
         with past.visited():
             for day in np.unique(days[is_return]):
                 these = is_return & (days == day)

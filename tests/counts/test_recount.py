@@ -1,8 +1,8 @@
 """However a log arrives, the counts are those of a naive recount and the digest is the same."""
 
-from dataclasses import replace
 from random import Random
 
+import numpy as np
 import pytest
 
 from tests.counts import naive_recount as naive
@@ -19,7 +19,14 @@ from tests.sample_events import (
     retracted,
     training,
 )
-from trainrec_state.counts.definitions import PAIRS, STORED, WINDOW
+from trainrec_state.counts.definitions import (
+    PAIRS,
+    PROJECT_PAIRS,
+    STORED,
+    TOGETHER,
+    TRIGRAMS,
+    WINDOW,
+)
 from trainrec_state.events import EVENT
 from trainrec_state.facts.fact import to_fact
 from trainrec_state.store import count_log
@@ -80,6 +87,9 @@ def messy_log(random, learners=6, trainings=9, size=150):
 
 def fold(engine, events):
     return engine.ingest([to_fact(EVENT.validate_python(one)) for one in events])
+
+
+UNSTORED = TOGETHER, TRIGRAMS, PROJECT_PAIRS
 
 
 def batches(random, log):
@@ -144,10 +154,9 @@ def test_the_counts_are_right_after_every_batch(seed, open_engine):
     random.shuffle(log)
     engine = open_engine()
     # A table that is not stored is counted on first use, and must then follow the changes too.
-    unstored = replace(PAIRS)
     for end in range(2, len(log) + 2, 2):
         fold(engine, log[end - 2 : end])
-        assert_recounts(engine, log[:end], [*STORED, unstored] if end > 20 else STORED)
+        assert_recounts(engine, log[:end], [*STORED, *UNSTORED] if end > 20 else STORED)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -162,7 +171,24 @@ def test_histories_longer_than_the_window_recount(seed, open_engine, monkeypatch
     for batch in batches(random, log):
         fold(engine, batch)
     engine.close()
-    assert_recounts(open_engine("long"), log)
+    assert_recounts(open_engine("long"), log, [*STORED, *UNSTORED])
+
+
+def test_a_row_is_read_without_the_rest_of_its_table(open_engine, monkeypatch):
+    monkeypatch.setattr(count_log, "_SMALL_LOG_CELLS", 0)
+    names = [f"T{number}" for number in range(40)]
+    engine = open_engine("state")
+    fold(engine, history("L", names))
+    engine.close()
+    monkeypatch.undo()
+    engine = open_engine("state")
+    fold(engine, history("M", names))  # These stay in the log, after the snapshot.
+    fold(engine, history("N", names[:2]))
+    first, second = engine.state.vocabulary.trainings.find(names[:2])
+    for state in (engine.state, open_engine("state", read_only=True).state):
+        pairs = state.counts[PAIRS]
+        assert pairs.get(np.array([second]), first)[0, 0] == 3 and pairs.is_partial
+        assert pairs.cells()[:, 3].sum() == 2 * 39 + 1 and not pairs.is_partial
 
 
 def test_a_log_applied_again_changes_nothing(open_engine):

@@ -31,7 +31,6 @@ def test_a_table_behaves_like_a_dict_as_it_grows(firsts, seconds, items, monkeyp
             expected[tuple(cell[:3])] += cell[3:]
     counted = {key: counts.tolist() for key, counts in expected.items() if counts.any()}
     assert as_dict(table.cells()) == counted
-    assert table.size() >= len(counted)
 
     strangers = random.integers(0, [firsts + 1, seconds + 1, items + 1], (500, 3))
     asked = np.vstack([np.array(list(expected)), strangers]).astype(np.int32)

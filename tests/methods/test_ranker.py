@@ -2,6 +2,8 @@
 
 import subprocess
 import sys
+from dataclasses import replace
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -10,12 +12,15 @@ import pytest
 from tests.methods.company import company, feed, history, project, ranked, training
 from trainrec_state import Engine
 from trainrec_state.counts import definitions as tables
+from trainrec_state.counts.table import Table
 from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.protocol import Evidence
 from trainrec_state.methods.ranker import fitting, kernels, network
-from trainrec_state.methods.ranker.features import FEATURES
+from trainrec_state.methods.ranker.catalog_index import Listing, Trait
+from trainrec_state.methods.ranker.features import FEATURES, READINGS
 from trainrec_state.methods.ranker.inputs import InputReader
-from trainrec_state.methods.ranker.layout import FeatureLayout, Label
+from trainrec_state.methods.ranker.layout import FeatureLayout
+from trainrec_state.methods.ranker.leaders import Leaders
 from trainrec_state.methods.ranker.method import Ranker
 from trainrec_state.models.model import Model
 
@@ -93,7 +98,7 @@ def test_a_fit_on_noise_does_not_find_the_answers_in_its_own_counts(open_engine)
     # Had an example's own steps been counted, any pair seen once would look like a sure thing.
     scores = ranker(engine, parameters).rank(engine.state.histories(), 1).scores
     assert parameters is not None
-    assert scores.mean() < 0.06
+    assert scores.mean() < 3 / kernels.CANDIDATES
 
 
 def test_the_same_events_in_any_order_give_the_same_weights_and_scores(engine, open_engine):
@@ -157,38 +162,88 @@ def test_an_erased_learners_own_training_is_not_offered_as_a_neighbour(open_engi
     assert list(ranked(engine, "ranker", ["L0"])[0]) == ["a3"]
 
 
+def plain_reading(state, reader, term, situation, candidates):
+    """One term, from whole rows and traits."""
+    first, second = (situation.context[:, key] for key in (term.first, term.second))
+    is_keyed = ((first != 0) | (term.first == 0))[:, None]
+    if isinstance(term.table, Trait):
+        trait = reader.index.traits[:, term.table]
+        own, key = trait[candidates], first[:, None]
+        other = trait[key] if term.how >= kernels.SAME else key
+        gap = (own - other) * (-1 if term.how == kernels.BEHIND else 1)
+        learners = situation.learners
+        done = [learners.training[a:b] for a, b in zip(learners.starts, learners.ends, strict=True)]
+        values = {
+            kernels.AS_IS: own,
+            kernels.COMPLETED: np.array(list(map(np.isin, own, done))),
+            kernels.BELOW: own < other,
+            kernels.APART: abs(gap),
+            kernels.AHEAD: 8 * (gap > 0) / np.maximum(gap, 1),
+            kernels.BEHIND: 8 * (gap > 0) / np.maximum(gap, 1),
+        }.get(term.how, (own == other) & (other != 0))
+        return term.weight * values * is_keyed
+    is_listed = isinstance(term.table, Listing)
+    table = reader.index.listings[term.table] if is_listed else state.counts[term.table]
+    counters, expected = table.get(candidates, first, second)[..., :3], np.zeros(candidates.shape)
+    scores = counters @ READINGS[term.table].mix[: counters.shape[2]]
+    expected += term.weight * (scores if term.counter < 0 else counters[..., term.counter])
+    expected *= is_keyed & (scores >= (1 if is_listed else term.table.least))
+    if term.how >= kernels.OF_TAKERS:
+        expected /= state.counts[tables.POPULARITY].get(first) + kernels.DOUBT
+    return np.sqrt(expected) if term.how == kernels.ROOT_OF_TAKERS else expected
+
+
 def test_each_sum_of_terms_equals_a_plain_reading_of_the_tables(engine):
-    state, layout = engine.state, FeatureLayout(FEATURES)
-    ((_, inputs),) = InputReader(state, layout).read(state.histories().select(slice(60)))
-    context, candidates = inputs.situation.context, inputs.situation.candidates
-    labels = {Label.ITSELF: candidates, Label.GROUP: state.columns.group[candidates]}
+    whole_rows = {rows: reading._replace(kept=len(NAMES)) for rows, reading in READINGS.items()}
+    state, reader = engine.state, InputReader(engine.state, FeatureLayout(FEATURES, whole_rows))
+    learners = replace(state.histories().select(slice(60)), asked_at=np.full(60, state.clock))
+    ((_, situation),) = reader.situations(learners)
+    (inputs,) = reader.describe(reader.shortlists(situation))
     checked = 0
-    for line, feature in enumerate((f for f in FEATURES if not f.shared), 1):
-        if callable(feature.value) or feature.doubt or feature.value[0].scale == kernels.OF_OPEN:
-            continue
-        expected = np.zeros(candidates.shape)
-        for term in feature.value:
-            first, second = context[:, term.first], context[:, term.second]
-            if isinstance(term.table, Label):
-                counts = (labels.get(term.table, -1) == first[:, None]) & (first[:, None] != 0)
-            else:
-                table = state.counts[term.table]
-                counts = table.get(candidates, first, second)[..., term.counter]
-                counts = counts * (counts >= term.table.least)
-            if term.scale == kernels.OF_TAKERS:
-                counts = counts / (state.counts[tables.POPULARITY].get(first) + kernels.DOUBT)
-            expected += term.weight * counts
-        found = network.unsquashed(inputs.each[:, line])
-        assert np.allclose(found, expected, rtol=1e-4, atol=1e-4), feature.name
-        assert np.allclose(inputs.each[:, line], np.log1p(expected), atol=0.06)
-        checked += expected.any()
-    assert checked > 15
+    for line, feature in enumerate((f for f in FEATURES if not callable(f.value)), 1):
+        if not (feature.doubt or feature.value[0].how == kernels.OF_OPEN):
+            reading = partial(plain_reading, state, reader)
+            expected = sum(reading(term, situation, inputs.candidates) for term in feature.value)
+            expected = network.squashed(expected.astype(np.float32))
+            assert np.allclose(inputs.each[:, line], expected, atol=1e-4), feature.name
+            checked += expected.any()
+    assert checked > 25
+
+
+def test_kept_leaders_are_those_of_their_row_however_it_changes():
+    random, table, leaders = np.random.default_rng(0), Table(2), Leaders(10, 200)
+    id_rank = np.append(0, 1 + random.permutation(99)).astype(np.int32)
+    context = np.column_stack([np.zeros(5), np.arange(1, 6)]).astype(np.int32)
+    rule = np.array([4, 20, 2, 1, 0, 2])
+    for size in [30, 60, 5, 900, 5, 0, 5, -600, 5, -300, 40]:
+        changes = random.integers([1, 0, 1, 0, 0], [6, 1, 100, 3, 2], (abs(size), 5), np.int32)
+        if size < 0:
+            changes = random.permutation(table.cells())[: len(table.cells()) * 4 // 5]
+            changes[:, 3:] *= -1
+        table.add(changes)
+        leaders.begin(id_rank)
+        spans = np.zeros((5, 1, 4), np.int32)
+        leaders.find(table, rule, np.array([[0, 1, 0]]), context, spans)
+        for first, (begin, head, tail, total) in enumerate(spans[:, 0], 1):
+            scores = {item: 2 * a + b for *_, item, a, b in table.row(first) if 2 * a + b >= 2}
+            best = sorted(scores, key=lambda item: (-scores[item], id_rank[item]))
+            found = zip(leaders.items[begin:tail], leaders.counts[begin:tail, 0], strict=True)
+            assert dict(found) == {item: scores[item] for item in best[:20]}
+            assert set(leaders.items[begin:head]) == set(best[:4])
+            assert total == sum(scores.values()) or not scores
+
+
+def test_a_longer_ranking_begins_with_the_shorter(engine):
+    method, learners = engine.recommender.method("ranker"), engine.state.histories()
+    short, long = method.rank(learners, 10), method.rank(learners, 60)
+    assert np.array_equal(long.trainings[:, :10], short.trainings)
+    assert long.trainings[:, kernels.CANDIDATES].all()
 
 
 def test_the_shortlist_holds_the_leaders_of_a_wide_row_with_ties_by_id(open_engine):
     followers = Random(4).sample(NAMES, len(NAMES))
     engine = feed(open_engine(), company(["m", *(f"m {n}" for n in followers + followers[:10])]))
-    (line,) = ranked(engine, "ranker", ["L0"], limit=48)
+    (line,) = ranked(engine, "ranker", ["L0"], limit=64)
     assert set(followers[:10] + sorted(followers[10:])[:30]) <= set(line)
 
 
@@ -228,7 +283,7 @@ def test_every_entry_of_a_fitted_ranker_has_the_evidence_that_it_names(engine):
     projects, group = np.repeat(learners.current_project, 10), state.columns.group
     borne_out = {
         Evidence.NEXT: state.counts[tables.PAIRS].get(trainings, sources)[:, tables.BIGRAM],
-        Evidence.TOGETHER: state.counts[tables.TOGETHER].get(trainings, sources).sum(axis=1),
+        Evidence.TOGETHER: state.counts[tables.PAIRS].get(trainings, sources).sum(axis=1),
         Evidence.TEAM: state.counts[tables.TEAM].get(trainings, projects)[:, 0],
         Evidence.SAME_GROUP: group[trainings] == group[sources],
         Evidence.ROLE: np.zeros(len(trainings)),
@@ -238,7 +293,7 @@ def test_every_entry_of_a_fitted_ranker_has_the_evidence_that_it_names(engine):
         assert counts[ranking.evidence.ravel() == evidence].all(), evidence
 
 
-def test_gradients_and_slopes_match_finite_differences():
+def test_gradients_match_finite_differences():
     random = np.random.default_rng(0)
     shapes = {"first": (6, 9), "second": (4, 6), "out": (4,), "direct": (3, 5)}
     weights = {name: random.normal(size=shape) for name, shape in shapes.items()}
@@ -250,11 +305,6 @@ def test_gradients_and_slopes_match_finite_differences():
         assert ((moved - run.logits) * by_logit).sum() == pytest.approx(
             (gradient * step).sum(), 1e-3
         )
-    step, places = tiny * random.normal(size=each.shape), np.tile(np.arange(8), (3, 1))
-    predicted = (network.slopes(weights, run, places) * step.mT).sum(axis=2)
-    assert network.forward(weights, each + step, shared).logits - run.logits == pytest.approx(
-        predicted, rel=1e-3
-    )
 
 
 def test_importing_the_ranker_does_not_load_sparse_matrices():

@@ -67,12 +67,23 @@ def test_going_back_gives_the_counts_of_a_state_that_never_saw_the_rest(open_eng
 def test_trends_fade_by_their_half_lives_and_follow_a_late_event(open_engine):
     engine = feed(open_engine(), [completed("a", "A", 5.5), completed("b", "A", 10.5)])
     trends, today = Trends(engine.state), to_micros(day(10)) // 86_400_000_000
-    assert trends.on(today).sums[1, [Trend.DAY, Trend.DAYS, Trend.AGE]] == pytest.approx(
+    assert trends.on(today)[[Trend.DAY, Trend.DAYS, Trend.AGE], 1] == pytest.approx(
         [1 / 16, 0.5, 5]
     )
     feed(engine, [completed("c", "A", 9.5)])
-    assert trends.on(today).sums[1, Trend.DAYS] == pytest.approx(1.5)
-    assert not np.any(trends.on(today - 5).sums)
+    assert trends.on(today)[Trend.DAYS, 1] == pytest.approx(1.5)
+    assert not np.any(trends.on(today - 5))
+
+
+def test_trends_are_plain_sums_on_every_day(open_engine):
+    days = [1, 2, 2, 9, 17, 18, 30]
+    engine = feed(open_engine(), [completed(f"L{n}", "A", at + 0.5) for n, at in enumerate(days)])
+    trends, start = Trends(engine.state), to_micros(day(0)) // 86_400_000_000
+    for today in range(2, 40):
+        ages = np.array([today - 1 - at for at in days if at < today])
+        expected = (0.5 ** (ages / 14)).sum(), len(ages), today - 1
+        found = trends.on(start + today)[[Trend.WEEKS, Trend.EVER, Trend.AGE], 1]
+        assert found == pytest.approx(expected)
 
 
 def test_a_newcomer_with_only_a_profile_gets_what_their_department_takes(open_engine):

@@ -77,13 +77,17 @@ class Counts:
         """f(new) - f(old), by default for every table, less the steps that both begin with."""
         shared = shared_steps(old, new)
         for current, own in map_reduce(definitions or self.kept(), lambda one: one.current).items():
-            skip = (
-                np.where(old.held(current) == new.held(current), shared, 0) if current else shared
-            )
-            for histories, sign in ((old, -1), (new, 1)):
-                if current is None and (skip == histories.lengths).all():
+            skip, matters = shared, True
+            if current:
+                was, is_now = old.held(current), new.held(current)
+                skip = np.where(was == is_now, shared, 0)
+                matters = bool(np.count_nonzero(is_now) or np.count_nonzero(was))
+            for histories, sign in ((old, -1), (new, 1)) if matters else ():
+                # One with no steps may still count as a member.
+                lines = np.flatnonzero((skip < histories.lengths) | (bool(current) & (skip == 0)))
+                if not len(lines):
                     continue
-                steps = Steps(histories, skip, self._columns.group)
+                steps = Steps(histories.select(lines), skip[lines], self._columns.group)
                 for definition in own:
                     if len(cells := definition.count(steps)):
                         yield definition, _signed(cells, sign)

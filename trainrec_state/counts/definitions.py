@@ -1,4 +1,4 @@
-"""What each stored table counts.
+"""What each table counts.
 
 A definition turns steps into cells. A step's cells depend only on the steps before it, so a change
 to a history is counted from its first differing step, and a plain append from the new step alone.
@@ -6,7 +6,7 @@ to a history is counted from its first differing step, and a plain append from t
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -46,12 +46,16 @@ class Steps:
         self.position = self.index - histories.starts[self.owner]
         self.training = histories.training[self.index]
         self.project = histories.project[self.index]
+        self._earlier: dict[tuple[int, str], Ints] = {}
+        self.memberships = cache(histories.memberships)
 
-    def earlier(self, back: int, of: Ints | None = None) -> Ints:
-        """The training, or the value in `of`, `back` steps before each step; 0 if there is none."""
-        values = self.histories.training if of is None else of
-        index = np.maximum(self.index - back, 0)
-        return np.where((self.position >= back) & ~self.is_unordered(index), values[index], 0)
+    def earlier(self, back: int, field: str = "training") -> Ints:
+        """A field of the step `back` before each step; 0 if there is none."""
+        if (back, field) not in self._earlier:
+            index = np.maximum(self.index - back, 0)
+            is_before = (self.position >= back) & ~self.is_unordered(index)
+            self._earlier[back, field] = self.histories.by_step[field][index] * is_before
+        return self._earlier[back, field]
 
     def is_unordered(self, earlier: Ints, steps: Ints | slice = slice(None)) -> Flags:
         """Whether steps and earlier ones share a date with no time, so neither came first."""
@@ -59,17 +63,17 @@ class Steps:
         unordered: Flags = (self.histories.at[earlier] == at) & (at % _ZONE_STEP == 0)
         return unordered
 
-    def previous_alike(self, labels: Ints) -> Ints:
+    def previous_alike(self, labels: Callable[[Ints], Ints]) -> Ints:
         """The training of the last earlier step with the same label; 0 if none or unlabelled."""
         result = np.zeros(len(self.index), np.int32)
-        label = labels[self.index]
+        label = labels(self.index)
         waiting = np.flatnonzero(label)
         back, span = 1, 4
         # Most matches are near, so look back in spans that grow.
         while len(waiting := waiting[self.position[waiting] >= back]):
             distance = np.minimum(np.arange(back, back + span), self.position[waiting, None])
             earlier = self.index[waiting, None] - distance
-            alike = labels[earlier] == label[waiting, None]
+            alike = labels(earlier) == label[waiting, None]
             found = alike.any(axis=1)
             match = earlier[found, alike[found].argmax(1)]
             is_before = ~self.is_unordered(match, waiting[found])
@@ -81,9 +85,8 @@ class Steps:
     def at(self) -> Ints:
         return self.histories.at[self.index]
 
-    @cached_property
-    def group_of_step(self) -> Ints:
-        return self.groups[self.histories.training]
+    def group_at(self, index: Ints) -> Ints:
+        return self.groups.take(self.histories.training.take(index))
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,14 +125,12 @@ def cells(
 
 def _pairs(steps: Steps) -> Ints:
     training, previous = steps.training, steps.earlier(1)
-    same_project = (steps.project != 0) & (
-        steps.earlier(1, steps.histories.project) == steps.project
-    )
+    same_project = (steps.project != 0) & (steps.earlier(1, "project") == steps.project)
     pairs = {
         BIGRAM: (previous, training),
         SKIPPED: (steps.earlier(2), training),
         INVERSE: (training, previous),
-        IN_GROUP: (steps.previous_alike(steps.group_of_step), training),
+        IN_GROUP: (steps.previous_alike(steps.group_at), training),
         SAME_PROJECT: (previous[same_project], training[same_project]),
     }
     return np.concatenate([cells(b, a, column=column, width=5) for column, (a, b) in pairs.items()])
@@ -167,7 +168,7 @@ def _ends(steps: Steps) -> Ints:
 
 
 def _project_pairs(steps: Steps) -> Ints:
-    return cells(steps.training, steps.project, steps.previous_alike(steps.histories.project))
+    return cells(steps.training, steps.project, steps.previous_alike(steps.histories.project.take))
 
 
 def _weekly(steps: Steps) -> Ints:
@@ -191,15 +192,13 @@ def _pairs_lately(steps: Steps) -> Ints:
     )
 
 
-def _completions_of(kind: str, name: str, *, by_period: bool = False) -> Definition:
+def _completions_of(kind: str, name: str) -> Definition:
     """What the people who now have an attribute's value have completed."""
 
     def count(steps: Steps) -> Ints:
-        counts, values = steps.histories.memberships(kind)
+        counts, values = steps.memberships(kind)
         step, value = expand((np.cumsum(counts) - counts)[steps.owner], counts[steps.owner])
-        return cells(
-            steps.training[step], values[value], steps.at[step] // PERIOD if by_period else 0
-        )
+        return cells(steps.training[step], values[value])
 
     keys = _VOCABULARIES[kind], "", "training"
     return Definition(name, keys, 1, count, current=kind, least=MIN_CROWD)
@@ -207,7 +206,7 @@ def _completions_of(kind: str, name: str, *, by_period: bool = False) -> Definit
 
 def _members_of(kind: str, name: str) -> Definition:
     def count(steps: Steps) -> Ints:
-        counts, values = steps.histories.memberships(kind)
+        counts, values = steps.memberships(kind)
         return cells(values[np.repeat(steps.skip == 0, counts)])
 
     return Definition(name, ("", "", _VOCABULARIES[kind]), 1, count, current=kind)
@@ -241,12 +240,9 @@ PAIRS_LATELY = Definition("pairs_lately", _PAIR, 2, _pairs_lately)
 TEAM, TEAM_SIZE = _completions_of("project", "team"), _members_of("project", "team_size")
 ROLE, ROLE_SIZE = _completions_of("role", "role"), _members_of("role", "role_size")
 CIRCLE, CIRCLE_SIZE = _completions_of("circle", "circle"), _members_of("circle", "circle_size")
-TEAM_LATELY = _completions_of("project", "team_lately", by_period=True)
-CIRCLE_LATELY = _completions_of("circle", "circle_lately", by_period=True)
 
+# The default method and the reasons read these. Any other is counted when a method first needs it.
 STORED = (
-    *(POPULARITY, WEEKLY, DAILY, ENDS),
-    *(PAIRS, PAIRS_LATELY, TOGETHER, TRIGRAMS, COUPLES, PROJECT_PAIRS),
-    *(IN_PROJECT, TEAM, TEAM_LATELY, TEAM_SIZE, ROLE, ROLE_SIZE),
-    *(CIRCLE, CIRCLE_LATELY, CIRCLE_SIZE),
+    *(POPULARITY, WEEKLY, DAILY, ENDS, PAIRS, PAIRS_LATELY, COUPLES),
+    *(IN_PROJECT, TEAM, TEAM_SIZE, ROLE, ROLE_SIZE, CIRCLE, CIRCLE_SIZE),
 )

@@ -116,6 +116,12 @@ def move_rows(old: Ints, new: Ints) -> None:
 
 
 @inner
+def find_rows(rows: Ints, first: Ints, second: Ints, out: Ints) -> None:
+    for query in range(len(first)):
+        out[query] = find_row(rows, first[query], second[query])
+
+
+@inner
 def find_cells(rows: Ints, arena: Ints, first: Ints, second: Ints, items: Ints, out: Ints) -> None:
     for query in range(len(first)):
         line = find_row(rows, first[query], second[query])

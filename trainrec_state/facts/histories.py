@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import chain
 from operator import attrgetter
 from typing import Self
@@ -142,7 +143,7 @@ def shared_steps(old: Histories, new: Histories) -> Ints:
     shared = np.minimum(old.lengths, new.lengths)
     owners, was = expand(old.starts, shared)
     now = was + (new.starts - old.starts)[owners]
-    unequal = [values[was] != new.by_step[name][now] for name, values in old.by_step.items()]
-    differs = np.flatnonzero(np.any(unequal, axis=0))
+    unequal = [own.take(was) != new.by_step[name].take(now) for name, own in old.by_step.items()]
+    differs = np.flatnonzero(reduce(np.logical_or, unequal))
     np.minimum.at(shared, owners[differs], was[differs] - old.starts[owners[differs]])
     return shared

@@ -23,7 +23,7 @@ PHRASES = {
     # A figure that covers everyone else would tell on each of them, so "most" stands for it.
     "next_most": "Most who finished {training} took this next",
     "next_count": "{figure} people took this right after {training}",
-    # The table misses pairs that lie far apart in a long history, so its figure is a lower bound.
+    # The table misses pairs that lie over two steps apart, so its figure is a lower bound.
     "also_share": "At least {figure}% of those who finished {training} also took this",
     "also_most": "Most who finished {training} also took this",
     "most_of_team": "Popular on your project",
@@ -55,7 +55,7 @@ PHRASES = {
 _NUMBERS = {kind: number for number, kind in enumerate(PHRASES)}
 _NONE = _NUMBERS["unexplained"]
 # The least shares worth quoting, and how many times the usual rate a share must be.
-_NEXT_PERCENT, _ALSO_PERCENT, _LIFT = 10, 20, 1.5
+_NEXT_PERCENT, _ALSO_PERCENT, _LIFT = 10, 10, 1.5
 _NEXT_LIFT = 3
 _TRENDING_WEEKS = 4
 
@@ -132,7 +132,9 @@ def _next(state: State, s: Subjects) -> _Found:
 
 
 def _also(state: State, s: Subjects) -> _Found:
-    count = state.counts[tables.TOGETHER].get(s.training, s.source).sum(axis=1)
+    pairs = state.counts[tables.PAIRS]
+    count = pairs.get(s.training, s.source)[:, : 1 + tables.INVERSE].sum(axis=1)
+    count += pairs.get(s.source, s.training)[:, tables.SKIPPED]
     crowd, percent = _share_of_takers(state, s.source, count)
     # What everyone takes, such as a mandatory course, says nothing about what else they take.
     usual = 100 * _takers(state, s.training) / max(_all_takers(state).max(initial=0), 1)

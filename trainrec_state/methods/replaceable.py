@@ -58,9 +58,9 @@ def find_replaceable(state: State) -> Parameters:
     trainings = trainings[chosen[completions[chosen] >= MIN_COMPLETIONS]]
     pairs, divergence = np.zeros((0, 2), np.int32), np.zeros(0)
     if len(trainings) > 1:
-        contexts, together = _contexts(state, trainings)
-        taken = completions[chosen[: len(trainings)]].astype(np.float64)
         histories = state.histories()
+        contexts, together = _contexts(state, histories, trainings)
+        taken = completions[chosen[: len(trainings)]].astype(np.float64)
         learners = int(np.count_nonzero(histories.lengths))
         lines = _shortlist(contexts, columns.group[trainings])
         # `together` sees only a window of each history, so it rules pairs out but never in.
@@ -91,11 +91,13 @@ def _limit(state: State, a: int, b: int) -> float:
     return MAX_DIVERGENCE if SequenceMatcher(None, first, second).ratio() >= 0.5 else 0.0
 
 
-def _contexts(state: State, trainings: Ints) -> tuple[list["csr_array"], Ints]:
+def _contexts(
+    state: State, histories: Histories, trainings: Ints
+) -> tuple[list["csr_array"], Ints]:
     """The distributions of what is taken before and after each, and how often two meet."""
     from scipy.sparse import csr_array
 
-    id_rank, table = state.columns.id_rank, state.counts[TOGETHER]
+    id_rank, table = state.columns.id_rank, state.counts.recount(TOGETHER, histories)
     rows = [table.row(training)[:, 2:] for training in trainings]
     lines = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
     cells = np.concatenate(rows)

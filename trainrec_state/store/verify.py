@@ -116,6 +116,7 @@ def _check_table(
 ) -> Iterator[Difference]:
     try:
         surplus = state.count_log.load(definition) or state.counts.recount(definition)
+        surplus.arrays()
     except ValueError as error:
         yield Difference(f"table {definition.name}", f"has a record that cannot be read: {error}")
         return

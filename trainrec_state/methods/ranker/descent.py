@@ -12,8 +12,8 @@ from trainrec_state.numeric.optimiser import AdamW
 
 _FIRST, _SECOND = 32, 16
 _LISTS_PER_STEP = 48
-_WANTED_LISTS = 150_000
-_MOST_PASSES = 2
+_WANTED_LISTS = 200_000
+_MOST_PASSES = 3
 _RATE = 0.005
 # Weight decay is spread over the whole fit, so a short fit on little data gets more at each step.
 _DECAY_IN_ALL = 1.5

@@ -14,7 +14,7 @@ from trainrec_state.numeric.arrays import Ints
 
 # Only so many of the latest completions are asked about, which bounds the work of going back.
 _LATEST_STEPS = 300_000
-_MOST_QUESTIONS = 100_000
+_MOST_QUESTIONS = 160_000
 # The counts move on this many times, and so lag a question by a part of the period at most.
 _STAGES = 800
 _STEPS_PER_STAGE = 25
@@ -51,7 +51,7 @@ def draw_questions(past: Past, random: np.random.Generator) -> Questions:
     asked = np.concatenate([steps, returns, returns])
     times = np.concatenate([previous, *earlier])
     # A learner's latest steps are most like their next one.
-    weights = np.where(is_first, _FIRST_STEP_WEIGHT, 1) / (everyone.ends[owners] - steps)
+    weights = np.where(is_first, _FIRST_STEP_WEIGHT, 1) / (everyone.ends[owners] - steps) ** 2
     weights = np.concatenate([weights, weights[returns], weights[returns]])
     recent = np.flatnonzero(times >= past.times[-_LATEST_STEPS:][0])
     lots = random.exponential(size=len(recent)) / weights[recent]
@@ -72,11 +72,11 @@ def describe(
     with past.visited():
         for stage in np.split(np.arange(len(times)), starts[1:]):
             past.go_to(int(times[stage[0]]))
-            for lines, inputs in reader.read(questions.learners.select(stage)):
-                candidates = inputs.situation.candidates
-                right = candidates == questions.answers[stage[lines], None]
-                found = Examples.of(
-                    inputs.each, inputs.shared, candidates != 0, right.argmax(axis=1)
-                )
-                held = right.any(axis=1)
-                yield found.select(held), stage[lines][held]
+            for lines, situation in reader.situations(questions.learners.select(stage)):
+                for inputs in reader.describe(reader.shortlists(situation)):
+                    numbers = stage[lines[inputs.lines]]
+                    right = inputs.candidates == questions.answers[numbers, None]
+                    held = right.any(axis=1)
+                    each, shared, present = inputs.each, inputs.shared, inputs.candidates != 0
+                    found = Examples.of(each, shared, present, right.argmax(axis=1))
+                    yield found.select(held), numbers[held]

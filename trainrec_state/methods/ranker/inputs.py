@@ -1,205 +1,197 @@
 """From learners to shortlists and the network's inputs. Serving and fitting both come this way."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from trainrec_state.counts import definitions as tables
+from trainrec_state.counts.definitions import ENDS, POPULARITY, Definition
 from trainrec_state.facts.fact import DAY
 from trainrec_state.facts.histories import Histories
+from trainrec_state.methods.protocol import Evidence
 from trainrec_state.methods.ranker import kernels
-from trainrec_state.methods.ranker.catalog_index import ALIKE, CatalogIndex
-from trainrec_state.methods.ranker.layout import FeatureLayout, Label
-from trainrec_state.methods.ranker.network import squash
-from trainrec_state.methods.ranker.situation import Situation
-from trainrec_state.methods.ranker.trends import Trends
+from trainrec_state.methods.ranker.catalog_index import CatalogIndex, Listing, Trait
+from trainrec_state.methods.ranker.kernels import CANDIDATES
+from trainrec_state.methods.ranker.layout import KINDS, SOURCED, FeatureLayout
+from trainrec_state.methods.ranker.leaders import Leaders
+from trainrec_state.methods.ranker.network import squashed
+from trainrec_state.methods.ranker.situation import ALIKE_LOOKBACK, RECENT, Situation
 from trainrec_state.numeric.arrays import Floats, Ints
 from trainrec_state.store.state import State
 
-CANDIDATES = 64
-# A feature that is a share is scaled so that its logarithm bends at 1 in this many.
-SHARE = 300
-# Few enough that a batch's arrays stay in the processor's cache.
-_LEARNERS_AT_ONCE = 256
-# A batch holds the trends of each of its days, which may come to this many trainings in all.
-_TRENDS_AT_ONCE = 1 << 20
-_CACHED_ROWS = 8192
-# How many leaders of a row get votes, and the weights of the first three counters that rank them.
-_LEADER_RULES = {
-    tables.PAIRS: (40, 4, 2, 1),
-    tables.TOGETHER: (32, 2, 1, 0),
-    tables.PAIRS_LATELY: (16, 2, 1, 0),
-    tables.POPULARITY: (64, 1, 0, 0),
-}
-_PLAIN_LEADER_RULE = 24, 1, 0, 0
-_NEIGHBOURS = np.array([1, 2, 3, -1, -2])
-_NEIGHBOUR_VOTES = 0.01, 0.005, 0.003, 0.003, 0.002
-_ALIKE_VOTES = 0.03 / np.arange(2, 2 + ALIKE)
-_GROUP_VOTES = 0.05
-# During a visit, and after it.
-_TREND_VOTES = np.array([0.5, 3.0])
-_MANDATORY_VOTES = 0.2
-_LEAST_BLEND = 0.01
-
-# Where each learner's rows lie, and the arena of each table.
-_Rows = tuple[Ints, tuple[Ints, ...]]
+_LEARNERS_AT_ONCE = 2048
+# Few enough that their features stay in the processor's cache.
+_LISTS_AT_ONCE = 128
+_NEIGHBOUR_VOTES = np.array([0.03, 0.012, 0.006, 0.008, 0.004, 0.002])
+_EVIDENCE = np.array(KINDS, np.int32)
 
 
-@dataclass(frozen=True)
-class Inputs:
-    """`each[learner, feature, candidate]` and `shared[learner, feature]` are squashed features.
+class Shortlists(NamedTuple):
+    """`voted` has each learner's trainings by their votes, padded with 0. The first are candidates.
 
-    Line 0 of `each` is the logarithm of the blend, and the last column of `shared` is 1.
-    `cited[learner, candidate]` is the recent training that gave most of the evidence TOGETHER.
+    `shared[learner, feature]` is squashed, and its last column is 1.
     """
 
     situation: Situation
+    voted: Ints
+    shared: Floats
+    spans: Ints
+    open_totals: Floats
+
+
+class Inputs(NamedTuple):
+    """For some `lines` of the shortlists, `each[line, feature, candidate]`, which is squashed.
+
+    Its first feature is the logarithm of the blend.
+    """
+
+    lines: slice
+    candidates: Ints
     each: Floats
     shared: Floats
+    context: Ints
+    kinds: Ints
     cited: Ints
+
+    def evidence(self, places: Ints) -> tuple[Ints, Ints]:
+        """What adds most to the blend of these candidates, and its source."""
+        lines = np.arange(len(places))[:, None]
+        kinds = self.kinds.take(lines * CANDIDATES + places)
+        claims = self.cited.take((lines * len(SOURCED) + kinds) * CANDIDATES + places, mode="clip")
+        columns = np.where(kinds < len(SOURCED), claims & 255, RECENT[0])
+        return _EVIDENCE.take(kinds), self.context.take(lines * self.context.shape[1] + columns)
 
 
 class InputReader:
+    """The counts must stand still from `situations` to the last use of what follows from them."""
+
     def __init__(self, state: State, layout: FeatureLayout) -> None:
-        self._state = state
-        self._layout = layout
-        self.index, self._trends = CatalogIndex(state), Trends(state)
-        self.tables = layout.tables
-        leader_rules = [
-            _LEADER_RULES.get(definition, _PLAIN_LEADER_RULE) for definition in layout.tables
-        ]
-        self._leader_rules = np.array(leader_rules, np.int64)
-        slots = len(layout.tables), _CACHED_ROWS
-        self._tags = np.zeros((*slots, 5), np.int64)
-        self._leaders = np.zeros((*slots, self._leader_rules[:, 0].max(), 2), np.uint32)
-        self._votes = np.zeros(0)
+        self._state, self._layout = state, layout
+        self.index = CatalogIndex(state)
+        read = [table for table in layout.reads if isinstance(table, Definition)]
+        # What must be taken back to ask about the past. The counts by day need not be.
+        self.tables = list(dict.fromkeys([POPULARITY, ENDS, *read]))
+        self._leaders = Leaders(
+            _LEARNERS_AT_ONCE * len(layout.probes), _LEARNERS_AT_ONCE * layout.most_leaders
+        )
         self.each_width = layout.blend.shape[1]
         self.shared_width = len(layout.shared) + len(layout.totalled) + 1
 
-    def read(self, learners: Histories, forced: int = 0) -> Iterator[tuple[Ints, Inputs]]:
-        """Some of the learners' lines at a time, with their inputs. The counts must stand still.
-
-        A `forced` training is on every shortlist.
-        """
+    def situations(self, learners: Histories) -> Iterator[tuple[Ints, Situation]]:
+        """Some of the learners' lines at a time. Those who share a last training come together."""
         self.index.follow()
-        if len(self._votes) != len(self.index.by_id):
-            self._votes = np.zeros(len(self.index.by_id))
-        counted = [self._state.counts[definition] for definition in self._layout.tables]
-        all_rows, arenas = tuple(t.rows for t in counted), tuple(t.arena for t in counted)
-        for lines in self._batches(learners):
-            situation = self.situation(learners.select(lines))
-            located = np.zeros(
-                (len(lines), len(self._layout.probes), all_rows[0].shape[1]), np.int32
-            )
-            kernels.locate(all_rows, self._layout.probes, situation.context, located)
-            arrays = located, arenas
-            open_totals = self._shortlist(situation, arrays)
-            if forced:
-                situation.candidates[~(situation.candidates == forced).any(axis=1), -1] = forced
-            each, cited = self._describe_candidates(situation, arrays, open_totals)
-            shared = self._describe_learners(situation, open_totals)
-            yield lines, Inputs(situation, each, shared, cited)
-
-    def situation(self, learners: Histories) -> Situation:
-        self.index.follow()
-        return Situation(self._state, self.index, self._trends, learners)
-
-    def _batches(self, learners: Histories) -> Iterator[Ints]:
         days = learners.times(self._state.clock) // DAY
-        order, size = np.argsort(days, kind="stable"), _LEARNERS_AT_ONCE
-        if len(np.unique(days)) > (most_days := 1 + _TRENDS_AT_ONCE // len(self._votes)):
-            size = min(size, most_days)
-        return (order[start : start + size] for start in range(0, len(order), size))
+        order = np.argsort(
+            (days << 32) + self._state.columns.id_rank[learners.last()], kind="stable"
+        )
+        for of_day in np.split(order, np.flatnonzero(np.diff(days[order])) + 1):
+            for start in range(0, len(of_day), _LEARNERS_AT_ONCE):
+                lines = of_day[start : start + _LEARNERS_AT_ONCE]
+                yield lines, Situation(self._state, self.index, learners.select(lines))
 
-    def _shortlist(self, situation: Situation, arrays: _Rows) -> Floats:
+    def shortlists(self, situation: Situation, length: int = CANDIDATES) -> Shortlists:
         layout, learners, columns = self._layout, situation.learners, situation.columns
-        keys = np.full((len(learners), CANDIDATES), -1, np.int64)
-        open_totals = np.zeros((len(learners), len(layout.probes)), np.float32)
+        spans, leaders = self._find_leaders(situation), self._leaders
+        keys = np.full((len(learners), max(length, CANDIDATES)), -1, np.int64)
+        open_totals = np.zeros(spans.shape[:2], np.float32)
         kernels.nominate(
-            *arrays,
-            self._leader_rules,
-            self._tags,
-            self._leaders,
+            spans,
+            leaders.items,
+            leaders.counts,
             layout.probes,
             layout.votes,
             situation.is_away + 2 * situation.just_joined,
-            *self._listed(situation),
-            (learners.starts, learners.ends, learners.training),
-            (columns.available, columns.id_rank, self.index.by_id),
-            self._votes,
+            self.index.beside.take(situation.recent[0], axis=0),
+            _NEIGHBOUR_VOTES,
+            learners.starts,
+            learners.ends,
+            learners.training,
+            columns.available,
+            columns.id_rank,
+            np.zeros(len(columns.id_rank)),
+            np.zeros(len(columns.id_rank) + 1, np.int64),
             keys,
             open_totals,
         )
         keys.sort()
-        situation.candidates = candidates = self.index.trainings_of(keys[:, ::-1])
+        voted = self.index.trainings_of(keys[:, ::-1])
         # All that could put one person's training on a newcomer's list is that person.
-        newcomers = np.flatnonzero(learners.lengths == 0)
-        candidates[newcomers] *= self.index.popularity[candidates[newcomers]] != 1
-        return open_totals
-
-    def _listed(self, situation: Situation) -> tuple[Ints, Floats]:
-        """The trainings that the catalogue and the trends put forward, and their votes."""
-        index, last = self.index, situation.recent[:, 0]
-        project = situation.learners.current_project
-        groups = np.column_stack([situation.columns.group[last], index.project_groups[project]])
-        groups = groups[:, groups.any(axis=0)]
-        days, day_of = situation.days, situation.day_of
-        trend_votes = _TREND_VOTES[situation.is_away.view(np.int8), None]
-        parts = [
-            (index.group_leaders[groups], _GROUP_VOTES * index.group_shares[groups]),
-            (index.beside(last, _NEIGHBOURS), _NEIGHBOUR_VOTES),
-            (index.alike(last), _ALIKE_VOTES),
-            (index.mandatory[project], _MANDATORY_VOTES),
-            (
-                np.array([day.leaders for day in days])[day_of],
-                np.array([day.votes for day in days])[day_of] * trend_votes,
-            ),
-        ]
-        trainings = np.hstack([own.reshape(len(last), -1) for own, _ in parts])
-        votes = [np.broadcast_to(votes, own.shape).reshape(len(last), -1) for own, votes in parts]
-        return np.ascontiguousarray(trainings), np.ascontiguousarray(np.hstack(votes))
-
-    def _describe_candidates(
-        self, situation: Situation, arrays: _Rows, open_totals: Floats
-    ) -> tuple[Floats, Ints]:
-        layout, candidates, size = self._layout, situation.candidates, len(situation.candidates)
-        labels = np.empty((size, len(Label), CANDIDATES), np.int32)
-        labels[:, Label.ITSELF] = candidates
-        labels[:, Label.GROUP] = situation.columns.group.take(candidates)
-        labels[:, Label.CHANNEL] = situation.columns.channel.take(candidates)
-        labels[:, Label.PREREQUISITE] = self.index.prerequisite.take(candidates)
-        each = np.zeros((size, self.each_width, CANDIDATES), np.float32)
-        cited = np.zeros(candidates.shape, np.int32)
-        kernels.add_terms(
-            *arrays,
-            labels,
-            self.index.popularity,
-            layout.probes,
-            layout.terms,
-            layout.weights,
-            situation.context,
-            open_totals,
-            candidates,
-            each,
-            cited,
-        )
-        for line, compute in layout.computed:
-            each[:, line] = compute(situation)
-        shares = each[:, layout.doubted] * (candidates != 0)[:, None]
-        each[:, layout.doubted] = shares * (SHARE / (shares.sum(2, keepdims=True) + layout.doubts))
-        blend = layout.blend[situation.blend, None]
-        log_blend = np.log((blend @ each)[:, 0] + _LEAST_BLEND)
-        squash(each)
-        each[:, 0] = log_blend
-        return each, cited
-
-    def _describe_learners(self, situation: Situation, open_totals: Floats) -> Floats:
-        layout = self._layout
-        shared = np.zeros((len(open_totals), self.shared_width), np.float32)
-        shared[:, : len(layout.totalled)] = open_totals[:, layout.totalled]
+        voted[situation.is_new] *= self.index.popularity[voted[situation.is_new]] != 1
+        shared = np.ones((self.shared_width, len(learners)), np.float32)
+        shared[: len(layout.totalled)] = open_totals[:, layout.totalled].T
         for column, compute in enumerate(layout.shared, len(layout.totalled)):
-            shared[:, column] = compute(situation)
-        squash(shared)
-        shared[:, -1] = 1
-        return shared
+            shared[column] = compute(situation)
+        shared[:-1] = squashed(shared[:-1])
+        return Shortlists(situation, voted, shared.T.copy(), spans, open_totals)
+
+    def describe(self, shortlists: Shortlists) -> Iterator[Inputs]:
+        layout, leaders, index = self._layout, self._leaders, self.index
+        situation, learners = shortlists.situation, shortlists.situation.learners
+        marks, leader_at = (
+            np.zeros(len(index.traits), np.uint8),
+            np.zeros(1 + CANDIDATES, np.uint32),
+        )
+        own, parts = (np.zeros((n, CANDIDATES), np.float32) for n in (len(Trait), len(KINDS) + 1))
+        for start in range(0, len(learners), _LISTS_AT_ONCE):
+            lines = slice(start, start + _LISTS_AT_ONCE)
+            candidates = np.ascontiguousarray(shortlists.voted[lines, :CANDIDATES])
+            context, size = situation.context[lines], len(candidates)
+            each = np.zeros((size, self.each_width, CANDIDATES), np.float32)
+            cited = np.zeros((size, len(SOURCED), CANDIDATES), np.int32)
+            kinds = np.full(candidates.shape, KINDS.index(Evidence.POPULAR), np.int32)
+            kernels.add_counts(
+                shortlists.spans[lines],
+                leaders.items,
+                leaders.counts,
+                layout.probes,
+                layout.terms,
+                layout.weights,
+                context,
+                shortlists.open_totals[lines],
+                index.popularity,
+                candidates,
+                marks,
+                leader_at,
+                own[0],
+                each,
+                cited,
+            )
+            kernels.add_traits(
+                index.traits,
+                layout.trait_terms,
+                layout.trait_weights,
+                context,
+                learners.starts[lines],
+                learners.ends[lines],
+                learners.training,
+                candidates,
+                marks,
+                own,
+                each,
+                cited,
+            )
+            kernels.finish(
+                layout.blend,
+                layout.doubts,
+                layout.kinds,
+                situation.blend[lines],
+                parts,
+                each,
+                cited,
+                kinds,
+            )
+            log_blend = np.log(each[:, 0])
+            each = squashed(each)
+            each[:, 0] = log_blend
+            yield Inputs(lines, candidates, each, shortlists.shared[lines], context, kinds, cited)
+
+    def _find_leaders(self, situation: Situation) -> Ints:
+        context, counts, listings = situation.context, self._state.counts, self.index.listings
+        if Listing.ALIKE in self._layout.reads:
+            self.index.list_alike(situation.recent[:ALIKE_LOOKBACK])
+        spans = np.zeros((len(context), len(self._layout.probes), 4), np.int32)
+        self._leaders.begin(situation.columns.id_rank)
+        for rows, (rule, probes) in self._layout.reads.items():
+            table = listings[rows] if isinstance(rows, Listing) else counts[rows]
+            self._leaders.find(table, rule, probes, context, spans)
+        return spans

@@ -1,175 +1,100 @@
-"""The compiled loops that read the count tables for many learners at once.
+"""The compiled loops that turn rows' leaders into shortlists and features. They follow layout.py.
 
-They follow layout.py. `context` has a line of keys for each learner. A probe names a table
-and the two columns of `context` that are the keys of its row.
+`context` has a line of keys for each learner. A probe is one row of a table, and `spans` says
+where its leaders are. `traits` has a line for each training.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trainrec_state.counts.kernels import CAPACITY, FIRST, SECOND, START, VERSION, find_row, home
+from trainrec_state.methods.ranker.leaders import BEGIN, LOW, TAIL, TOTAL, Numbers, keep_best
 from trainrec_state.numeric.arrays import Flags, Floats, Ints
-from trainrec_state.numeric.compiled import inner, kernel
+from trainrec_state.numeric.compiled import inner
 
-Places = NDArray[np.uint32]
+Places = NDArray[np.uint8]
 
-# The fields of a probe and of a term. A TABLE below 0 is the complement of a line of `labels`.
-TABLE, FIRST_KEY, SECOND_KEY, FIRST_TERM, END_TERM, COUNTERS, LEAST = range(7)
-COUNTER, LINE, SCALE, CITES = range(4)
+CANDIDATES = 24
+# The fields of a probe. VOTERS is the field of its span at which the leaders that get votes end.
+KEY, FIRST_TERM, END_TERM, VOTERS, UNIT = range(5)
+# The fields of a term. It reads a COLUMN of the counters or of the traits, and adds to a LINE of
+# the features. CITES is 1 + the kind of evidence whose source its key may be, or 0.
+COLUMN, LINE, HOW, CITES, OWN_KEY = range(5)
+# The column of a leader's score, which comes before its counters.
+SCORE = -1
 # A count stands as it is, or is divided by what the learner has left of its row's total, or by
-# the takers of the row's training.
-AS_IS, OF_OPEN, OF_TAKERS = range(3)
+# the takers of the row's training. A sum of such shares' roots is high where many rows agree.
+AS_IS, OF_OPEN, OF_TAKERS, ROOT_OF_TAKERS = range(4)
+# A trait stands as it is too, or tells whether it names a completed training, or IS the key, or is
+# BELOW it; or it is set against the same trait of the key, which is then a training.
+COMPLETED, IS, BELOW, SAME, AHEAD, BEHIND, APART = range(4, 11)
 # A row with few counts is trusted less: its shares are taken of this much more than its total.
-DOUBT = 4.0
-# A sort key has a score in its upper half, and LOW - id_rank in its lower half.
-LOW = (1 << 32) - 1
-REACH = 5
-_BUFFER = 160
-_TINY_ROW = 16
-# Up to this capacity, reading a whole row is quicker than searching it for each candidate.
-_SHORT_ROW = 256
+DOUBT = 4
+# A feature that is a share is scaled so that its logarithm bends at 1 in this many.
+SHARE = 300
 _VOTE_STEPS = float(1 << 26)
+_ZERO, _ONE, _NEAREST, _LEAST_BLEND = np.array([0, 1, 8, 0.01], np.float32)
+_CLAIM_STEPS, _MOST_STEPS = np.array([1024, 1 << 22], np.float32)
 
 
 @inner
-def _keep_best(keys: Ints, count: int, wanted: int) -> None:
-    """Move the largest of `count` distinct keys to the front, the least of them last."""
-    low, high = 0, count - 1
-    while low < high:
-        middle = (low + high) >> 1
-        pivot = keys[middle]
-        keys[middle] = keys[high]
-        split = low
-        # Swapping every key spares the processor a branch that it could not predict.
-        for place in range(low, high):
-            key = keys[np.uint64(place)]
-            keys[np.uint64(place)] = keys[np.uint64(split)]
-            keys[np.uint64(split)] = key
-            split += key > pivot
-        keys[high] = keys[split]
-        keys[split] = pivot
-        if split >= wanted - 1:
-            high = split - 1
-        if split <= wanted - 1:
-            low = split + 1
-
-
-@inner
-def _scan_row(
-    cells: Ints, mix: Ints, least_count: int, id_rank: Ints, keys: Ints, wanted: int
-) -> tuple[int, int]:
-    """Put the keys of a row's best cells first. Returns their number, and the sum of all scores."""
-    second, third = min(2, cells.shape[1] - 1), min(3, cells.shape[1] - 1)
-    mix_first, mix_second, mix_third = mix[0], mix[1], mix[2]
-    count, total, bar, least = 0, 0, 1 << 32, 0
-    for cell in range(len(cells)):
-        score = mix_first * cells[cell, 1] + mix_second * cells[cell, np.uint64(second)]
-        score += mix_third * cells[cell, np.uint64(third)]
-        score *= score >= least_count
-        total += score
-        if score < least:
-            continue
-        key = (score << 32) + LOW - id_rank[np.uint32(cells[cell, 0])]
-        keys[np.uint64(count)] = key
-        count += key > bar
-        if count == _BUFFER:
-            _keep_best(keys, count, wanted)
-            count, bar, least = wanted, keys[wanted - 1], keys[wanted - 1] >> 32
-    if count > wanted:
-        _keep_best(keys, count, wanted)
-    return min(count, wanted), total
-
-
-@kernel
-def locate(all_rows: tuple[Ints, ...], probes: Ints, context: Ints, out: Ints) -> None:
-    """Copy each probe's line of `rows` to `out[learner, probe]`, which starts as zeros."""
-    for probe in range(len(probes)):
-        if probes[probe, TABLE] < 0:
-            continue
-        rows = all_rows[probes[probe, TABLE]]
-        first, second = probes[probe, FIRST_KEY], probes[probe, SECOND_KEY]
-        for learner in range(len(context)):
-            line = find_row(rows, context[learner, first], context[learner, second])
-            for field in range(rows.shape[1]):
-                out[learner, probe, field] = rows[line, field]
-
-
-@kernel
 def nominate(
-    located: Ints,
-    arenas: tuple[Ints, ...],
-    leader_rules: Ints,
-    tags: Ints,
-    leaders: Ints,
+    spans: Ints,
+    items: Numbers,
+    counts: Ints,
     probes: Ints,
     weights: Floats,
     cases: Ints,
     listed: Ints,
     listed_votes: Floats,
-    completed: tuple[Ints, Ints, Ints],
-    catalog: tuple[Flags, Ints, Ints],
+    starts: Ints,
+    ends: Ints,
+    trainings: Ints,
+    available: Flags,
+    id_rank: Ints,
     votes: Floats,
+    keys: Ints,
     best: Ints,
     open_totals: Floats,
 ) -> None:
     """Fill in the keys of each learner's candidates, and what is left of each probe's total.
 
     A probe shares out its weight for the learner's case among the leaders of its row, over what
-    they have not completed. `leader_rules` holds each table's number of leaders and the counters'
-    weights in them. `leaders` caches them until the row's version moves on from that in `tags`.
-    `listed` trainings come with their votes. `votes` is all zeros before and after.
+    they have not completed. `votes` is all zeros before and after.
     """
-    starts, ends, trainings = completed
-    available, id_rank, by_id = catalog
-    voted = np.empty(len(probes) * leaders.shape[2] + listed.shape[1] + 1, np.uint32)
-    keys = np.empty(len(voted) + _BUFFER, np.int64)
     for learner in range(len(starts)):
         for step in range(starts[learner], ends[learner]):
             votes[trainings[step]] = -np.inf
         count = 0
         for probe in range(len(probes)):
-            weight = weights[probe, cases[learner]]
-            capacity = int(located[learner, probe, CAPACITY])
-            if weight == 0 or capacity == 0:
+            begin, end = spans[learner, probe, BEGIN], spans[learner, probe, probes[probe, VOTERS]]
+            weight, total = weights[probe, cases[learner]], int(spans[learner, probe, TOTAL])
+            if weight == 0 or begin == end:
                 continue
-            table, start = probes[probe, TABLE], int(located[learner, probe, START])
-            first, second = located[learner, probe, FIRST], located[learner, probe, SECOND]
-            version = located[learner, probe, VERSION]
-            # Tiny rows are many and quick to read, so they all share one slot of the cache.
-            slot = (first + 31 * second) & (tags.shape[1] - 1) if capacity > _TINY_ROW else 0
-            tag, led = tags[table, slot], leaders[table, slot]
-            if tag[0] != first or tag[1] != second or tag[2] != version:
-                cells, rule = arenas[table][start : start + capacity], leader_rules[table]
-                least = probes[probe, LEAST]
-                found, total = _scan_row(cells, rule[1:], least, id_rank, keys, rule[0])
-                tag[0], tag[1], tag[2] = first, second, version
-                tag[3], tag[4] = found, total
-                for place in range(found):
-                    led[place, 0] = by_id[LOW - (keys[place] & LOW)]
-                    led[place, 1] = keys[place] >> 32
-            total = tag[4]
-            for place in range(tag[3]):
-                total -= led[place, 1] * (votes[led[place, 0]] < 0)
-            open_totals[learner, probe] = total / leader_rules[table, 1]
-            share = weight / (total + DOUBT * leader_rules[table, 1])
-            for place in range(tag[3]):
-                item = led[place, 0]
-                voted[np.uint64(count)] = item
-                count += votes[item] == 0
-                votes[item] += share * led[place, 1]
+            for place in range(begin, end):
+                at = np.uint64(place)
+                total -= int(counts[at, 0]) * int(votes[items[at]] < 0)
+            open_totals[learner, probe] = total / probes[probe, UNIT]
+            share = weight / (total + DOUBT * probes[probe, UNIT])
+            for place in range(begin, end):
+                at = np.uint64(place)
+                item = items[at]
+                held = votes[item]
+                keys[np.uint64(count)] = item
+                count += int(held == 0)
+                votes[item] = held + share * counts[at, 0]
         for place in range(listed.shape[1]):
-            if listed[learner, place] and listed_votes[learner, place] > 0:
-                voted[count] = listed[learner, place]
-                count += votes[listed[learner, place]] == 0
-                votes[listed[learner, place]] += listed_votes[learner, place]
+            item = np.uint32(listed[learner, place])
+            keys[count] = item
+            count += int(votes[item] == 0)
+            votes[item] += listed_votes[place]
         found = 0
         for place in range(count):
-            item = voted[place]
-            keys[np.uint64(found)] = (int(votes[item] * _VOTE_STEPS) << 32) + LOW - id_rank[item]
-            found += available[item]
-            votes[item] = 0
+            at = np.uint64(keys[place])
+            keys[np.uint64(found)] = (int(votes[at] * _VOTE_STEPS) << 32) + LOW - int(id_rank[at])
+            found += int(available[at])
+            votes[at] = 0
         if found > best.shape[1]:
-            _keep_best(keys, found, best.shape[1])
+            keep_best(keys, found, best.shape[1])
         for place in range(min(found, best.shape[1])):
             best[learner, place] = keys[place]
         for step in range(starts[learner], ends[learner]):
@@ -177,124 +102,171 @@ def nominate(
 
 
 @inner
-def _search_row(arena: Ints, start: int, capacity: int, items: Ints, found: Places) -> None:
-    """Put the cell of `items[place]` in `found[0, place]`, or cell 0 if the row lacks it."""
-    for place in range(len(items)):
-        found[0, place] = home(items[place], capacity)
-    # A first look at every item's home, with no branch between, lets the cache misses overlap.
-    for place in range(len(items)):
-        found[1, place] = arena[np.uint64(start + found[0, place]), 0]
-    for place in range(len(items)):
-        slot, held, left = np.int64(found[0, place]), found[1, place], capacity
-        while held != items[place] and held != 0 and left:
-            slot, left = (slot + 1) & (capacity - 1), left - 1
-            held = arena[np.uint64(start + slot), 0]
-        found[0, place] = (start + slot) * (held == items[place])
-
-
-@kernel
-def add_terms(
-    located: Ints,
-    arenas: tuple[Ints, ...],
-    labels: Ints,
-    popularity: Floats,
+def add_counts(
+    spans: Ints,
+    items: Numbers,
+    counts: Ints,
     probes: Ints,
     terms: Ints,
     weights: Floats,
     context: Ints,
     open_totals: Floats,
+    takers: Floats,
     candidates: Ints,
+    place_of: Places,
+    leader_at: Numbers,
+    found: Floats,
     out: Floats,
-    sources: Ints,
+    cited: Ints,
 ) -> None:
-    """Add up `out[learner, feature, candidate]`.
+    """Add the leaders' counts to `out[learner, feature, candidate]`.
 
-    `sources[learner, candidate]` gets the first key of the largest term that cites one. Both
-    start as zeros.
+    `cited[learner, kind, candidate]` has the largest term that cites a source, and in its lowest
+    byte the column of that source. `place_of` is all zeros before and after.
     """
     size = candidates.shape[1]
-    counts = np.empty((8, size), np.float32)
-    found = np.empty((2, size + 1), np.uint32)
-    # 1 + the place of each candidate. Any other training falls on the spare last place.
-    place_of = np.zeros(len(popularity), np.int8)
-    scales, strongest = np.empty(3, np.float32), np.empty(size, np.float32)
     for learner in range(len(candidates)):
-        items = candidates[learner]
         for place in range(size):
-            strongest[place], place_of[items[place]] = 0, place + 1
+            place_of[candidates[learner, place]] = place + 1
         for probe in range(len(probes)):
-            table = probes[probe, TABLE]
-            first = context[learner, probes[probe, FIRST_KEY]]
-            if first == 0 and probes[probe, FIRST_KEY]:
+            begin, end = spans[learner, probe, BEGIN], spans[learner, probe, TAIL]
+            if begin == end or probes[probe, FIRST_TERM] == probes[probe, END_TERM]:
                 continue
-            if table < 0:
+            # Leader 0 counts nothing, and all who are no candidate fall on the spare place 0.
+            for place in range(size):
+                leader_at[place + 1] = 0
+            for leader in range(begin, end):
+                leader_at[place_of[items[np.uint64(leader)]]] = leader
+            key = probes[probe, KEY]
+            for term in range(probes[probe, FIRST_TERM], probes[probe, END_TERM]):
+                weight, how = weights[term], terms[term, HOW]
+                if how == OF_OPEN:
+                    weight /= open_totals[learner, probe] + np.float32(DOUBT)
+                elif how != AS_IS:
+                    weight /= takers[context[learner, key]] + np.float32(DOUBT)
+                column, sums = np.uint64(1 + terms[term, COLUMN]), out[learner, terms[term, LINE]]
                 for place in range(size):
-                    counts[0, place] = labels[learner, ~table, place] == first
-            else:
-                capacity = int(located[learner, probe, CAPACITY])
-                if capacity == 0:
-                    continue
-                start = int(located[learner, probe, START])
-                arena, least = arenas[table], probes[probe, LEAST]
-                if capacity > _SHORT_ROW:
-                    _search_row(arena, start, capacity, items, found)
+                    found[place] = counts[leader_at[place + 1], column]
+                if how == ROOT_OF_TAKERS:
+                    for place in range(size):
+                        sums[place] += np.float32(np.sqrt(weight * found[place]))
                 else:
                     for place in range(size):
-                        found[0, place] = 0
-                    for cell in range(start, start + capacity):
-                        found[0, place_of[np.uint32(arena[np.uint64(cell), 0])] - 1] = cell
-                for counter in range(probes[probe, COUNTERS]):
+                        sums[place] += weight * found[place]
+                if terms[term, CITES]:
+                    claims = cited[learner, terms[term, CITES] - 1]
                     for place in range(size):
-                        count = arena[found[0, place], 1 + counter]
-                        counts[counter, place] = count * (count >= least)
-            takers = DOUBT + (popularity[first] if 0 < first < len(popularity) else 0.0)
-            scales[AS_IS], scales[OF_OPEN] = 1, 1 / (open_totals[learner, probe] + DOUBT)
-            scales[OF_TAKERS] = 1 / takers
-            for term in range(probes[probe, FIRST_TERM], probes[probe, END_TERM]):
-                weight = weights[term] * scales[terms[term, SCALE]]
-                counter, feature = terms[term, COUNTER], terms[term, LINE]
-                for place in range(size):
-                    out[learner, feature, place] += weight * counts[counter, place]
-                for place in range(size if terms[term, CITES] else 0):
-                    value = weight * counts[counter, place]
-                    held, source = strongest[place], sources[learner, place]
-                    sources[learner, place] = first if value > held else source
-                    strongest[place] = value if value > held else held
+                        claim = np.int32(min(weight * found[place] * _CLAIM_STEPS, _MOST_STEPS))
+                        claims[place] = max(claims[place], (claim << 8) + key if claim else 0)
         for place in range(size):
-            place_of[items[place]] = 0
+            place_of[candidates[learner, place]] = 0
 
 
 @inner
-def read_popularity(
-    cells: Ints, group: Ints, id_rank: Ints, popularity: Floats, leaders: Ints
+def add_traits(
+    traits: Floats,
+    terms: Ints,
+    weights: Floats,
+    context: Ints,
+    starts: Ints,
+    ends: Ints,
+    trainings: Ints,
+    candidates: Ints,
+    done: Places,
+    own: Floats,
+    out: Floats,
+    cited: Ints,
 ) -> None:
-    """Spread one row's counts out by training, and list the keys of each group's leaders."""
-    for cell in range(len(cells)):
-        item = cells[cell, 0]
-        popularity[item] = cells[cell, 1]
-        if cells[cell, 1] > 0 and group[item]:
-            key = (np.int64(cells[cell, 1]) << 32) + LOW - id_rank[item]
-            if key > leaders[group[item], -1]:
-                for place in range(leaders.shape[1]):
-                    held = leaders[group[item], place]
-                    leaders[group[item], place], key = max(key, held), min(key, held)
-
-
-@inner
-def count_completed(
-    completed: tuple[Ints, Ints, Ints], place: Ints, candidates: Ints, done: Ints, out: Floats
-) -> None:
-    """`out[learner, :, candidate]`: whether the id before it is completed, whether the one after
-    is, and how many of the ten around. `done` is all zeros before and after."""
-    starts, ends, trainings = completed
+    """As `add_counts`, for the terms that read a trait. `done` is all zeros before and after."""
+    size = candidates.shape[1]
     for learner in range(len(candidates)):
         for step in range(starts[learner], ends[learner]):
-            done[REACH + place[trainings[step]]] = 1
-        for column in range(candidates.shape[1]):
-            own, around = place[candidates[learner, column]], 0
-            for offset in range(2 * REACH + 1):
-                around += done[own + offset]
-            out[learner, 0, column] = done[own + REACH - 1]
-            out[learner, 1, column], out[learner, 2, column] = done[own + REACH + 1], around
+            done[trainings[step]] = 1
+        for place in range(size):
+            training = np.uint32(candidates[learner, place])
+            for trait in range(traits.shape[1]):
+                own[trait, place] = traits[training, trait]
+        for term in range(len(terms)):
+            key, how = context[learner, terms[term, OWN_KEY]], terms[term, HOW]
+            if terms[term, OWN_KEY] and not key:
+                continue
+            values, sums = own[terms[term, COLUMN]], out[learner, terms[term, LINE]]
+            other = traits[key, terms[term, COLUMN]] if how >= SAME else np.float32(key)
+            weight = weights[term]
+            if how == AS_IS:
+                for place in range(size):
+                    sums[place] += weight * values[place]
+            elif how == COMPLETED:
+                for place in range(size):
+                    sums[place] += weight * np.float32(done[np.uint32(values[place])])
+            elif how == BELOW:
+                for place in range(size):
+                    sums[place] += weight if values[place] < other else _ZERO
+            elif how == APART:
+                for place in range(size):
+                    sums[place] += weight * abs(values[place] - other)
+            elif how >= AHEAD:
+                side = _ONE if how == AHEAD else -_ONE
+                for place in range(size):
+                    gap = side * (values[place] - other)
+                    sums[place] += weight * _NEAREST / max(gap, _ONE) if gap > 0 else _ZERO
+            elif other:
+                for place in range(size):
+                    sums[place] += weight if values[place] == other else _ZERO
+                if terms[term, CITES]:
+                    claims = cited[learner, terms[term, CITES] - 1]
+                    claim = (int(weight * _CLAIM_STEPS) << 8) + terms[term, OWN_KEY]
+                    for place in range(size):
+                        claims[place] = max(claims[place], claim * (values[place] == other))
         for step in range(starts[learner], ends[learner]):
-            done[REACH + place[trainings[step]]] = 0
+            done[trainings[step]] = 0
+
+
+@inner
+def finish(
+    blends: Floats,
+    doubts: Floats,
+    kinds: Ints,
+    cases: Ints,
+    parts: Floats,
+    each: Floats,
+    cited: Ints,
+    evidence: Ints,
+) -> None:
+    """Put the blend in line 0 of the features.
+
+    `evidence[learner, candidate]` gets the kind that adds most to the blend. The first kinds, which
+    have a line in `cited`, count only with a source. The last line of `parts` is for no kind.
+    """
+    size = each.shape[2]
+    for learner in range(len(each)):
+        for kind in range(len(parts)):
+            for place in range(size):
+                parts[kind, place] = 0
+        for line in range(1, each.shape[1]):
+            values, weight = each[learner, line], blends[cases[learner], line]
+            if doubts[line]:
+                total = doubts[line]
+                for place in range(size):
+                    total += values[place]
+                scale = np.float32(SHARE) / total
+                for place in range(size):
+                    values[place] *= scale
+            if weight:
+                sums = parts[kinds[line]]
+                for place in range(size):
+                    sums[place] += weight * values[place]
+        blend, most, chosen = each[learner, 0], parts[len(parts) - 1], evidence[learner]
+        for place in range(size):
+            blend[place], most[place] = most[place] + _LEAST_BLEND, 0
+        for kind in range(len(parts) - 1):
+            sums = parts[kind]
+            for place in range(size):
+                blend[place] += sums[place]
+            if kind < cited.shape[1]:
+                claims = cited[learner, kind]
+                for place in range(size):
+                    sums[place] = sums[place] if claims[place] else _ZERO
+            for place in range(size):
+                chosen[place] = kind if sums[place] > most[place] else chosen[place]
+                most[place] = max(most[place], sums[place])

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trainrec_state.numeric.arrays import Flags, Floats, Ints, Parameters
+from trainrec_state.numeric.arrays import Flags, Floats, Parameters
 
 # So many of the last shared features, the constant among them, scale the direct weights.
 GATES = 3
@@ -27,21 +27,17 @@ class Pass:
     logits: Floats
 
 
-def squash(values: Floats) -> None:
-    """Replace each float32 x by log(1 + x), to within 0.06.
+def squashed(values: Floats) -> Floats:
+    """log(1 + x) for each float32 x, to within 0.06. The values are overwritten.
 
     A float's bits, read as an integer, rise as its logarithm does, at a fifth of the cost.
     """
     values += 1
     bits = values.view(np.int32)
     bits -= _BITS_OF_ONE
-    values[:] = bits
-    values *= _LOG_PER_BIT
-
-
-def unsquashed(values: Floats) -> Floats:
-    bits = (values / _LOG_PER_BIT).astype(np.int32) + _BITS_OF_ONE
-    return bits.view(np.float32) - 1
+    logarithms = bits.astype(np.float32)
+    logarithms *= _LOG_PER_BIT
+    return logarithms
 
 
 def blend_only(each_width: int, shared_width: int) -> Parameters:
@@ -88,21 +84,6 @@ def gradients(
         "out": (run.second @ by_logit[:, :, None]).sum(axis=(0, 2)),
         "direct": shared[:, -GATES:].T @ (each @ by_logit[:, :, None])[:, :, 0],
     }
-
-
-def slopes(weights: Parameters, run: Pass, places: Ints) -> Floats:
-    """How the logits at these places move with each input, as `[list, place, feature]`."""
-    by_second = weights["out"] * (at_places(run.second, places) > 0)
-    by_first = by_second @ weights["second"]
-    by_first *= at_places(run.first, places) > 0
-    result: Floats = by_first @ weights["first"][:, : run.direct.shape[2]] + run.direct
-    result[:, :, 0] += 1
-    return result
-
-
-def at_places(values: Floats, places: Ints) -> Floats:
-    """From `[list, feature, candidate]`, some candidates as `[list, place, feature]`."""
-    return values[np.arange(len(places))[:, None], :, places]
 
 
 def _rectify(layer: Floats) -> None:

@@ -9,8 +9,8 @@ from trainrec_state.facts.fact import DAY, SECOND
 from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.protocol import Evidence
 from trainrec_state.methods.ranker.catalog_index import CatalogIndex
-from trainrec_state.methods.ranker.situation import CIRCLES, PROJECT, WANTED_GROUPS, Situation
-from trainrec_state.methods.ranker.trends import YOUNG_DAYS, DayTrends, Trend
+from trainrec_state.methods.ranker.situation import CIRCLES, PROJECT, Situation
+from trainrec_state.methods.ranker.trends import Trend
 from trainrec_state.numeric.arrays import Floats, Ints
 from trainrec_state.store.state import State
 
@@ -18,10 +18,15 @@ from trainrec_state.store.state import State
 FEW_TAKERS = 10
 KINDS = 2
 _MOST_NEW = 32
-_FADING = 0.9 ** np.arange(8)
+_YOUNG_DAYS = 30
+_FADING = 0.9 ** np.arange(8, dtype=np.float32)
 _FIT_OF_A_PROJECT = 0.4
 # A circle must hold this many times the share of a training's takers that it has of all people.
 _LIFT_OF_A_CIRCLE = 1.8
+_CROWDS = (
+    (slice(PROJECT, PROJECT + 1), tables.TEAM, tables.TEAM_SIZE, Evidence.TEAM),
+    (slice(CIRCLES.start, CIRCLES.stop), tables.CIRCLE, tables.CIRCLE_SIZE, Evidence.CIRCLE),
+)
 
 
 class Fits(NamedTuple):
@@ -35,63 +40,78 @@ class Fits(NamedTuple):
 class Novelty:
     def __init__(self, state: State, index: CatalogIndex) -> None:
         self._state, self._index = state, index
+        self._as_of: tuple[object, ...] = ()
 
     def best(self, situation: Situation) -> Ints:
         """`[kind, field, learner]`: of each kind, the new training that suits each learner best,
         or 0, with its evidence and its source."""
         found = np.zeros((KINDS, 3, len(situation.learners)), np.int32)
-        for number, day in enumerate(situation.days):
-            lines = np.flatnonzero(situation.day_of == number)
-            kinds = (
-                (self._just_published(day), self.by_content),
-                (self._catching_on(day), self._by_circle),
-            )
-            for own, (trainings, fits_of) in zip(found, kinds, strict=True):
-                if len(trainings):
-                    fit, evidence, source = fits_of(situation, lines, trainings)
-                    fit[_completed(situation.learners.select(lines), trainings)] = 0
-                    best = np.arange(len(lines)), fit.argmax(axis=1)
-                    chosen = trainings[best[1]] * (fit[best] > 0)
-                    own[:, lines] = chosen, evidence[best], source[best]
+        if self._as_of != (key := (situation.day, self._index.version)):
+            self._as_of = key
+            self._new = self._just_published(situation.day), self._catching_on(situation.day)
+        for own, trainings, fits_of in zip(
+            found, self._new, (self.by_content, self._by_circle), strict=True
+        ):
+            if len(trainings):
+                fit, evidence, source = fits_of(situation, trainings)
+                lines = np.flatnonzero(fit.any(axis=1))
+                fit = fit[lines]
+                fit[_completed(situation.learners.select(lines), trainings)] = 0
+                best = fit.argmax(axis=1)
+                chosen = trainings[best] * fit.any(axis=1)
+                own[:, lines] = chosen, evidence[lines, best], source[lines, best]
         return found
 
-    def by_content(self, situation: Situation, lines: Ints, trainings: Ints) -> Fits:
+    def by_content(self, situation: Situation, trainings: Ints) -> Fits:
         """By their kinship with what each learner took lately, or with their project's groups."""
-        recent = situation.recent[lines, : len(_FADING)]
-        fit, source = np.zeros((2, len(lines), len(trainings)))
-        for column, training in enumerate(trainings.tolist()):
-            kinship = self._index.kinship(training)[recent] * _FADING
-            nearest = np.arange(len(lines)), kinship.argmax(axis=1)
-            fit[:, column], source[:, column] = kinship[nearest], recent[nearest]
+        recent, index = situation.recent[: len(_FADING)], self._index
+        shape = recent.shape[1], len(trainings)
+        fit, source = np.zeros(shape, np.float32), np.zeros(shape, np.int32)
         groups = situation.columns.group[trainings]
-        wanted = situation.context[lines][:, WANTED_GROUPS, None] == np.where(groups, groups, -1)
-        for_project = wanted.any(axis=1) * _FIT_OF_A_PROJECT
-        source = source.astype(np.int32) * (fit > for_project)
-        return Fits(np.maximum(fit, for_project), np.full(fit.shape, Evidence.NEW), source)
+        wanted = index.project_groups.take(situation.context[:, PROJECT], axis=0)
+        is_new_group = np.zeros(len(situation.columns.groups), np.bool_)
+        is_new_group[groups] = groups != 0
+        lines, places = np.nonzero(is_new_group.take(wanted))
+        pairs, columns = np.nonzero(wanted[lines, places, None] == groups)
+        fit[lines[pairs], columns] = _FIT_OF_A_PROJECT
+        kinship = index.kinship(tuple(trainings.tolist()))
+        is_kin = kinship.any(axis=1).take(recent)
+        for own, is_own, fading in zip(recent, is_kin, _FADING, strict=True):
+            if len(lines := np.flatnonzero(is_own)):
+                fits = kinship.take(own[lines], axis=0) * fading
+                pairs, columns = np.nonzero(fits > fit[lines])
+                better = lines[pairs], columns
+                fit[better], source[better] = fits[pairs, columns], own[better[0]]
+        return Fits(fit, np.broadcast_to(Evidence.NEW, shape), source)
 
-    def _by_circle(self, situation: Situation, lines: Ints, trainings: Ints) -> Fits:
+    def _by_circle(self, situation: Situation, trainings: Ints) -> Fits:
         """Where most of a training's takers are of one project or circle, beyond its size."""
-        shape = len(lines), len(trainings)
-        fits = Fits(np.zeros(shape), *np.zeros((2, *shape), np.int32))
+        shape = len(situation.context), len(trainings)
+        fits = Fits(np.zeros(shape, np.float32), *np.zeros((2, *shape), np.int32))
         counts, takers = self._state.counts, self._index.popularity[trainings]
-        kinds = [(PROJECT, tables.TEAM, tables.TEAM_SIZE, Evidence.TEAM)]
-        kinds += [(one, tables.CIRCLE, tables.CIRCLE_SIZE, Evidence.CIRCLE) for one in CIRCLES]
-        for column, table, sizes, evidence in kinds:
-            keys, key_of = np.unique(situation.context[lines, column], return_inverse=True)
-            taken = counts[table].get(np.tile(trainings, (len(keys), 1)), keys)[..., 0]
-            share = taken * (taken >= table.least) / takers
+        for columns, table, sizes, evidence in _CROWDS:
+            held = situation.context[:, columns]
+            keys = np.unique(held[held != 0])
+            size = counts[sizes].get(keys)
+            could_be, places = np.nonzero(2 * size > takers)
+            taken = counts[table].get(trainings[places], keys[could_be])[:, 0]
+            share = taken * (taken >= table.least) / takers[places]
             if (share > 0.5).any():
-                expected = counts[sizes].get(keys) / self._population()
-                fit = (share * (share > np.maximum(_LIFT_OF_A_CIRCLE * expected, 0.5)))[key_of]
-                better = fit > fits.fit
-                fits.fit[better], fits.evidence[better] = fit[better], evidence
-                fits.source[better] = keys[key_of][np.nonzero(better)[0]]
+                expected = size[could_be, 0] / self._population()
+                is_so = share > np.maximum(_LIFT_OF_A_CIRCLE * expected, 0.5)
+                for key, place, fit in zip(
+                    keys[could_be[is_so]], places[is_so], share[is_so], strict=True
+                ):
+                    lines = np.nonzero(held == key)[0]
+                    better = lines[fits.fit[lines, place] < fit], place
+                    fits.fit[better], fits.evidence[better] = fit, evidence
+                    fits.source[better] = key
         return fits
 
-    def _just_published(self, day: DayTrends) -> Ints:
+    def _just_published(self, day: int) -> Ints:
         """What came with the bulk of the catalogue is not new, unless all the rest is taken."""
         index, available = self._index, self._state.columns.available
-        listed = index.latest_published[: index.published_since((day.day - YOUNG_DAYS) * DAY)]
+        listed = index.latest_published[: index.published_since((day - _YOUNG_DAYS) * DAY)]
         if not len(listed):
             return listed
         takers = index.popularity[listed]
@@ -100,25 +120,24 @@ class Novelty:
         is_new = ((is_apart & (takers < FEW_TAKERS)) | is_left_over) & available[listed]
         return listed.compress(is_new)[:_MOST_NEW]
 
-    def _catching_on(self, day: DayTrends) -> Ints:
+    def _catching_on(self, day: int) -> Ints:
         """First taken this month, in a log that is older than that."""
-        takers, columns = self._index.popularity, self._state.columns
-        lately = day.sums[:, Trend.LAST_MONTH].copy()
-        _, _, taken_today, count, _ = self._state.counts[tables.DAILY].row(1 + day.day).T
-        lately[taken_today] += count
-        young = np.flatnonzero(
-            (takers >= tables.MIN_CROWD) & (lately >= takers) & columns.available
+        takers, columns, trends = self._index.popularity, self._state.columns, self._index.trends
+        young = np.flatnonzero((trends[Trend.AGE] <= _YOUNG_DAYS) & (takers >= tables.MIN_CROWD))
+        today = self._state.counts[tables.DAILY].get(young, 1 + day)[:, tables.ALL]
+        young = young.compress(
+            (trends[Trend.EVER, young] + today >= takers[young]) & columns.available[young]
         )
         if 2 * takers[young].sum() > takers.sum():
             return young[:0]
-        return young[np.lexsort((columns.id_rank[young], -takers[young]))][:_MOST_NEW]
+        return young.take(np.lexsort((columns.id_rank[young], -takers[young]))[:_MOST_NEW])
 
     def _population(self) -> int:
         """No table counts every learner, so this is the best lower bound."""
         counts = self._state.counts
-        with_history = counts[tables.ENDS].row()[:, 3 + tables.OPENED].sum()
         in_circle = counts[tables.CIRCLE_SIZE].row()[:, 3].max(initial=0)
-        return int(max(with_history, in_circle, counts[tables.TEAM_SIZE].row()[:, 3].sum()))
+        in_teams = counts[tables.TEAM_SIZE].row()[:, 3].sum()
+        return int(max(self._index.with_history, in_circle, in_teams))
 
 
 def _completed(learners: Histories, trainings: Ints) -> tuple[Ints, Ints]:

@@ -1,4 +1,4 @@
-"""Where some learners stand: the keys that lead to their rows of the count tables."""
+"""Where some learners stand on one day: the keys that lead to their rows of the count tables."""
 
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -8,131 +8,91 @@ import numpy as np
 from trainrec_state.counts.definitions import CIRCLE_SIZE, MIN_CROWD, PERIOD, WEEK
 from trainrec_state.facts.fact import DAY, SECOND
 from trainrec_state.facts.histories import VISIT_GAP, Histories, expand
-from trainrec_state.methods.ranker import kernels
-from trainrec_state.methods.ranker.catalog_index import MANDATORY, PROJECT_GROUPS, CatalogIndex
-from trainrec_state.methods.ranker.trends import Trend, Trends
+from trainrec_state.methods.ranker.catalog_index import PROJECT_GROUPS, CatalogIndex, Trait
 from trainrec_state.numeric.arrays import Flags, Floats, Ints
 from trainrec_state.store.state import State
 
 _LOOKBACK = 12
-_WIDTHS = 1, 1, 1, 1, 1, 4, 5, _LOOKBACK, _LOOKBACK, PROJECT_GROUPS, MANDATORY
+ALIKE_LOOKBACK = 2
+_WIDTHS = 1, 1, 1, 1, 1, 1, 3, 5, _LOOKBACK, PROJECT_GROUPS
 # The columns of the context. Periods and trainings run backwards, and circles from the smallest.
 (
     (NO_KEY,),
     (PROJECT,),
     (ROLE,),
-    (LAST_CHANNEL,),
+    (LAST_GROUP,),
     (THIS_WEEK,),
+    (DAYS_AWAY,),
     PERIODS,
     CIRCLES,
     RECENT,
-    RECENT_GROUPS,
     WANTED_GROUPS,
-    WANTED_TRAININGS,
 ) = (range(*ends) for ends in pairwise(accumulate(_WIDTHS, initial=0)))
-_BACK = np.arange(1, _LOOKBACK + 1)
+_BACK = np.arange(1, _LOOKBACK + 1)[:, None]
+_HABIT_WEIGHTS = np.rint(1024 * 0.85**_BACK).astype(np.int32)
 _MINUTE = 60 * SECOND
 # The network has seen few longer absences, and must not guess at them.
 _LONGEST_ABSENCE = 400 * DAY
-# The last training alone, and the last six.
-_TEXT_MIXES = np.array([0.0 ** np.arange(6), 0.3 * 0.75 ** np.arange(6)], np.float32)
 
 
 class Situation:
-    """Every array has a line per learner. `candidates` stays empty until they are shortlisted."""
+    """Arrays about recent steps are `[back, learner]`. It holds until the index turns a day."""
 
-    def __init__(self, state: State, index: CatalogIndex, trends: Trends, learners: Histories):
+    def __init__(self, state: State, index: CatalogIndex, learners: Histories) -> None:
         self.columns, self.index, self.learners = state.columns, index, learners
-        self.candidates: Ints = np.zeros((len(learners), 0), np.int32)
-        self._steps = learners.ends[:, None] - _BACK
-        self._taken = self._steps >= learners.starts[:, None]
-        self.recent = self._of_recent(learners.training)
-        self._at = self._of_recent(learners.at)
         self.now = now = learners.times(state.clock)
-        absence = np.minimum(now - self._at[:, 0], _LONGEST_ABSENCE) * self._taken[:, 0]
+        self.day = day = int(now[0]) // DAY
+        index.turn_to(day)
+        self._steps = learners.ends - _BACK
+        self._taken = self._steps >= learners.starts
+        self.recent, self._at = self._of_recent(learners.training), self._of_recent(learners.at)
+        self.is_new = ~self._taken[0]
+        absence = np.minimum(now - self._at[0], _LONGEST_ABSENCE) * self._taken[0]
         # A newcomer is as little tied to a last training as someone who has been away.
-        self.is_away = (absence >= VISIT_GAP) | ~self._taken[:, 0]
+        self.is_away = (absence >= VISIT_GAP) | self.is_new
         self.days_away = absence * self.is_away / DAY
-        days, self.day_of = np.unique(now // DAY, return_inverse=True)
-        self.days = [trends.on(day) for day in days.tolist()]
         project = learners.current_project
-        self.in_project = (self._of_recent(learners.project) == project[:, None]) & self._taken
-        self.in_project &= (project != 0)[:, None]
-        self.just_joined = (project != 0) & ~self.in_project[:, 0]
+        self.in_project = (self._of_recent(learners.project) == project) & (project != 0)
+        self.just_joined = (project != 0) & ~self.in_project[0]
         # The line of the blend: in a visit, away, or new here.
-        self.blend = np.where(self.just_joined | ~self._taken[:, 0], 2, self.is_away)
-        self.context: Ints = np.zeros((len(learners), sum(_WIDTHS)), np.int32)
-        self.context[:, PROJECT], self.context[:, ROLE] = project, learners.current_role
-        self.context[:, THIS_WEEK] = now // WEEK
-        self._fill(PERIODS, (now // PERIOD)[:, None] + 1 - _BACK[: len(PERIODS)])
-        self._fill(RECENT, self.recent)
-        self._fill(RECENT_GROUPS, self.columns.group[self.recent])
-        self.context[:, LAST_CHANNEL] = self.columns.channel[self.recent[:, 0]]
-        self._fill(WANTED_GROUPS, index.project_groups[project])
-        self._fill(WANTED_TRAININGS, index.mandatory[project])
+        self.blend = np.where(self.just_joined | self.is_new, 2, self.is_away)
+        keys = np.zeros((sum(_WIDTHS), len(learners)), np.int32)
+        keys[PROJECT], keys[ROLE] = project, learners.current_role
+        keys[LAST_GROUP] = self.columns.group.take(self.recent[0])
+        keys[THIS_WEEK], keys[DAYS_AWAY] = day * DAY // WEEK, np.ceil(self.days_away)
+        for columns, values in (
+            (PERIODS, day * DAY // PERIOD + 1 - _BACK[: len(PERIODS)]),
+            (RECENT, self.recent),
+            (WANTED_GROUPS, index.project_groups.take(project, axis=0).T),
+        ):
+            keys[columns.start : columns.stop] = values
+        self.context: Ints = keys.T.copy()
         self._find_circles(state)
 
-    @cached_property
-    def trends(self) -> Floats:
-        """`[learner, trend, candidate]`."""
-        return self._trends_of(self.candidates)
-
-    @cached_property
-    def trend_totals(self) -> Floats:
-        return np.array([day.totals for day in self.days])[self.day_of]
-
-    @cached_property
-    def recent_trends(self) -> Floats:
-        return self._trends_of(self.recent)
+    def trait(self, trait: Trait, trainings: Ints) -> Floats:
+        values: Floats = self.index.traits[trainings, trait]
+        return values
 
     @cached_property
     def days_ago(self) -> Floats:
-        days: Floats = (self.now[:, None] - self._at) / DAY
+        days: Floats = (self.now - self._at) * (1 / DAY)
         return days
 
     def habit(self, holds: Flags) -> Floats:
-        """From 0 to 3, by the share of recent steps for which something holds."""
-        weights = self._taken * 0.85**_BACK
-        share: Floats = 3 * (holds * weights).sum(axis=1) / (weights.sum(axis=1) + 0.5)
+        """From 0 to 3, by the share of the latest steps, or gaps, for which something holds."""
+        weights = self._taken[-len(holds) :] * _HABIT_WEIGHTS[: len(holds)]
+        share: Floats = 3 * (holds * weights).sum(axis=0) / (weights.sum(axis=0) + 512)
         return share
-
-    def _trends_of(self, trainings: Ints) -> Floats:
-        found = np.empty((*trainings.shape, len(Trend)), np.float32)
-        for number, day in enumerate(self.days):
-            lines = self.day_of == number if len(self.days) > 1 else slice(None)
-            found[lines] = day.sums.take(trainings[lines], axis=0)
-        return found.mT
-
-    @cached_property
-    def likeness(self) -> Floats:
-        """`[learner, 2, candidate]`: how like the last training, and the last six, each reads."""
-        return self.index.texts.likeness(self.recent, _TEXT_MIXES, self.candidates)
-
-    @cached_property
-    def completed_beside(self) -> Floats:
-        learners, place = self.learners, self.index.place
-        found = np.empty((len(learners), 3, self.candidates.shape[1]), np.float32)
-        done = np.zeros(len(place) + 2 * kernels.REACH + 1, np.int8)
-        completed = learners.starts, learners.ends, learners.training
-        kernels.count_completed(completed, place, self.candidates, done, found)
-        return found
 
     @cached_property
     def minutes_before_last(self) -> Floats:
         """How long before the last training each recent one was; 0 where there is none."""
-        minutes: Floats = (self._at[:, :1] - self._at) / _MINUTE * self._taken
+        minutes: Floats = (self._at[0] - self._at) * self._taken * (1 / _MINUTE)
         return minutes
 
     @cached_property
     def recent_places(self) -> Ints:
         return self.index.place.take(self.recent)
-
-    @cached_property
-    def places_ahead(self) -> Floats:
-        """How far each candidate's id comes after the last training's; 0 with no history."""
-        ahead = self.index.place.take(self.candidates) - self.recent_places[:, :1]
-        result: Floats = np.multiply(ahead, self._taken[:, :1], dtype=np.float32)
-        return result
 
     def _of_recent(self, values: Ints) -> Ints:
         if not len(values):
@@ -142,11 +102,10 @@ class Situation:
     def _find_circles(self, state: State) -> None:
         counts, circles = self.learners.memberships("circle")
         if circles.any():
-            sizes = state.counts[CIRCLE_SIZE].get(circles)[:, 0]
+            sizes = state.counts[CIRCLE_SIZE].get(circles)[:, 0].astype(np.int64)
             owners, places = expand(0 * counts, counts)
-            order = np.lexsort((circles, sizes, sizes < MIN_CROWD, owners))
-            kept = places < len(CIRCLES)
-            self.context[owners[kept], CIRCLES.start + places[kept]] = circles[order][kept]
-
-    def _fill(self, columns: range, keys: Ints) -> None:
-        self.context[:, columns.start : columns.stop] = keys
+            keys = np.full((len(counts), max(counts.max(), len(CIRCLES))), 1 << 62)
+            keys[owners, places] = (sizes << 32) + circles.astype(np.uint32)
+            keys[owners[sizes < MIN_CROWD], places[sizes < MIN_CROWD]] = 1 << 62
+            keys.sort()
+            self.context[:, CIRCLES.start : CIRCLES.stop] = keys[:, : len(CIRCLES)]

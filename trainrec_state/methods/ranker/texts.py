@@ -5,12 +5,10 @@ import unicodedata
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trainrec_state.facts.catalog import Catalog
 from trainrec_state.facts.histories import expand
 from trainrec_state.numeric.arrays import Floats, Ints
-from trainrec_state.numeric.compiled import inner
 
 _BITS = 18
 _HEADING_CHARACTERS, _DESCRIPTION_CHARACTERS = 200, 300
@@ -70,16 +68,7 @@ class Texts:
         by_gram = np.sort(self._grams.astype(np.int64) << 32 | np.arange(len(keys))) & 0xFFFFFFFF
         self._postings = owners.astype(np.int32).take(by_gram), self._weights.take(by_gram)
         self._first_posting = np.cumsum(self._holders) - self._holders
-        self._scratch = np.zeros((1 << _BITS, 2), np.float32)
         self.is_empty = not len(keys)
-
-    def likeness(self, trainings: Ints, weights: Floats, others: Ints) -> Floats:
-        """`[line, 2, place]`: how like each of a line's `others` is to two mixes of `trainings`."""
-        found = np.zeros((len(others), 2, others.shape[1]), np.float32)
-        if not self.is_empty:
-            vectors = self._starts, self._grams, self._weights
-            _compare(*vectors, trainings, weights, others, self._scratch, found)
-        return found
 
     def like(self, training: int) -> Floats:
         """How like one training is to each other, by all but the commonest n-grams."""
@@ -131,32 +120,3 @@ def _grams(texts: list[str], ignored: re.Pattern[str]) -> Ints:
     hashes = (mixed * np.uint32(0x27D4EB2F)) >> np.uint32(32 - _BITS)
     keys: Ints = (np.cumsum(one == 0) << _BITS | hashes).compress(is_pair | is_in_word)
     return keys
-
-
-@inner
-def _compare(
-    starts: Ints,
-    grams: NDArray[np.uint32],
-    values: Floats,
-    trainings: Ints,
-    weights: Floats,
-    others: Ints,
-    mixes: Floats,
-    out: Floats,
-) -> None:
-    size = len(starts) - 1
-    for line in range(len(trainings)):
-        own = trainings[line, : weights.shape[1]]
-        for back, one in enumerate(own):
-            for at in range(starts[min(one, size)], starts[min(one + 1, size)]):
-                mixes[grams[at], 0] += weights[0, back] * values[at]
-                mixes[grams[at], 1] += weights[1, back] * values[at]
-        for place, other in enumerate(others[line]):
-            first = second = np.float32(0)
-            for at in range(starts[min(other, size)], starts[min(other + 1, size)]):
-                first += mixes[grams[np.uint64(at)], 0] * values[np.uint64(at)]
-                second += mixes[grams[np.uint64(at)], 1] * values[np.uint64(at)]
-            out[line, 0, place], out[line, 1, place] = first, second
-        for one in own:
-            for at in range(starts[min(one, size)], starts[min(one + 1, size)]):
-                mixes[grams[at], 0] = mixes[grams[at], 1] = 0
