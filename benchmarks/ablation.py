@@ -14,7 +14,7 @@ import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.markdown_tables import page_option, publish, rate
+from benchmarks.markdown_tables import page_option, publish, rate, show
 from benchmarks.protocol import DATA_SETS, LIST_LENGTH
 from streams.evaluation.next.log import Log, feed, first_completions, read_log
 from streams.evaluation.next.scoreboard import Question, Scoreboard
@@ -216,13 +216,12 @@ def project_change(learners: int, seeds: tuple[int, ...], page: Path | None) -> 
 @main.command(help="CPU time of a refresh, and of ranking while the last completions stream in.")
 @click.option("--data", required=True, type=click.Path(exists=True, path_type=Path), metavar="DIR")
 @learners_option
-@page_option
-def cost(data: Path, learners: int, page: Path | None) -> None:
+def cost(data: Path, learners: int) -> None:
     rows = [["Data", "Refresh, s", "Of that the ranker, s"]]
     rows[0] += [f"{size:,} at once, µs each" for size in BATCH_SIZES]
     rows.append(["Simulated", *timings(simulated(learners, seed=1))])
     rows += [[name, *timings(read(sorted((data / name).iterdir())))] for name in DATA_SETS[:2]]
-    publish("ranker_cost", rows, page)
+    show(rows)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from pathlib import Path
 from benchmarks.broker import any_broker
 from benchmarks.cluster import TRAINREC, Cluster, wait_until
 from benchmarks.companies import copy_state, files_in
-from benchmarks.markdown_tables import publish
+from benchmarks.markdown_tables import show
 
 AGAIN, FIRST_USE = "run, the same files again", "first use: run"
 # Linux gives a child its parent's peak memory to start with, so a bare Python stands between.
@@ -249,7 +249,7 @@ def main() -> None:
         own = (one.figures.get(label, {}).get("seconds", "") for one in timers.values())
         rows.append([label, *map(str, own)])
     ratios = (str(one.headlines()["rerun_ratio"] or "") for one in timers.values())
-    publish("commands", [*rows, ["The same files again, against the first run", *ratios]], None)
+    show([*rows, ["The same files again, against the first run", *ratios]])
 
 
 if __name__ == "__main__":

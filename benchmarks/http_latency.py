@@ -28,7 +28,7 @@ import numpy as np
 from urllib3 import encode_multipart_formdata
 
 from benchmarks.companies import copy_state, files_in
-from benchmarks.markdown_tables import publish
+from benchmarks.markdown_tables import show
 from trainrec_state.engine import Engine
 
 Pick = Callable[[], str]
@@ -272,7 +272,7 @@ def main(state: Path, requests: int, pages: bool, files: Path | None, as_json: b
     else:
         header = ["Milliseconds", "Requests", "First", "Median", "p99", "CPU median", "CPU p99"]
         rows = ([name, *(f"{one:,}" for one in own.values())] for name, own in FIGURES.items())
-        publish("http", [header, *rows], None)
+        show([header, *rows])
 
 
 if __name__ == "__main__":

@@ -14,11 +14,17 @@ page_option = click.option(
 )
 
 
-def publish(name: str, rows: Sequence[Sequence[str]], page: Path | None) -> None:
-    """The first row is the header. On the page, the table follows the line `<!-- name -->`."""
+def show(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the header."""
     header, *body = (f"| {' | '.join(row)} |\n" for row in rows)
     table = "".join([header, "|---" * len(rows[0]) + "|\n", *body])
     click.echo(table, nl=False)
+    return table
+
+
+def publish(name: str, rows: Sequence[Sequence[str]], page: Path | None) -> None:
+    """On the page, the table follows the line `<!-- name -->`."""
+    table = show(rows)
     if page:
         marker = f"<!-- {name} -->\n"
         old = re.compile(re.escape(marker) + r"(\|.*\n)*")

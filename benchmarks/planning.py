@@ -9,7 +9,7 @@ import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.markdown_tables import page_option, publish
+from benchmarks.markdown_tables import show
 from streams.evaluation.next.log import feed
 from streams.readers import read_events
 from streams.simulation.organisation import write_organisation
@@ -40,8 +40,7 @@ def least_seconds(work: Callable[[], None]) -> float:
 @click.command()
 @click.option("--state", "folder", required=True, type=click.Path(file_okay=False, path_type=Path))
 @click.option("--learners", default=3000, show_default=True, help="If the state must be built.")
-@page_option
-def main(folder: Path, learners: int, page: Path | None) -> None:
+def main(folder: Path, learners: int) -> None:
     always_compile()
     if not folder.exists():
         build(folder, learners)
@@ -63,7 +62,7 @@ def main(folder: Path, learners: int, page: Path | None) -> None:
         rows = [["For each of a batch of learners with answers", "CPU time"]]
         for name, work in (("Ability, from their summary", read), ("Planning a path", plan)):
             rows.append([name, f"{1e6 * least_seconds(work) / len(sample):,.0f} µs"])
-    publish("planning", rows, page)
+    show(rows)
 
 
 if __name__ == "__main__":

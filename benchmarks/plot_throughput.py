@@ -1,6 +1,6 @@
 """Draws the output of `throughput --json`. It needs matplotlib.
 
-python -m benchmarks.plot_throughput RESULTS.json docs/images/throughput.png
+python -m benchmarks.plot_throughput RESULTS.json throughput.png
 """
 
 import json

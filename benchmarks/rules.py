@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 import click
 from threadpoolctl import threadpool_limits
 
-from benchmarks.markdown_tables import page_option, publish
+from benchmarks.markdown_tables import show
 from tests.counts.naive_recount import of_type
 from tests.rules.naive_rules import NaiveRules
 from tests.rules.recounting import Recount
@@ -144,10 +144,7 @@ def compare(
 @click.option("--rounds", type=click.IntRange(1), default=7, show_default=True)
 @click.option("--seed", default=0, show_default=True)
 @click.option("--only", type=click.Choice(["recount", "time"]))
-@page_option
-def main(
-    learners: int, count: int, rounds: int, seed: int, only: str | None, page: Path | None
-) -> None:
+def main(learners: int, count: int, rounds: int, seed: int, only: str | None) -> None:
     with TemporaryDirectory() as scratch, threadpool_limits(1):
         own = sample_log(Path(scratch), learners, seed)
         bare = [event for event in own if event["type"] != "rule.upserted"]
@@ -172,7 +169,7 @@ def main(
             rows = [["CPU time for a list", "No rules", f"{count} rules", "Ratio (range)"]]
             rows += compare("One at a time", one_at_a_time, states, active, rounds)
             rows += compare("In batches", in_batches, states, active, rounds)
-            publish("rules", rows, page)
+            show(rows)
     raise SystemExit(bool(breaches))
 
 

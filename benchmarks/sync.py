@@ -1,6 +1,6 @@
 """What a night's sync costs beside the first import, in CPU time, from alternating runs.
 
-python -m benchmarks.sync [--learners 120000] [--rounds 3] [--data DIR] [--update docs/figures.md]
+python -m benchmarks.sync [--learners 120000] [--rounds 3] [--data DIR]
 """
 
 import os
@@ -14,7 +14,7 @@ from statistics import median
 import click
 
 from benchmarks.cluster import TRAINREC
-from benchmarks.markdown_tables import page_option, publish
+from benchmarks.markdown_tables import show
 
 FIRST = "The first import, by `sync`"
 
@@ -32,8 +32,7 @@ def usage_of(*arguments: object) -> tuple[float, int]:
 @click.option("--learners", default=120_000)
 @click.option("--rounds", default=3)
 @click.option("--data", type=click.Path(path_type=Path), help="Keep the exports here, for reuse.")
-@page_option
-def main(learners: int, rounds: int, data: Path | None, page: Path | None) -> None:
+def main(learners: int, rounds: int, data: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         data, state = data or Path(scratch, "nights"), Path(scratch, "state")
         if not data.exists():
@@ -60,7 +59,7 @@ def main(learners: int, rounds: int, data: Path | None, page: Path | None) -> No
         rows.append(
             [label, f"{median(seconds):.1f}", f"{median(shares):.2f}", f"{max(megabytes):,}"]
         )
-    publish("sync", rows, page)
+    show(rows)
 
 
 if __name__ == "__main__":

@@ -68,6 +68,15 @@ def test_a_reference_page_leaves_nothing_out(page, names):
     assert [name for name in names if f"`{name}`" not in text] == []
 
 
+def test_the_settings_page_gives_the_true_defaults():
+    rows = [line.split("|") for line in prose(DOCS / "settings.md").splitlines() if "| `" in line]
+    given = {name: row[2] for row in rows for name in re.findall(r"`(\w+)`", row[1])}
+    for name, field in Config.model_fields.items():
+        if default := field.default:
+            shown = f"`{default}`" if isinstance(default, str) else f"{default:,}"
+            assert shown in given[name].strip().split(", "), name
+
+
 def test_the_guides_commands_run_one_after_another(tmp_path, monkeypatch):
     """Those for Kafka are run in tests/kafka, and those for HTTP in tests/web."""
     guides = "start.md", "learning-team.md", "operations.md"

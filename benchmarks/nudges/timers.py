@@ -1,6 +1,6 @@
 """CPU for a week without events, against one import, in a simulated company.
 
-python -m benchmarks.nudges.timers --learners 120000 --update docs/figures.md
+python -m benchmarks.nudges.timers --learners 120000
 """
 
 import os
@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import click
 from rich.progress import Progress
 
-from benchmarks.markdown_tables import page_option, publish
+from benchmarks.markdown_tables import show
 from streams.embedded.runner import run
 from streams.readers import ReadOptions
 from streams.readers.merging import as_facts, read_files
@@ -31,8 +31,7 @@ def cpu_seconds() -> float:
 @click.option("--learners", default=12_000)
 @click.option("--weeks", default=2)
 @click.option("--steps-a-day", default=24, help="How often the engine is called.")
-@page_option
-def main(learners: int, weeks: int, steps_a_day: int, page: Path | None) -> None:
+def main(learners: int, weeks: int, steps_a_day: int) -> None:
     quiet, rows = Progress(disable=True), [("", "CPU seconds", "Of the import", *LEARNER_TOPICS)]
 
     def note(name: str, seconds: float, sent: Counter) -> None:
@@ -52,7 +51,7 @@ def main(learners: int, weeks: int, steps_a_day: int, page: Path | None) -> None
                 now += timedelta(days=1 / steps_a_day)
                 sent.update(one.topic for one in engine.apply([], now))
             note(f"Week {week}", cpu_seconds() - began, sent)
-    publish("timers", rows, page)
+    show(rows)
 
 
 if __name__ == "__main__":
