@@ -18,7 +18,8 @@ from trainrec_state.lists.outlines import (
     only,
     same_width,
 )
-from trainrec_state.lists.reasons import PHRASES, explain
+from trainrec_state.lists.phrases import PHRASES
+from trainrec_state.lists.reasons import explain
 from trainrec_state.numeric.arrays import Flags, Ints
 from trainrec_state.numeric.memo import Memo
 from trainrec_state.rules.eligibility import Eligibility

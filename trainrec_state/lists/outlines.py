@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from trainrec_state.facts.triggers import Trigger
 from trainrec_state.facts.vocabulary import Names
-from trainrec_state.lists.reasons import PHRASES
+from trainrec_state.lists.phrases import PHRASES
 from trainrec_state.messages import Cause
 from trainrec_state.numeric.arrays import Flags, Ints
 from trainrec_state.numeric.memo import Memo

@@ -1,77 +1,58 @@
-"""Reasons that a learner can read, and that the counts bear out."""
+"""Choosing for each entry a reason that the counts bear out."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from trainrec_state.counts import definitions as tables
-from trainrec_state.counts.definitions import MIN_CROWD, Definition
+from trainrec_state.counts.definitions import BIGRAM, INVERSE, MIN_CROWD, SKIPPED
+from trainrec_state.counts.kernels import find_cell, find_row
 from trainrec_state.facts.histories import Histories
+from trainrec_state.lists.phrases import PHRASES
 from trainrec_state.methods.protocol import Evidence
-from trainrec_state.numeric.arrays import Flags, Floats, Ints
+from trainrec_state.numeric.arrays import Ints
+from trainrec_state.numeric.compiled import inner
 from trainrec_state.rules.entries import BASIS, SOURCE, TRAINING, RuleBasis
 from trainrec_state.store.state import State
 
-# The keys are the kinds of a `Basis`. Each part in braces but the figure comes from its `about`.
-PHRASES = {
-    "unexplained": "Also open to you",
-    "in_group": "A training on {group}",
-    "popular": "{figure} colleagues have finished this",
-    "trending": "{figure} colleagues finished this in the last few weeks",
-    "next_share": "{figure}% of those who finished {training} took this next",
-    # A figure that covers everyone else would tell on each of them, so "most" stands for it.
-    "next_most": "Most who finished {training} took this next",
-    "next_count": "{figure} people took this right after {training}",
-    # The table misses pairs that lie over two steps apart, so its figure is a lower bound.
-    "also_share": "At least {figure}% of those who finished {training} also took this",
-    "also_most": "Most who finished {training} also took this",
-    "most_of_team": "Popular on your project",
-    "some_of_team": "{figure} people on your project have finished this",
-    "most_of_role": "Popular in your role",
-    "some_of_role": "{figure} people in your role have finished this",
-    "most_of_circle": "Popular with people who share your {trait}",
-    "some_of_circle": "{figure} people who share your {trait} have finished this",
-    "project_group": "Your project works with {group}",
-    "same_group": "More on {group}, like {training}",
-    "similar": "Related to {training}",
-    "new_similar": "New, and related to {training}",
-    "new_for_project": "New on {group}, which your project works with",
-    "mandatory": "Your project requires it",
-    "prerequisite": "You need this before {training}",
-    "renewal": "Your completion ran out on {day}",
-    "renew_by": "This is required, and your completion runs out on {day}",
-    "required_by": "This is required of you by {day}",
-    "required": "This is required of you",
-    "promotion": "Your learning team is promoting this",
-    "carry_on": "Carry on with this: you have started it",
-    "carry_on_required": "Carry on with this: you have started it, and it is required",
-    "gap": "Narrows your gap in {skill}",
-    "goal": "Towards your goal: narrows your gap in {skill}",
-    "step_back": "Goes back to {skill}, after a failed question",
-    "check": "Checks your progress in {skill}",
-    "peer_path": "On the path that gained most among learners who started near your level",
-}
-_NUMBERS = {kind: number for number, kind in enumerate(PHRASES)}
-_NONE = _NUMBERS["unexplained"]
 # The least shares worth quoting, and how many times the usual rate a share must be.
 _NEXT_PERCENT, _ALSO_PERCENT, _LIFT = 10, 10, 1.5
 _NEXT_LIFT = 3
 _TRENDING_WEEKS = 4
 
+_phrase = list(PHRASES).index
+_NONE, _IN_GROUP, _POPULAR, _TRENDING = map(
+    _phrase, ("unexplained", "in_group", "popular", "trending")
+)
+_NEXT_SHARE, _NEXT_MOST, _NEXT_COUNT = map(_phrase, ("next_share", "next_most", "next_count"))
+_ALSO_SHARE, _ALSO_MOST = map(_phrase, ("also_share", "also_most"))
+_PROJECT_GROUP, _SAME_GROUP, _SIMILAR = map(_phrase, ("project_group", "same_group", "similar"))
+_NEW_SIMILAR, _NEW_FOR_PROJECT = map(_phrase, ("new_similar", "new_for_project"))
+# For each crowd that a learner is in: most of it, and some of it.
+_OF_CROWDS = np.array(
+    [
+        [_phrase(f"{who}_of_{kind}") for who in ("most", "some")]
+        for kind in ("team", "role", "circle")
+    ]
+)
+_OF_RULES = np.array([_phrase(basis.name.lower()) for basis in RuleBasis])
+_FIRST_RULE = int(min(RuleBasis))
 
-class Subjects(NamedTuple):
-    """Each entry's training and source, and its learner's last training, project, role and time."""
+_BY_NEXT, _BY_TOGETHER = int(Evidence.NEXT), int(Evidence.TOGETHER)
+_BY_TEAM, _BY_ROLE, _BY_CIRCLE = int(Evidence.TEAM), int(Evidence.ROLE), int(Evidence.CIRCLE)
+_BY_PROJECT_GROUP, _BY_SAME_GROUP = int(Evidence.PROJECT_GROUP), int(Evidence.SAME_GROUP)
+_BY_SIMILAR, _BY_NEW = int(Evidence.SIMILAR), int(Evidence.NEW)
+_BY_TRENDING, _BY_POPULAR = int(Evidence.TRENDING), int(Evidence.POPULAR)
+# Where an entry's own evidence is too thin to quote, the first of these that holds.
+_OTHER_EVIDENCE = np.array(
+    [_BY_NEXT, _BY_SAME_GROUP, _BY_TEAM, _BY_TOGETHER, _BY_TRENDING, _BY_POPULAR]
+)
+# The places of the tables that `explain` passes. Each crowd has its completions, and then its size.
+_TAKERS, _PAIRS, _WEEKLY, _CROWDS = np.arange(4)
+# Typed, or Numba would compile `_count` once for each literal.
+_NO_KEY, _ONLY, _BIGRAM, _SKIPPED, _INVERSE = np.array([0, 0, BIGRAM, SKIPPED, INVERSE])
 
-    training: Ints
-    source: Ints
-    last: Ints
-    project: Ints
-    role: Ints
-    now: Ints
-
-    def select(self, which: Ints) -> "Subjects":
-        return Subjects(*(values[which] for values in self))
+_Tables = tuple[tuple[Ints, ...], tuple[Ints, ...]]
 
 
 class Reasons(NamedTuple):
@@ -82,152 +63,126 @@ class Reasons(NamedTuple):
     sources: Ints
 
 
-_Found = tuple[Ints, Ints | int]
-_Reason = Callable[[State, Subjects], _Found]
-
-
 def explain(state: State, entries: Ints, learners: Histories, owners: Ints) -> Reasons:
-    """An entry whose own evidence is too thin to quote gets the best other reason that holds."""
-    own = (
-        learners.last(),
-        learners.current_project,
-        learners.current_role,
-        learners.times(state.clock),
+    last, weeks = learners.last(), learners.times(state.clock) // tables.WEEK
+    project, role = learners.current_project, learners.current_role
+    sources, is_circle = entries[:, SOURCE], entries[:, BASIS] == _BY_CIRCLE
+    wanted = {
+        tables.POPULARITY: None,
+        tables.PAIRS: np.concatenate((last, sources, entries[:, TRAINING])),
+        tables.WEEKLY: np.concatenate((weeks, weeks + 1 - _TRENDING_WEEKS)),
+        tables.TEAM: project,
+        tables.TEAM_SIZE: None,
+        tables.ROLE: role,
+        tables.ROLE_SIZE: None,
+        tables.CIRCLE: sources[is_circle],
+        tables.CIRCLE_SIZE: None,
+    }
+    rows, arenas = zip(
+        *(state.counts[one].arrays(keys) for one, keys in wanted.items()), strict=True
     )
-    subjects = Subjects(entries[:, TRAINING], entries[:, SOURCE], *(one[owners] for one in own))
-    phrases, figures = np.zeros((2, len(entries)), np.int64)
-    reasons = Reasons(phrases, figures, subjects.source.copy())
-
-    def attempt(reason: _Reason, which: Ints) -> None:
-        reasons.phrases[which], reasons.figures[which] = reason(state, subjects.select(which))
-        reasons.sources[which] = subjects.source[which]
-
-    bases = entries[:, BASIS]
-    for basis in np.flatnonzero(np.bincount(bases)).tolist():
-        if basis in _OF_EVIDENCE:
-            attempt(_OF_EVIDENCE[basis], np.flatnonzero(bases == basis))
-        else:
-            reasons.phrases[bases == basis] = _NUMBERS[RuleBasis(basis).name.lower()]
-    # A step of a path cites the step before it, which the learner has yet to take.
-    cites_own = np.isin(bases, (Evidence.NEXT, Evidence.TOGETHER, Evidence.SAME_GROUP))
-    subjects = subjects._replace(source=np.where(cites_own, subjects.source, subjects.last))
-    for reason in (_next, _same_group, _team, _also, _trending, _popular, _in_group):
-        if len(waiting := np.flatnonzero(reasons.phrases == _NONE)):
-            attempt(reason, waiting)
-    return reasons
-
-
-def _next(state: State, s: Subjects) -> _Found:
-    count = state.counts[tables.PAIRS].get(s.training, s.source)[:, tables.BIGRAM].astype(np.int64)
-    crowd, percent = _share_of_takers(state, s.source, count + 0.005 * _takers(state, s.source))
-    is_telling = percent >= _NEXT_PERCENT
-    usual = _takers(state, s.training) / max(_all_takers(state).sum(), 1)
-    phrases = _first(
-        (count < MIN_CROWD, "unexplained"),
-        (count >= crowd - 1, "next_most"),
-        (is_telling, "next_share"),
-        (count >= _NEXT_LIFT * usual * crowd, "next_count"),
+    takers, found = arenas[_TAKERS][:, 1], np.zeros((3, len(entries)), np.int64)
+    totals = max(int(takers.sum()), 1), max(int(takers.max()), 1)
+    people = np.array((last, project, role, weeks), np.int64)
+    _explain(
+        (rows, arenas),
+        totals,
+        state.columns.group,
+        people,
+        np.ascontiguousarray(owners),
+        entries,
+        found,
     )
-    return phrases, np.where(is_telling, percent, count)
+    return Reasons(*found)
 
 
-def _also(state: State, s: Subjects) -> _Found:
-    pairs = state.counts[tables.PAIRS]
-    count = pairs.get(s.training, s.source)[:, : 1 + tables.INVERSE].sum(axis=1)
-    count += pairs.get(s.source, s.training)[:, tables.SKIPPED]
-    crowd, percent = _share_of_takers(state, s.source, count)
-    # What everyone takes, such as a mandatory course, says nothing about what else they take.
-    usual = 100 * _takers(state, s.training) / max(_all_takers(state).max(initial=0), 1)
-    phrases = _first(
-        (count < MIN_CROWD, "unexplained"),
-        (count >= crowd - 1, "also_most"),
-        (percent >= np.clip(_LIFT * usual, _ALSO_PERCENT, 60), "also_share"),
-    )
-    return phrases, percent
+@inner
+def _explain(
+    counts: _Tables,
+    totals: tuple[int, int],
+    group: Ints,
+    people: Ints,
+    owners: Ints,
+    entries: Ints,
+    found: Ints,
+) -> None:
+    for line in range(len(entries)):
+        training, owner = entries[line, TRAINING], owners[line]
+        evidence, source = entries[line, BASIS], entries[line, SOURCE]
+        phrase, figure = _NONE, 0
+        if evidence >= _FIRST_RULE:
+            phrase = _OF_RULES[evidence - _FIRST_RULE]
+        # A step of a path cites the step before it, which the learner has yet to take.
+        cites_own = evidence in (_BY_NEXT, _BY_TOGETHER, _BY_SAME_GROUP)
+        for attempt in range(1 + len(_OTHER_EVIDENCE) if phrase == _NONE else 0):
+            if attempt:
+                evidence = _OTHER_EVIDENCE[attempt - 1]
+                source = source if cites_own else people[0, owner]
+            if evidence in (_BY_NEXT, _BY_TOGETHER):
+                phrase, figure = _by_pairs(counts, totals, evidence, training, source)
+            elif evidence in (_BY_TEAM, _BY_ROLE, _BY_CIRCLE):
+                crowd = 0 if evidence == _BY_TEAM else 1 if evidence == _BY_ROLE else 2
+                key, table = source if crowd == 2 else people[1 + crowd, owner], _CROWDS + 2 * crowd
+                figure = _count(counts, table, key, training, _ONLY)
+                is_most = figure >= _count(counts, table + 1, _NO_KEY, key, _ONLY) - 1
+                phrase = _OF_CROWDS[crowd, 0 if is_most else 1] if figure >= MIN_CROWD else _NONE
+            elif evidence == _BY_TRENDING:
+                figure = 0
+                for back in range(_TRENDING_WEEKS):
+                    figure += _count(counts, _WEEKLY, people[3, owner] - back, training, _ONLY)
+                phrase = _TRENDING if figure >= MIN_CROWD else _NONE
+            elif evidence == _BY_POPULAR:
+                figure = _count(counts, _TAKERS, _NO_KEY, training, _ONLY)
+                phrase = _POPULAR if figure >= MIN_CROWD else _NONE
+            elif (
+                evidence in (_BY_SAME_GROUP, _BY_SIMILAR)
+                and group[source]
+                and group[source] == group[training]
+            ):
+                phrase = _SAME_GROUP
+            elif evidence == _BY_SIMILAR and source:
+                phrase = _SIMILAR
+            elif evidence == _BY_NEW:
+                phrase = _NEW_SIMILAR if source else _NEW_FOR_PROJECT
+            elif evidence == _BY_PROJECT_GROUP:
+                phrase = _PROJECT_GROUP
+            if phrase != _NONE:
+                break
+        if phrase == _NONE and group[training]:
+            phrase = _IN_GROUP
+        found[0, line], found[1, line], found[2, line] = phrase, figure, source
 
 
-def _among(kind: str, table: Definition, sizes: Definition, key: str) -> _Reason:
-    def reason(state: State, s: Subjects) -> _Found:
-        count = state.counts[table].get(s.training, getattr(s, key))[:, 0]
-        crowd = state.counts[sizes].get(getattr(s, key))[:, 0]
-        phrases = _first(
-            (count < MIN_CROWD, "unexplained"),
-            (count >= crowd - 1, f"most_of_{kind}"),
-            (count > 0, f"some_of_{kind}"),
-        )
-        return phrases, count
-
-    return reason
-
-
-_team = _among("team", tables.TEAM, tables.TEAM_SIZE, "project")
-
-
-def _trending(state: State, s: Subjects) -> _Found:
-    weekly, week = state.counts[tables.WEEKLY], s.now // tables.WEEK
-    count = np.sum(
-        [weekly.get(s.training, week - back)[:, 0] for back in range(_TRENDING_WEEKS)], 0
-    )
-    return _first((count >= MIN_CROWD, "trending")), count
-
-
-def _popular(state: State, s: Subjects) -> _Found:
-    count = _takers(state, s.training)
-    return _first((count >= MIN_CROWD, "popular")), count
+@inner
+def _by_pairs(
+    counts: _Tables, totals: tuple[int, int], evidence: int, training: int, source: int
+) -> tuple[int, int]:
+    """`totals` are all completions, and those of the most taken training."""
+    count = _count(counts, _PAIRS, source, training, _BIGRAM)
+    if evidence == _BY_TOGETHER:
+        count += _count(counts, _PAIRS, source, training, _SKIPPED)
+        count += _count(counts, _PAIRS, source, training, _INVERSE)
+        count += _count(counts, _PAIRS, training, source, _SKIPPED)
+    if count < MIN_CROWD:
+        return _NONE, 0
+    crowd = max(_count(counts, _TAKERS, _NO_KEY, source, _ONLY), 1)
+    if count >= crowd - 1:
+        return _NEXT_MOST if evidence == _BY_NEXT else _ALSO_MOST, 0
+    takers = _count(counts, _TAKERS, _NO_KEY, training, _ONLY)
+    if evidence == _BY_TOGETHER:
+        percent = 100 * count // crowd
+        # What everyone takes, such as a mandatory course, says nothing about what else they take.
+        least = min(max(_LIFT * 100 * takers / totals[1], _ALSO_PERCENT), 60)
+        return _ALSO_SHARE if percent >= least else _NONE, percent
+    percent = (200 * count + crowd) // (2 * crowd)
+    if percent >= _NEXT_PERCENT:
+        return _NEXT_SHARE, percent
+    return _NEXT_COUNT if count >= _NEXT_LIFT * takers / totals[0] * crowd else _NONE, count
 
 
-def _same_group(state: State, s: Subjects) -> _Found:
-    group = state.columns.group
-    return _first(
-        ((group[s.training] == group[s.source]) & (group[s.source] != 0), "same_group")
-    ), 0
-
-
-def _similar(state: State, s: Subjects) -> _Found:
-    phrases, _ = _same_group(state, s)
-    return np.where(phrases, phrases, _NUMBERS["similar"] * (s.source != 0)), 0
-
-
-def _new(_: State, s: Subjects) -> _Found:
-    return _first((s.source != 0, "new_similar"), (s.source == 0, "new_for_project")), 0
-
-
-def _in_group(state: State, s: Subjects) -> _Found:
-    return _first((state.columns.group[s.training] != 0, "in_group")), 0
-
-
-_OF_EVIDENCE: dict[int, _Reason] = {
-    Evidence.NEXT: _next,
-    Evidence.TOGETHER: _also,
-    Evidence.TEAM: _team,
-    Evidence.ROLE: _among("role", tables.ROLE, tables.ROLE_SIZE, "role"),
-    Evidence.CIRCLE: _among("circle", tables.CIRCLE, tables.CIRCLE_SIZE, "source"),
-    Evidence.PROJECT_GROUP: lambda _, s: (_first((s.training != 0, "project_group")), 0),
-    Evidence.SAME_GROUP: _same_group,
-    Evidence.SIMILAR: _similar,
-    Evidence.NEW: _new,
-    Evidence.TRENDING: _trending,
-    Evidence.POPULAR: _popular,
-}
-
-
-def _takers(state: State, trainings: Ints) -> Ints:
-    return state.counts[tables.POPULARITY].get(trainings)[:, 0].astype(np.int64)
-
-
-def _all_takers(state: State) -> Ints:
-    """In no order, and with zeros between."""
-    return state.counts[tables.POPULARITY].arena[:, 1]
-
-
-def _share_of_takers(state: State, source: Ints, count: Ints | Floats) -> tuple[Ints, Ints]:
-    crowd = np.maximum(_takers(state, source), 1)
-    return crowd, (100 * count // crowd).astype(np.int64)
-
-
-def _first(*cases: tuple[Flags, str]) -> Ints:
-    """For each entry, the phrase of the first case that holds."""
-    phrases = np.full(len(cases[0][0]), _NONE)
-    for holds, phrase in reversed(cases):
-        phrases[holds] = _NUMBERS[phrase]
-    return phrases
+@inner
+def _count(counts: _Tables, table: Any, first: int, item: int, counter: int) -> int:
+    rows, arena = counts[0][table], counts[1][table]
+    return np.int64(
+        arena[find_cell(rows, arena, find_row(rows, first, _NO_KEY), item), 1 + counter]
+    )  # type: ignore[return-value]

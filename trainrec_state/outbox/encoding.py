@@ -15,7 +15,7 @@ from trainrec_state.facts.fact import KEY_BYTES, to_datetime
 from trainrec_state.facts.vocabulary import Names
 from trainrec_state.lists import outlines as o
 from trainrec_state.lists.outlines import ITEM, POINTS, REASON, TERMS, Outlines
-from trainrec_state.lists.reasons import PHRASES
+from trainrec_state.lists.phrases import PHRASES
 from trainrec_state.messages import LEARNER_TOPICS, PATHS
 from trainrec_state.numeric.arrays import Ints
 from trainrec_state.numeric.memo import Memo

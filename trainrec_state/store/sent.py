@@ -16,7 +16,7 @@ _PREFIXES = {LISTS: SENT + b"n", PATHS: SENT + b"p", NUDGES: SENT + b"u"}
 
 
 class Basis(msgspec.Struct, frozen=True, gc=False):
-    """A reason before it is put into words. lists/reasons.py has the kinds."""
+    """A reason before it is put into words. lists/phrases.py has the kinds."""
 
     kind: str
     figure: int = 0

@@ -10,7 +10,7 @@ from trainrec_state.facts.catalog import Catalog
 from trainrec_state.facts.details import Rule, Shown
 from trainrec_state.facts.fact import NEVER, Fact, Kind
 from trainrec_state.facts.learner import Learner
-from trainrec_state.lists.reasons import PHRASES
+from trainrec_state.lists.phrases import PHRASES
 from trainrec_state.messages import Message
 from trainrec_state.reports.slices import Sliced, reusable
 from trainrec_state.reports.sources import Sources

@@ -1,0 +1,41 @@
+"""The words of every reason."""
+
+# The keys are the kinds of a `Basis`. Each part in braces but the figure comes from its `about`.
+PHRASES = {
+    "unexplained": "Also open to you",
+    "in_group": "A training on {group}",
+    "popular": "{figure} colleagues have finished this",
+    "trending": "{figure} colleagues finished this in the last few weeks",
+    "next_share": "{figure}% of those who finished {training} took this next",
+    # A figure that covers everyone else would tell on each of them, so "most" stands for it.
+    "next_most": "Most who finished {training} took this next",
+    "next_count": "{figure} people took this right after {training}",
+    # The table misses pairs that lie over two steps apart, so its figure is a lower bound.
+    "also_share": "At least {figure}% of those who finished {training} also took this",
+    "also_most": "Most who finished {training} also took this",
+    "most_of_team": "Popular on your project",
+    "some_of_team": "{figure} people on your project have finished this",
+    "most_of_role": "Popular in your role",
+    "some_of_role": "{figure} people in your role have finished this",
+    "most_of_circle": "Popular with people who share your {trait}",
+    "some_of_circle": "{figure} people who share your {trait} have finished this",
+    "project_group": "Your project works with {group}",
+    "same_group": "More on {group}, like {training}",
+    "similar": "Related to {training}",
+    "new_similar": "New, and related to {training}",
+    "new_for_project": "New on {group}, which your project works with",
+    "mandatory": "Your project requires it",
+    "prerequisite": "You need this before {training}",
+    "renewal": "Your completion ran out on {day}",
+    "renew_by": "This is required, and your completion runs out on {day}",
+    "required_by": "This is required of you by {day}",
+    "required": "This is required of you",
+    "promotion": "Your learning team is promoting this",
+    "carry_on": "Carry on with this: you have started it",
+    "carry_on_required": "Carry on with this: you have started it, and it is required",
+    "gap": "Narrows your gap in {skill}",
+    "goal": "Towards your goal: narrows your gap in {skill}",
+    "step_back": "Goes back to {skill}, after a failed question",
+    "check": "Checks your progress in {skill}",
+    "peer_path": "On the path that gained most among learners who started near your level",
+}
