@@ -23,6 +23,8 @@ from tests.sample_events import (
     retracted,
     training,
 )
+from trainrec_state.events import EVENT
+from trainrec_state.facts.fact import to_fact
 
 SKILLS = {"sql": "Data", "stats": "Data", "css": "Web"}
 CATALOGUE = [
@@ -215,6 +217,31 @@ def test_ability_reads_no_facts_even_under_a_new_model(engine, monkeypatch):
     engine.refresh()
     assert paths(engine.apply([completed("L", "css-basic-1", 3)]))["L"].cause == "off_path"
     assert engine.skills("L").skills[0].answers == 30
+
+
+def test_a_batch_gets_the_paths_that_each_learner_would_alone(engine):
+    random, names = Random(2), [f"L{n}" for n in range(12)]
+    both = training("both", skills=["sql", "css"], prerequisites=["stats-basic-1"])
+    log = [both, *(joined(name, "Reports", 1) for name in names)]
+    for name in names:
+        first, second = random.sample(list(SKILLS), 2)
+        log += quiz(name, first, random.randrange(2), 2, random.randint(1, 9))
+        log.append(completed(name, f"{second}-basic-1", 3))
+        viewed = {"training_id": f"{first}-basic-2", "fraction": random.random()}
+        log.append(event("resource.viewed", 3, learner_id=name, **viewed))
+        log += [goal(name, 4, skills=[second])] * random.randrange(2)
+    engine.ingest([to_fact(EVENT.validate_python(one)) for one in log])
+    learners, plan = list(map(engine.learner, names)), engine.recommender.paths
+    together = plan(learners, engine.now())
+    assert together == [plan([learner], engine.now())[0] for learner in learners]
+    assert all(b'"question"' in path for path in together)
+
+
+def test_the_look_ahead_passes_over_any_number_of_mastered_trainings(engine):
+    many = [f"sql-extra-{n}" for n in range(150)]
+    engine.apply([*(training(name, skills=["sql"]) for name in many), *crowd("c", 3, many)])
+    path = paths(engine.apply(quiz("L", "sql", 1, 9, count=15)))["L"]
+    assert len(path.steps) == 4 and "sql" not in skills_on(path)
 
 
 def test_an_erased_learner_who_returns_starts_afresh(engine):

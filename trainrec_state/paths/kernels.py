@@ -39,6 +39,7 @@ _OF_PROJECT, _OF_PATH, MARK_COLUMNS = range(3)
 _LINE, _TIME, _FIRST_GROUP, _END_GROUP, _FIRST_LISTED, _END_LISTED, _FIRST, _END = range(8)
 _TRIED = -1.0
 _NEXT, _PROMOTION = int(Evidence.NEXT), int(RuleBasis.PROMOTION)
+_PREREQUISITE = int(RuleBasis.PREREQUISITE)
 # Typed, or Numba would compile its callees once more for each literal.
 _NO, _YES, _ZERO = cast(bool, np.False_), cast(bool, np.True_), cast(int, np.int64(0))
 
@@ -242,7 +243,9 @@ def look_ahead(
             weights[best, _CHANCE] = _TRIED
             if rules.holds(path[:count, TRAINING], step):
                 continue
-            if not suitability.suits(abilities, line, step, levels[0][step] == ADVANCED):
+            # What is only on the way to another training has to be taken, suited or not.
+            is_aim = pool[best, BASIS] != _PREREQUISITE
+            if is_aim and not suitability.suits(abilities, line, step, levels[0][step] == ADVANCED):
                 continue
             length = rules.find_route(gate, line, prerequisites, status, work, step, _NO, _YES)
             is_barred = length == 0
