@@ -21,6 +21,7 @@ STEP = np.dtype([("at", "<i8"), *((name, "<i4") for name in ("training", *ATTRIB
 _STEP = struct.Struct("<qi" + "i" * len(ATTRIBUTES))
 _TRAININGS = slice(2, None, STEP.itemsize // 4)
 _attributes_of = attrgetter(*ATTRIBUTES)
+_place_of = attrgetter("allocations", "role", "active", "packed_stated", "packed_mentioned")
 _unpack_profile = msgspec.msgpack.Decoder(dict[str, str]).decode
 # These say how the facts came to be stored, which the facts cannot tell.
 BOOKKEEPING = ("tail", "pages", "chunks", "rewrites", "event_marks")
@@ -201,6 +202,7 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         self.shown = {other: held for other, held in self.shown.items() if other != course}
 
     def _change_place(self, fact: Fact, vocabulary: Vocabulary) -> None:
+        before = _place_of(self)
         if fact.kind is _PROFILE:
             upsert = fact.read(ProfileUpsert)
             self.active |= upsert.active
@@ -216,9 +218,10 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
             self.active, self.allocations = False, []
         if fact.kind in MOVES and not fact.undated:
             self.moved_at = fact.at
-        self.projects = tuple([held.project for held in self.allocations])
-        self.project = self.projects[-1] if self.projects else 0
-        self._note_traits(fact.at, vocabulary)
+        if _place_of(self) != before:  # Most of a nightly export says what is known.
+            self.projects = tuple([held.project for held in self.allocations])
+            self.project = self.projects[-1] if self.projects else 0
+            self._note_traits(fact.at, vocabulary)
 
     def _join(self, fact: Fact, vocabulary: Vocabulary) -> None:
         move, project = fact.read(Move), vocabulary.projects.add(fact.object_id)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 
 import numpy as np
 from msgspec import Struct
@@ -273,7 +274,8 @@ class Fold:
         # RocksDB reads and writes keys faster in their order.
         keys = sorted({*self._arrivals, *self._retractions, *self._erasures, *self._regrouped})
         olds = [stored or Learner("") for stored in state.learners.get_recent(keys)]
-        updates = list(filter(None, map(self._plan, keys, olds)))
+        arrivals = map(self._arrivals.get, keys, repeat({}))
+        updates = list(filter(None, map(self._plan, keys, olds, arrivals)))
         kept = [one for one in updates if one.chunk.facts]
         for one in kept:
             one.learner.advance(one.in_effect, state.vocabulary)
@@ -296,10 +298,9 @@ class Fold:
             after = Histories.of([one.learner for one in changed])
             self._count(state.counts.difference(before, after))
 
-    def _plan(self, key: bytes, old: Learner) -> _Update | None:
+    def _plan(self, key: bytes, old: Learner, arrivals: dict[Fact, int]) -> _Update | None:
         """Facts that follow all of the learner's extend them. Any others rewrite them."""
-        state, arrivals = self._state, self._arrivals.get(key, {})
-        facts = sorted(arrivals)
+        state, facts = self._state, sorted(arrivals)
         if (in_effect := effective(facts, state.retracted_ids)) is not facts:
             self._note_spellings(key, arrivals)
         if key in state.erased_until or key in self._retractions or key in self._regrouped:
@@ -351,6 +352,8 @@ class Fold:
         is_judged = len(verdicts) == len(chunk.verdicts)
         if kept == held and is_judged and not (key in self._retractions or key in self._regrouped):
             return None
+        if len(fresh) < len(arrivals) and not (key in state.erased_until or key in self._verdicts):
+            return self._plan(key, old, fresh)  # Without the repeats, the rest may only extend.
         for place, retraction in self._retractions.get(key, ()):
             self._trigger(key, place, Trigger(old.id, retraction.at, BITS[Cause.RETRACTION]))
         state.learners.remove(self._batch, key, old, stored)
