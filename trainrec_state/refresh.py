@@ -23,11 +23,11 @@ def fit_model(state: State, in_service: Model, settings: Settings) -> Model:
         in_service = Model()  # It may have learned from the erased, so none of it may be kept.
     # With one thread a fit leaves the stream a core, and its sums are the same on every machine.
     with threadpool_limits(1):
-        # Ability comes first, so that its memory is free again before the count tables load.
+        # These two come first, so that their memory is free again before the count tables load.
         ability = fit_ability(state)
         parts = {"ability": ability} if ability else {}
-        parts["mdp"] = solve(state, settings.discount)
         parts["replaceable"] = find_replaceable(state)
+        parts["mdp"] = solve(state, settings.discount)
         arms = Experiments(state.catalog).methods(state.clock) - {settings.method}
         for name in (settings.method, *sorted(arms)):
             if fitted := make_method(name, state, in_service).fit():

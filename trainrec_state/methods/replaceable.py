@@ -98,21 +98,25 @@ def _contexts(
     from scipy.sparse import csr_array
 
     id_rank, table = state.columns.id_rank, state.counts.recount(TOGETHER, histories)
-    rows = [table.row(training)[:, 2:] for training in trainings]
-    lines = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
-    cells = np.concatenate(rows)
-    # Columns are in order of id, so that sums do not depend on the order in which events came.
-    columns, shape = id_rank[cells[:, 0]], (len(rows), len(id_rank))
+    line_of = np.full(len(id_rank), len(trainings))
+    line_of[trainings] = np.arange(len(trainings))
+    together = np.zeros((len(trainings), len(trainings) + 1), np.int32)
+    sides: dict[int, list[tuple[Ints, Ints]]] = {BEFORE: [], AFTER: []}
+    for line, training in enumerate(trainings):
+        cells = table.row(training)[:, 2:]
+        # Columns are in order of id, so that sums do not depend on the order in which events came.
+        cells = cells[np.argsort(id_rank[cells[:, 0]])]
+        together[line, line_of[cells[:, 0]]] = cells[:, 1 + BEFORE] + cells[:, 1 + AFTER]
+        for side, rows in sides.items():
+            seen = cells[:, 1 + side] != 0
+            rows.append((id_rank[cells[seen, 0]], cells[seen, 1 + side]))
+    del table  # It is the largest thing here.
     contexts = []
-    for side in (BEFORE, AFTER):
-        counts = cells[:, 1 + side]
-        seen = np.flatnonzero(counts)
-        shares = counts[seen] / np.bincount(lines, counts)[lines[seen]]
-        contexts.append(csr_array((shares, (lines[seen], columns[seen])), shape))
-    line_of = np.full(len(id_rank), len(rows))
-    line_of[trainings] = np.arange(len(rows))
-    together = np.zeros((len(rows), len(rows) + 1), np.int32)
-    together[lines, line_of[cells[:, 0]]] = cells[:, 1 + BEFORE] + cells[:, 1 + AFTER]
+    for rows in sides.values():
+        shares = np.concatenate([counts / counts.sum() for _, counts in rows])
+        columns = np.concatenate([own for own, _ in rows])
+        ends = np.cumsum([0, *(len(own) for own, _ in rows)], dtype=np.int32)
+        contexts.append(csr_array((shares, columns, ends), (len(rows), len(id_rank))))
     return contexts, together
 
 
@@ -130,7 +134,9 @@ def _shortlist(contexts: list["csr_array"], groups: Ints) -> Ints:
         )
         roots.append(np.sqrt(merged).reshape(len(groups), _BUCKETS))
     joined = np.hstack(roots)
-    distance = 1 - joined @ joined.T / 2
+    distance = joined @ joined.T
+    distance /= -2
+    distance += 1
     a, b = np.nonzero(np.triu((distance < MAX_DIVERGENCE) & (groups[:, None] == groups), 1))
     return np.column_stack([a, b])[np.argsort(distance[a, b].round(6), kind="stable")]
 
@@ -157,9 +163,8 @@ def _attract(both: Ints, taken: Floats, learners: int) -> Flags:
 def _took_both(histories: Histories, pairs: Ints) -> Ints:
     from scipy.sparse import csr_array
 
-    owners, steps = histories.steps()
-    wanted = np.isin(histories.training[steps], pairs)
-    places = histories.training[steps[wanted]], owners[wanted]
+    steps = np.flatnonzero(np.isin(histories.training, pairs))
+    places = histories.training[steps], np.searchsorted(histories.ends, steps, "right")
     shape = int(pairs.max(initial=0)) + 1, len(histories)
     took = csr_array((np.ones(len(places[0]), np.int32), places), shape)
     return np.asarray(took[pairs[:, 0]].multiply(took[pairs[:, 1]]).sum(axis=1))

@@ -52,7 +52,7 @@ class SkillIndex:
         spans, _, candidates, merits, _ = arrays = self.arrays(skills)
         first, end = spans[np.bincount(skills).nonzero()[0], k.FIRST_CANDIDATE :].T
         _, own = expand(first, end - first)
-        completions = self._state.counts[POPULARITY].get(candidates[own, k.COURSE])[:, 0]
+        completions = self._state.counts[POPULARITY].get(candidates[None, own, k.COURSE])[0, :, 0]
         merits[own, k.APPEAL] = (1.0 + completions) ** _APPEAL / merits[own, k.COST]
         return arrays
 
