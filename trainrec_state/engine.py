@@ -33,7 +33,7 @@ from trainrec_state.facts.learner import MOVES, Learner, last_event_times
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.messages import LearningPath, NextTrainings
 from trainrec_state.models.model import MODEL_FORMAT, Model
-from trainrec_state.numeric.compiled import MANY_FACTS, always_compile
+from trainrec_state.numeric.compiled import MANY_FACTS, always_compile, always_load
 from trainrec_state.outbox.answering import Moment
 from trainrec_state.outbox.judging import Judge
 from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Outbox
@@ -406,6 +406,8 @@ class Engine:
             raise TrainrecError(
                 f"{self.folder} is damaged: a record cannot be read: {error}"
             ) from None
+        if self.changes > MANY_FACTS:
+            always_load()
         model = self.get(m.MODEL)
         self.recommender = Recommender(
             self.state, Model.from_bytes(model) if model else Model(), self.settings

@@ -21,7 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 # A kernel runs as Python for about as long as it would take to compile, and all those that are
 # kept on disk together for as long as Numba takes to load.
 _SECONDS_TO_COMPILE, _SECONDS_A_LINE, _SECONDS_TO_LOAD = 1.2, 0.012, 0.25
-# A writer with more facts than this has work for every kernel.
+# A state with more facts than this has work for every kernel.
 MANY_FACTS = 30_000
 
 
@@ -39,13 +39,18 @@ def always_compile() -> None:
     Kernel.is_python_allowed = False
 
 
+def always_load() -> None:
+    """From now on a kernel runs as Python only if no machine code is kept for it."""
+    Kernel.seconds_instead_of_loading = _SECONDS_TO_LOAD
+
+
 class Kernel:
     is_python_allowed = True
     # While another process compiles, only a single long call is a reason to do so here.
     is_compiling_elsewhere = False
     # In a rehearsal, the types of the arguments of each call that has run as Python.
     rehearsed: ClassVar["dict[tuple[Kernel, object], None] | None"] = None
-    _seconds_instead_of_loading = 0.0
+    seconds_instead_of_loading = 0.0
 
     def __init__(self, function: FunctionType, **options: Any) -> None:
         update_wrapper(self, function)
@@ -65,7 +70,7 @@ class Kernel:
                     pass
                 finally:
                     self._seconds += (spent := thread_time() - started)
-                    Kernel._seconds_instead_of_loading += spent * self._is_kept
+                    Kernel.seconds_instead_of_loading += spent * self._is_kept
             return self.dispatcher()(*arguments)
         return self.compiled(*arguments)
 
@@ -106,7 +111,7 @@ class Kernel:
             return 2 * compiling
         if self._is_kept:
             loading = 0.0 if "numba" in sys.modules else _SECONDS_TO_LOAD
-            return loading - Kernel._seconds_instead_of_loading
+            return loading - Kernel.seconds_instead_of_loading
         return compiling - self._seconds
 
     @cached_property
