@@ -210,8 +210,10 @@ def test_each_sum_of_terms_equals_a_plain_reading_of_the_tables(engine):
     assert checked > 25
 
 
-def test_kept_leaders_are_those_of_their_row_however_it_changes():
-    random, table, leaders = np.random.default_rng(0), Table(2), Leaders(10, 200)
+@pytest.mark.parametrize("room", [16, 1 << 14])
+def test_kept_leaders_are_those_of_their_row_however_it_changes(room, monkeypatch):
+    monkeypatch.setattr("trainrec_state.methods.ranker.leaders._FIRST_KEPT_CELLS", room)
+    random, table, leaders = np.random.default_rng(0), Table(2), Leaders(1, 20)
     id_rank = np.append(0, 1 + random.permutation(99)).astype(np.int32)
     context = np.column_stack([np.zeros(5), np.arange(1, 6)]).astype(np.int32)
     rule = np.array([4, 20, 2, 1, 0, 2])
@@ -221,7 +223,7 @@ def test_kept_leaders_are_those_of_their_row_however_it_changes():
             changes = random.permutation(table.cells())[: len(table.cells()) * 4 // 5]
             changes[:, 3:] *= -1
         table.add(changes)
-        leaders.begin(id_rank)
+        leaders.begin(5, id_rank)
         spans = np.zeros((5, 1, 4), np.int32)
         leaders.find(table, rule, np.array([[0, 1, 0]]), context, spans)
         for first, (begin, head, tail, total) in enumerate(spans[:, 0], 1):

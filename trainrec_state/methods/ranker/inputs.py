@@ -71,9 +71,7 @@ class InputReader:
         read = [table for table in layout.reads if isinstance(table, Definition)]
         # What must be taken back to ask about the past. The counts by day need not be.
         self.tables = list(dict.fromkeys([POPULARITY, ENDS, *read]))
-        self._leaders = Leaders(
-            _LEARNERS_AT_ONCE * len(layout.probes), _LEARNERS_AT_ONCE * layout.most_leaders
-        )
+        self._leaders = Leaders(len(layout.probes), layout.most_leaders)
         self.each_width = layout.blend.shape[1]
         self.shared_width = len(layout.shared) + len(layout.totalled) + 1
 
@@ -190,7 +188,7 @@ class InputReader:
         if Listing.ALIKE in self._layout.reads:
             self.index.list_alike(situation.recent[:ALIKE_LOOKBACK])
         spans = np.zeros((len(context), len(self._layout.probes), 4), np.int32)
-        self._leaders.begin(situation.columns.id_rank)
+        self._leaders.begin(len(context), situation.columns.id_rank)
         for rows, (rule, probes) in self._layout.reads.items():
             table = listings[rows] if isinstance(rows, Listing) else counts[rows]
             self._leaders.find(table, rule, probes, context, spans)

@@ -21,9 +21,9 @@ COUNTERS = 3
 # A sort key has a score in its upper half, and LOW - id_rank in its lower half.
 LOW = (1 << 32) - 1
 _TABLE, _FIRST, _SECOND, _VERSION, _BEGIN, _COUNT, _TOTAL, _BAR = range(8)
-_TAGS = 1 << 16
+_CELLS_PER_TAG = 16
 _BLOCK = 32
-_KEPT_CELLS = 1 << 20
+_FIRST_KEPT_CELLS, _MOST_KEPT_CELLS = 1 << 14, 1 << 20
 # Rows of no more cells are many and quick to read, so they are not kept.
 _TINY_ROW = 12
 
@@ -42,23 +42,32 @@ class Leaders:
     Spans hold until the next `begin`.
     """
 
-    def __init__(self, most_rows: int, most_cells: int) -> None:
-        """The arguments bound what is read between two calls of `begin`."""
-        self._tiny_cells = 1 + most_rows * _TINY_ROW
-        size = self._tiny_cells + _KEPT_CELLS + most_cells
-        self.items: Numbers = np.zeros(size, np.uint32)
-        self.counts: Ints = np.zeros((size, 1 + COUNTERS), np.int32)
-        self._tags: Ints = np.zeros((1 + _TAGS, 8), np.int32)
-        self._ends: Ints = np.array([1, self._tiny_cells])
+    def __init__(self, rows_each: int, cells_each: int) -> None:
+        """The arguments bound what is read for one learner."""
+        self._tiny_each, self._cells_each = rows_each * _TINY_ROW, cells_each
         self._numbers: WeakKeyDictionary[Table, int] = WeakKeyDictionary()
         self._new_numbers = count(1)
+        self._start_afresh(1, _FIRST_KEPT_CELLS)
 
-    def begin(self, id_rank: Ints) -> None:
+    def begin(self, learners: int, id_rank: Ints) -> None:
         keys, cell_of = np.zeros((2, len(id_rank) + 1), np.int64)
         self._catalog: tuple[Ints, Ints, Ints] = id_rank, keys, cell_of
+        is_full = self._ends[1] > 1 + self._learners * self._tiny_each + self._kept_cells
+        if is_full or learners > self._learners:
+            self._start_afresh(
+                max(self._learners, 1 << (learners - 1).bit_length()),
+                min(self._kept_cells * (4 if is_full else 1), _MOST_KEPT_CELLS),
+            )
         self._ends[0] = 1
-        if self._ends[1] > self._tiny_cells + _KEPT_CELLS:
-            self._tags[:], self._ends[1] = 0, self._tiny_cells
+
+    def _start_afresh(self, learners: int, kept_cells: int) -> None:
+        """Tiny rows come first, then kept ones. Pages that are never written cost no memory."""
+        self._learners, self._kept_cells = learners, kept_cells
+        self._ends: Ints = np.array([1, 1 + learners * self._tiny_each])
+        size = self._ends[1] + kept_cells + learners * self._cells_each
+        self.items: Numbers = np.zeros(size, np.uint32)
+        self.counts: Ints = np.zeros((size, 1 + COUNTERS), np.int32)
+        self._tags: Ints = np.zeros((1 + kept_cells // _CELLS_PER_TAG, 8), np.int32)
 
     def find(self, table: Table, rule: Ints, probes: Ints, context: Ints, spans: Ints) -> None:
         """Fill in `spans[learner, probe]`, which start as zeros.
@@ -129,6 +138,7 @@ def _find(
     head, kept, least = rule[0], rule[1], rule[5]
     mix_one, mix_two, mix_three, salt = rule[2], rule[3], rule[4], 7919 * table
     two, three = np.uint64(min(2, arena.shape[1] - 1)), np.uint64(min(3, arena.shape[1] - 1))
+    mask = len(tags) - 2
     for learner in range(len(context)):
         # A block of learners' rows are found and touched first, so that cache misses overlap.
         block = min(_BLOCK, len(context) - learner) if learner % _BLOCK == 0 else 0
@@ -143,7 +153,7 @@ def _find(
         for ahead in range(learner, learner + block):
             for number in range(len(probes)):
                 line = max(spans[ahead, probes[number, 0], TOTAL], 0)
-                keys[0] += arena[rows[line, START], 0] + tags[1 + (line + salt) % _TAGS, _BAR]
+                keys[0] += arena[rows[line, START], 0] + tags[1 + ((line + salt) & mask), _BAR]
         for number in range(len(probes)):
             probe = probes[number, 0]
             line = int(spans[learner, probe, TOTAL])
@@ -152,7 +162,7 @@ def _find(
             first, second = rows[line, FIRST], rows[line, SECOND]
             used, version = int(rows[line, USED]), rows[line, VERSION]
             is_large = int(used > _TINY_ROW)
-            tag = 1 + (line + salt) % _TAGS if is_large else 0
+            tag = 1 + ((line + salt) & mask) if is_large else 0
             is_same = tags[tag, _TABLE] == table and tags[tag, _FIRST] == first
             is_same = is_same and tags[tag, _SECOND] == second and is_large > 0
             if not (is_same and tags[tag, _VERSION] == version):
