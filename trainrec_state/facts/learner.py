@@ -24,7 +24,7 @@ _attributes_of = attrgetter(*ATTRIBUTES)
 _place_of = attrgetter("allocations", "role", "active", "packed_stated", "packed_mentioned")
 _unpack_profile = msgspec.msgpack.Decoder(dict[str, str]).decode
 # These say how the facts came to be stored, which the facts cannot tell.
-BOOKKEEPING = ("tail", "pages", "chunks", "rewrites", "event_marks")
+BOOKKEEPING = ("tail", "pages", "chunks", "event_marks")
 # Looking a member up on its enum costs as much as the rest of a simple step.
 _COMPLETED, _ANSWERED, _SHOWN = Kind.COMPLETED, Kind.ANSWERED, Kind.SHOWN
 _STARTED, _VIEWED, _PROFILE = Kind.STARTED, Kind.VIEWED, Kind.PROFILE
@@ -86,10 +86,9 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     # When they last did something themselves. What HR or an export says of them is not that.
     active_at: int = 0
     # The facts are stored in `chunks` pieces and end with `latest`. A fact that does not extend
-    # them makes one piece of them all, and raises `rewrites`.
+    # them makes one piece of them all.
     latest: Fact | None = None
     chunks: int = 0
-    rewrites: int = 0
     # How many pages hold the chunks before `tail`, and a little of the hash of each event id.
     pages: int = 0
     event_marks: bytes = b""

@@ -364,7 +364,7 @@ class Fold:
             self._withdrawn_namings += namings(was)
         if not (facts := sorted(kept)):
             return _Update(key, old, Learner(""), Chunk([], {}), [], {})
-        learner = Learner(canonical_learner(facts[0].learner_id), rewrites=old.rewrites + 1)
+        learner = Learner(canonical_learner(facts[0].learner_id))
         in_effect = effective(facts, state.retracted_ids)
         chunk = Chunk(facts, standing(verdicts, in_effect))
         return _Update(key, old, learner, chunk, in_effect, fresh)

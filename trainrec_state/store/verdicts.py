@@ -25,7 +25,6 @@ def forget_verdicts(database: Database, learners: LearnerStore) -> None:
             if (stored := learners.stored(key, learner)).verdicts:
                 learners.remove(batch, key, learner, stored.facts)
                 bare = replace(learner, tail=(), pages=0, chunks=0, event_marks=b"")
-                bare.rewrites += 1
                 learners.append(batch, [key], [bare], [Chunk(stored.facts, {})])
         batch.set(HIT_RATE.to(HitRate()))
 
