@@ -1,0 +1,22 @@
+import numpy as np
+import pytest
+
+from trainrec_state.numeric.memo import Memo
+
+
+@pytest.mark.parametrize("dtype", [np.int64, object])
+def test_keys_that_share_a_place_keep_their_own_values(dtype):
+    random, memo = np.random.default_rng(0), Memo(lambda key: key // 3 + 1, dtype)
+    known = np.append(random.integers(-(1 << 62), 1 << 62, 60_000), 0)
+    for _ in range(4):
+        keys = random.choice(known, (20_000, 5))
+        keys[0, 0] = 0
+        assert (memo.of(keys) == keys // 3 + 1).all()
+
+
+def test_a_key_is_worked_out_once():
+    asked = []
+    memo = Memo(lambda key: asked.append(key) or key)
+    for _ in range(2):
+        memo.of(np.array([5, 0, 5, 7]))
+    assert asked == [0, 5, 7]

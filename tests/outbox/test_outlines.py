@@ -1,0 +1,44 @@
+"""What a process keeps in memory of last messages must never show in the messages."""
+
+import json
+
+from more_itertools import chunked
+
+from tests.rules.sample_log import sample_log
+from tests.sample_events import crowd, history, lists, training
+from trainrec_state.outbox import last_sent, outbox
+
+
+def values(messages):
+    return sorted(messages, key=lambda one: (one.topic, one.learner_id))
+
+
+def test_a_restart_or_a_full_memory_or_small_batches_change_no_byte(
+    open_engine, tmp_path, monkeypatch
+):
+    log = sorted(sample_log(tmp_path, 40, 2), key=lambda event: event["at"])
+    batches = [log[:-200], *chunked(log[-200:], 25)]
+    steady = open_engine(method="next-frequent")
+    expected = [values(steady.apply(batch)) for batch in batches]
+    assert {one.topic for own in expected[1:] for one in own} >= {
+        "next-trainings",
+        "learning-paths",
+    }
+
+    monkeypatch.setattr(last_sent, "_MOST_LEARNERS", 3)
+    monkeypatch.setattr(outbox, "LEARNERS_AT_ONCE", 7)
+    for batch, own in zip(batches, expected, strict=True):
+        with open_engine("restarted", method="next-frequent") as engine:
+            assert values(engine.apply(batch)) == own
+
+
+def test_any_text_stays_text_in_a_message(open_engine):
+    odd = '"},{figure} %b %d \\ {0} \x00 \u2028 𝕏'
+    catalog = [training(name, title=f"{name}{odd}", url=odd) for name in "ABC"]
+    events = [*catalog, *crowd("b", 4, "AB"), *crowd("c", 4, "AC"), *history(f"L{odd}", "A")]
+    sent = open_engine(method="next-frequent").apply(events)
+    assert all(json.loads(one.value)["learner_id"] == one.learner_id for one in sent)
+    first = lists(sent)[f"L{odd}"].trainings[0]
+    assert (first.title, first.url) == (f"B{odd}", odd)
+    assert first.reason == f"44% of those who finished A{odd} took this next"
+    assert (first.basis.kind, first.basis.figure, first.basis.about) == ("next_share", 44, "A")
