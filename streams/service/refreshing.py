@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import sys
 import time
 from typing import NamedTuple
@@ -16,6 +17,12 @@ log = logging.getLogger(__name__)
 _EARLY_GROWTH = 0.5
 _LEAST_SECONDS_APART = 5
 _RETRY_SECONDS = 60
+# A fit's stages each free large arrays, which glibc would keep, and huge pages round all up.
+_THRIFTY = {
+    "MALLOC_MMAP_THRESHOLD_": str(1 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(8 << 20),
+    "NUMPY_MADVISE_HUGEPAGE": "0",
+}
 
 
 class Fit(NamedTuple):
@@ -56,7 +63,7 @@ class Refresher:
         ]
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
-            *command, stdin=pipe, stdout=pipe, stderr=pipe
+            *command, stdin=pipe, stdout=pipe, stderr=pipe, env=_THRIFTY | os.environ
         )
         assert process.stdout and process.stderr
         try:
