@@ -394,7 +394,7 @@ class Engine:
         always_compile()
         self.state.learners.load()
         for definition in STORED:
-            self.state.counts[definition].row()
+            self.state.counts[definition].arrays()
         Table(1).add(cells(np.arange(1, 100), np.arange(1, 100)))
         for learner in [one for _, one in islice(self.state.learners.scan(), 20)] or [Learner("")]:
             self.recommender.paths([learner], now)

@@ -12,7 +12,7 @@ from trainrec_state.methods.ranker.kernels import SHARE
 from trainrec_state.methods.ranker.leaders import LOW
 from trainrec_state.methods.ranker.texts import Texts, Wordings
 from trainrec_state.methods.ranker.trends import Trend, Trends
-from trainrec_state.numeric.arrays import Floats, Ints
+from trainrec_state.numeric.arrays import Flags, Floats, Ints
 from trainrec_state.store.state import State
 
 PROJECT_GROUPS = 6
@@ -125,9 +125,10 @@ class CatalogIndex:
         listed[:, 3] = counts[items != 0]
         self.listings[listing].add(listed)
 
-    def _kinships(self, trainings: tuple[int, ...]) -> Floats:
-        """How strongly having taken each training suggests each of these, by the catalogue."""
-        return np.column_stack([self._kinship(one) for one in trainings])
+    def _kinships(self, trainings: tuple[int, ...]) -> tuple[Floats, Flags]:
+        """How strongly having taken each training suggests each of these, and whether any."""
+        kinship = np.array([self._kinship(one) for one in trainings])
+        return kinship.T.copy(), kinship.max(axis=0) > 0
 
     def _work_out_kinship(self, training: int) -> Floats:
         group, likeness = self._state.columns.group, self._current_texts().like(training)

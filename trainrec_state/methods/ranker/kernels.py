@@ -13,7 +13,8 @@ from trainrec_state.numeric.compiled import inner
 
 Places = NDArray[np.uint8]
 
-CANDIDATES = 24
+# No more than 32, since a sort key holds a place in five bits.
+CANDIDATES = 32
 # The fields of a probe. VOTERS is the field of its span at which the leaders that get votes end.
 KEY, FIRST_TERM, END_TERM, VOTERS, UNIT = range(5)
 # The fields of a term. It reads a COLUMN of the counters or of the traits, and adds to a LINE of

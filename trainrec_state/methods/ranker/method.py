@@ -91,7 +91,7 @@ class Ranker(Method):
         pairs = self.state.counts[PAIRS].spread(len(index.popularity), training)
         leads: Floats = (pairs[INVERSE] + pairs[BIGRAM] / 3) / (index.popularity + DOUBT)
         if index.popularity[training] < FEW_TAKERS:
-            leads += index.kinship((training,))[:, 0]
+            leads += index.kinship((training,))[0][:, 0]
         return leads
 
     def fit(self) -> Parameters | None:

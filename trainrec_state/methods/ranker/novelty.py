@@ -74,10 +74,9 @@ class Novelty:
         lines, places = np.nonzero(is_new_group.take(wanted))
         pairs, columns = np.nonzero(wanted[lines, places, None] == groups)
         fit[lines[pairs], columns] = _FIT_OF_A_PROJECT
-        kinship = index.kinship(tuple(trainings.tolist()))
-        is_kin = kinship.any(axis=1).take(recent)
-        for own, is_own, fading in zip(recent, is_kin, _FADING, strict=True):
-            if len(lines := np.flatnonzero(is_own)):
+        kinship, is_kin = index.kinship(tuple(trainings.tolist()))
+        for own, is_own, fading in zip(recent, is_kin.take(recent), _FADING, strict=True):
+            if len(lines := is_own.nonzero()[0]):
                 fits = kinship.take(own[lines], axis=0) * fading
                 pairs, columns = np.nonzero(fits > fit[lines])
                 better = lines[pairs], columns
