@@ -13,7 +13,7 @@ from trainrec_state.numeric.optimiser import AdamW
 _FIRST, _SECOND = 32, 16
 _LISTS_PER_STEP = 48
 _WANTED_LISTS = 200_000
-_MOST_PASSES = 3
+_MOST_PASSES = 2
 _RATE = 0.005
 # Weight decay is spread over the whole fit, so a short fit on little data gets more at each step.
 _DECAY_IN_ALL = 1.5

@@ -113,8 +113,8 @@ _FADING = 1, 0.7, 0.35
 _NEXT_LATELY = _lately([Term(PAIRS_LATELY, _LAST, votes=0.15, away=4)], _FADING)
 _SOON_LATELY = [
     *_lately([Term(PAIRS_LATELY, _LAST, counter=tables.SOON)], _FADING),
-    *_lately(_over(RECENT[1:3], Term(PAIRS_LATELY, votes=0.05, away=4), 0.8), _FADING[:2]),
-    *_lately(_over(RECENT[1:3], Term(PAIRS_LATELY, counter=tables.SOON), 0.8), _FADING[:2]),
+    *_lately(_over(RECENT[1:4], Term(PAIRS_LATELY, votes=0.05, away=4), 0.8), _FADING),
+    *_lately(_over(RECENT[1:4], Term(PAIRS_LATELY, counter=tables.SOON), 0.8), _FADING),
 ]
 _AGREEMENT = Term(PAIRS, counter=k.SCORE, weight=100, how=k.ROOT_OF_TAKERS, cites=True)
 _IN_CIRCLE = Term(tables.CIRCLE, weight=SHARE / 2, how=OF_OPEN, votes=0.1, away=2, cites=True)
