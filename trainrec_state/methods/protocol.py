@@ -70,6 +70,9 @@ class Method(ABC):
         """For each learner, the new training that `rank` would put forward, or 0."""
         return np.zeros(len(learners), np.int32)
 
+    def succeed(self, last: Self) -> None:  # noqa: B027
+        """Take over from the last model's instance what no model changes."""
+
     def fit(self) -> Parameters | None:
         """Parameters for the next model, from the state alone. None if there are none to fit."""
         return None

@@ -62,11 +62,15 @@ class Recommender:
         self._display: Display | None = None
         self._encoder: Encoder | None = None
         self.planner = PathPlanner(state, model, settings, self.texts)
+        self._methods: dict[str, Method] = {}
         self.serve(model)
 
     def serve(self, model: Model) -> None:
         name = self.settings.method
-        self.model, self._methods = model, {name: make_method(name, self._state, model)}
+        method = make_method(name, self._state, model)
+        if last := self._methods.get(name):
+            method.succeed(last)
+        self.model, self._methods = model, {name: method}
         self._unfitted: set[str] = set()
         self.planner.drafter.serve(model)
 

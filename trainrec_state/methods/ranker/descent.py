@@ -1,13 +1,12 @@
 """Gradient descent on the network's softmax loss."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from trainrec_state.methods.ranker import network
-from trainrec_state.numeric.arrays import Flags, Floats, Ints, Parameters
+from trainrec_state.methods.ranker.pool import Examples, Pool
+from trainrec_state.numeric.arrays import Floats, Ints, Parameters
 from trainrec_state.numeric.optimiser import AdamW
 
 _FIRST, _SECOND = 32, 16
@@ -20,36 +19,9 @@ _DECAY_IN_ALL = 1.5
 _WARM_UP_STEPS = 20
 _RIDGE = 0.3
 _LEAST_SPREAD = 0.2
-# A fit holds its examples in memory, at a byte for each feature of a candidate.
-_STEPS_PER_UNIT, _LOWEST = np.float32(14), np.float32(-5)
 
 
-class Examples(NamedTuple):
-    """Shortlists, each with the place of the training that was taken next."""
-
-    packed: NDArray[np.uint8]
-    shared: Floats
-    present: Flags
-    answer: Ints
-
-    @classmethod
-    def of(cls, each: Floats, shared: Floats, present: Flags, answer: Ints) -> Self:
-        packed = np.minimum(each * _STEPS_PER_UNIT + (0.5 - _LOWEST * _STEPS_PER_UNIT), 255)
-        return cls(packed.astype(np.uint8), shared, present, answer)
-
-    def each(self) -> Floats:
-        each: Floats = self.packed.astype(np.float32)
-        each -= -_LOWEST * _STEPS_PER_UNIT
-        each *= 1 / _STEPS_PER_UNIT
-        return each
-
-    def select(self, which: Ints | Flags | slice) -> Self:
-        return type(self)(
-            self.packed[which], self.shared[which], self.present[which], self.answer[which]
-        )
-
-
-def loss(weights: Parameters, examples: Examples, chosen: Ints) -> float:
+def loss(weights: Parameters, examples: Pool, chosen: Ints) -> float:
     """The sum of -log P(answer)."""
     total = 0.0
     for batch in _batches(examples, chosen):
@@ -59,13 +31,13 @@ def loss(weights: Parameters, examples: Examples, chosen: Ints) -> float:
     return total
 
 
-def descend(examples: Examples, chosen: Ints, random: np.random.Generator) -> Parameters:
+def descend(examples: Pool, chosen: Ints, random: np.random.Generator) -> Parameters:
     """AdamW. The features are strongly correlated, so it works on whitened ones."""
     passes = min(_MOST_PASSES, max(1, round(_WANTED_LISTS / len(chosen))))
     order = np.concatenate([random.permutation(chosen) for _ in range(passes)])
     steps = -(-len(order) // _LISTS_PER_STEP)
-    whiten = _whitening(examples.select(order[:1000]))
-    width, whiten_each = len(whiten), whiten[:, : examples.packed.shape[1]]
+    whiten = _whitening(sample := examples.select(order[:1000]))
+    width, whiten_each = len(whiten), whiten[:, : sample.packed.shape[1]]
     start = {
         "first": random.normal(0, 0.5 / width**0.5, (_FIRST, width)),
         "second": random.normal(0, 1 / _FIRST**0.5, (_SECOND, _FIRST)),
@@ -93,7 +65,7 @@ def descend(examples: Examples, chosen: Ints, random: np.random.Generator) -> Pa
     return for_plain_features()
 
 
-def _batches(examples: Examples, chosen: Ints) -> Iterator[Examples]:
+def _batches(examples: Pool, chosen: Ints) -> Iterator[Examples]:
     for start in range(0, len(chosen), _LISTS_PER_STEP):
         yield examples.select(chosen[start : start + _LISTS_PER_STEP])
 

@@ -8,8 +8,8 @@ import numpy as np
 from trainrec_state.counts.rewinding import Past
 from trainrec_state.facts.fact import DAY
 from trainrec_state.facts.histories import VISIT_GAP, Histories
-from trainrec_state.methods.ranker.descent import Examples
 from trainrec_state.methods.ranker.inputs import InputReader
+from trainrec_state.methods.ranker.pool import Examples
 from trainrec_state.numeric.arrays import Ints
 
 # Only so many of the latest completions are asked about, which bounds the work of going back.

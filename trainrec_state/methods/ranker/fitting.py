@@ -5,9 +5,10 @@ from more_itertools import side_effect
 
 from trainrec_state.counts.rewinding import Past
 from trainrec_state.facts.histories import Histories
-from trainrec_state.methods.ranker.descent import Examples, descend, loss
+from trainrec_state.methods.ranker.descent import descend, loss
 from trainrec_state.methods.ranker.examples import describe, draw_questions
 from trainrec_state.methods.ranker.inputs import InputReader
+from trainrec_state.methods.ranker.pool import Pool
 from trainrec_state.numeric.arrays import Parameters
 from trainrec_state.numeric.rehearsing import rehearsed
 from trainrec_state.store.state import State
@@ -29,16 +30,13 @@ def fit(state: State, reader: InputReader, rival: Parameters) -> Parameters | No
     past = Past(state.counts, reader.tables, everyone)
     questions = draw_questions(past, random)
     is_held_out = np.array(folds)[questions.owners] == 0
-    pool, held_out, size = None, np.zeros(len(is_held_out), np.bool_), 0
-    for found, numbers in rehearsed(describe(past, reader, questions)):
-        pool = pool or Examples._make(
-            np.empty((len(held_out), *a.shape[1:]), a.dtype) for a in found
-        )
-        for kept, new in zip((*pool, held_out), (*found, is_held_out[numbers]), strict=True):
-            kept[size : size + len(numbers)] = new
-        size += len(numbers)
-    training, validation = np.flatnonzero(~held_out[:size]), np.flatnonzero(held_out[:size])
-    if pool is None or len(training) < _LEAST_EXAMPLES:
-        return None
-    weights = descend(pool, training, random)
-    return weights if loss(weights, pool, validation) < loss(rival, pool, validation) else None
+    with Pool.opened() as pool:
+        held_out: list[bool] = []
+        for found, numbers in rehearsed(describe(past, reader, questions)):
+            pool.add(found)
+            held_out += is_held_out[numbers].tolist()
+        training, validation = np.flatnonzero(np.logical_not(held_out)), np.flatnonzero(held_out)
+        if len(training) < _LEAST_EXAMPLES:
+            return None
+        weights = descend(pool, training, random)
+        return weights if loss(weights, pool, validation) < loss(rival, pool, validation) else None

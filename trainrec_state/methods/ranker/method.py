@@ -1,6 +1,7 @@
 """The ranker behind the protocol of every method."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
@@ -93,6 +94,9 @@ class Ranker(Method):
         if index.popularity[training] < FEW_TAKERS:
             leads += index.kinship((training,))[0][:, 0]
         return leads
+
+    def succeed(self, last: Self) -> None:
+        self._reader, self._novelty = last._reader, last._novelty
 
     def fit(self) -> Parameters | None:
         weights = fitting.fit(self.state, self._reader, self._weights)
