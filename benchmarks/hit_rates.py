@@ -31,18 +31,18 @@ def measure(folder: Path, scratch: Path) -> list[str]:
     with completions.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([COLUMNS, *fed])
     others = [path for name in ("trainings", "allocations") for path in folder.glob(f"{name}.*")]
-    run_seconds = trainrec("run", *others, completions, "--state", state, output=output)
+    trainrec("run", *others, completions, "--state", state, output=output)
     rates = []
     for choice in [*(("--method", name) for name in COMPARED), ()]:
         query = "recommend", "--all", "--json", "--as-of", "own-last-event", "--state", state
-        seconds = trainrec(*query, *choice, output=output)
+        trainrec(*query, *choice, output=output)
         with output.open("rb") as file:
             lists = {
                 found["learner_id"]: [entry["training_id"] for entry in found["trainings"]]
                 for found in map(json.loads, file)
             }
         rates.append(rate(hit_rate(lists, hidden)))
-    return [f"{len(hidden):,}", *rates, f"{run_seconds:.1f}", f"{seconds:.1f}"]
+    return [f"{len(hidden):,}", *rates]
 
 
 @click.command(help=__doc__)
@@ -50,7 +50,7 @@ def measure(folder: Path, scratch: Path) -> list[str]:
 @click.option("--set", "names", multiple=True, type=click.Choice(DATA_SETS), default=DATA_SETS)
 @page_option
 def main(data: Path, names: tuple[str, ...], page: Path | None) -> None:
-    rows = [["Data", "Tested", *COMPARED, "Default", "`run`, CPU s", "`recommend --all`, CPU s"]]
+    rows = [["Data", "Tested", *COMPARED, "Default"]]
     for name in names:
         with TemporaryDirectory() as scratch:
             rows.append([name, *measure(data / name, Path(scratch))])

@@ -37,7 +37,7 @@ PASSING = {"promotion": RuleBasis.PROMOTION, "carry_on": RuleBasis.CARRY_ON}
 
 
 class Display:
-    """Lives as long as one revision of the catalogue and its `offers`. The `texts` live on."""
+    """Lives as long as its `offers`, so within one revision of the catalogue. `texts` live on."""
 
     def __init__(self, state: State, offers: Offers, texts: Names) -> None:
         self.offers, self.texts, self._state = offers, texts, state

@@ -119,19 +119,8 @@ class Encoder:
         is_held = items != 0
         # The key of an opening also says whether a comma goes before it.
         keys = (2 * items + (np.arange(items.shape[1]) > 0)) * is_held
-        openings, titles = self._openings[is_path].of(keys), self._title_hashes.of(items)
-        ordered = np.sort(titles)
-        if len(
-            lines := np.flatnonzero(
-                ((ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] != 0)).any(1)
-            )
-        ):
-            is_alike = (titles[lines, :, None] == titles[lines, None]) & is_held[lines, None]
-            found, places = np.nonzero(is_alike.sum(axis=2) > 1)
-            alike = np.sort(items[lines[found]] * is_alike[found, places]).tolist()
-            own = keys[lines[found], places].tolist()
-            told = list(map(self._told_apart, repeat(is_path), own, map(tuple, alike)))
-            openings[lines[found], places] = np.fromiter(told, object)
+        openings = self._openings[is_path].of(keys)
+        self._mark_same_titles(openings, keys, is_path)
         # What a rule chose has terms and no score.
         keys = np.where(
             terms, -terms, is_held if is_path else np.maximum(entries[..., POINTS], 0) + is_held
@@ -142,6 +131,18 @@ class Encoder:
             questions = items[asked].tolist(), entries[..., REASON][asked].tolist()
             closings[asked] = np.fromiter(map(self._tested_by, *questions), object)
         return [openings, self._reasons.of(entries[..., REASON]), closings]
+
+    def _mark_same_titles(self, openings: _Pieces, keys: Ints, is_path: bool) -> None:
+        titles = self._title_hashes.of(keys >> 1)
+        ordered = np.sort(titles)
+        is_repeated = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] != 0)
+        if len(lines := np.flatnonzero(is_repeated.any(axis=1))):
+            titles, keys = titles[lines], keys[lines]
+            is_alike = (titles[:, :, None] == titles[:, None]) & (keys[:, None] != 0)
+            found, places = np.nonzero(is_alike.sum(axis=2) > 1)
+            alike = map(tuple, np.sort((keys[found] >> 1) * is_alike[found, places]).tolist())
+            told = map(self._told_apart, repeat(is_path), keys[found, places].tolist(), alike)
+            openings[lines[found], places] = np.fromiter(told, object)
 
     def _opening(self, is_path: bool, key: int, title: str = "") -> bytes:
         if not (item := key >> 1):

@@ -24,7 +24,7 @@ class Basis(msgspec.Struct, frozen=True, gc=False):
 
 
 class Step(msgspec.Struct, gc=False):
-    """A step as it is planned. One from an earlier release has its `reason` and no `basis`."""
+    """One from an earlier release has its `reason` and no `basis`."""
 
     kind: Literal["training", "question"]
     id: str
