@@ -70,7 +70,8 @@ def run(
     task = progress.add_task("Recommending", total=total)
     while delivery := engine.outbox.due(moment):
         output.send(delivery)
-        summary.messages.update(message.topic for message in delivery.answers.messages)
+        for part in delivery.answers.parts:
+            summary.messages[part.topic] += len(part.keys)
         for failure in delivery.answers.failures:
             summary.failures.append(f"a learner's messages could not be made: {describe(failure)}")
         progress.update(task, completed=total - engine.outbox.waiting)

@@ -2,14 +2,15 @@
 
 import os
 import sys
-import threading
+
+from trainrec_state.numeric.helping import end_with_parent
 
 
 def work_for_parent() -> None:
     """Give way to the service, and end when it does."""
     if hasattr(os, "nice"):
         os.nice(3)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent()
 
 
 def main(state: str) -> None:
@@ -19,11 +20,6 @@ def main(state: str) -> None:
     with Engine(state, read_only=True) as engine:
         model = engine.fit()
     sys.stdout.buffer.write(model.to_bytes())
-
-
-def _end_with_parent() -> None:
-    os.read(0, 1)
-    os._exit(1)
 
 
 if __name__ == "__main__":

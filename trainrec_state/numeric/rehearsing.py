@@ -6,7 +6,6 @@ import os
 import pickle
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
@@ -14,6 +13,7 @@ from typing import TypeVar
 
 from trainrec_state.numeric import machine_code
 from trainrec_state.numeric.compiled import Kernel
+from trainrec_state.numeric.helping import end_with_parent
 
 T = TypeVar("T")
 Call = tuple[Kernel, object]
@@ -82,13 +82,8 @@ def _compiling_elsewhere(calls: bytes) -> Iterator[None]:
         process.wait()
 
 
-def _end_with_parent() -> None:
-    os.read(0, 1)
-    os._exit(1)
-
-
 if __name__ == "__main__":
     gc.disable()
     given = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent()
     _compile(given, shared=[])
