@@ -12,6 +12,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import KafkaError
 from aiokafka.helpers import create_ssl_context
+from aiokafka.producer.transaction_manager import TransactionState
 
 from streams.config import Config
 from streams.kafka.batches import Columns, Headers, bare, fill_batches
@@ -105,11 +106,17 @@ def is_member(consumer: Any) -> bool:
 
 @contextmanager
 def naming_failures(producer: Any) -> Iterator[None]:
-    """A producer that has failed, or lost a partition, trips over its own assertions."""
+    """Raise the first cause. A producer that has failed trips over its own assertions.
+
+    When a transaction is denied one topic, aiokafka still sends to the others, which the broker
+    refuses as `InvalidTxnState`. Either answer may come first.
+    """
     try:
         yield
     except (KafkaError, AssertionError, errors.IllegalOperation) as error:
-        sender = producer._sender.sender_task
+        sender, transaction = producer._sender.sender_task, producer._txn_manager
+        if transaction.state is TransactionState.ABORTABLE_ERROR:
+            raise transaction.wait_for_transaction_end().exception() from None
         if sender.done() and not sender.cancelled() and (failure := sender.exception()):
             cause = failure.__cause__
             raise (cause if isinstance(cause, KafkaError) else failure) from None

@@ -1,7 +1,10 @@
 """A worker on a broker that forgets idle ids within seconds, and that denies it access."""
 
+import asyncio
+
 import pytest
 from aiokafka import TopicPartition
+from aiokafka.errors import TopicAuthorizationFailedError
 from rich.progress import Progress
 
 from benchmarks.broker import SASL_PASSWORD, Broker
@@ -9,9 +12,11 @@ from benchmarks.cluster import Cluster, wait_until
 from benchmarks.kafka.acls import Acl, denying, grant
 from benchmarks.kafka.credentials import LIMITED_USER
 from benchmarks.kafka.three_brokers import short_expiry
+from streams.config import Config
+from streams.kafka import clients
 from streams.kafka.reading import read_partitions
 from streams.kafka.topics import JOURNAL
-from tests.kafka.mishaps import LISTS, finishes, members, told
+from tests.kafka.mishaps import LISTS, PATHS, finishes, members, told
 from tests.sample_events import training
 
 
@@ -81,6 +86,18 @@ def test_health_is_red_while_the_journal_is_denied_and_posts_work_again_after(si
     assert worker.request("/api/events", finishes("accepted"))[0] in (200, 202)
     site.settle()
     assert {"refused", "accepted"} & told(site) == {"accepted"}
+
+
+def test_every_send_of_a_transaction_that_is_denied_one_topic_fails_with_the_denial(site):
+    async def send_to_both():
+        async with clients.producer(Config(**site.login), site.topics["denied"]) as producer:
+            await producer.begin_transaction()
+            sends = [clients.send(producer, topic, 0, [(b"L0", None)]) for topic in topics]
+            return await asyncio.gather(*sends, return_exceptions=True)
+
+    topics = site.topics[LISTS], site.topics[PATHS]
+    with writes_denied(site, LISTS):
+        assert list(map(type, asyncio.run(send_to_both()))) == [TopicAuthorizationFailedError] * 2
 
 
 def test_a_worker_whose_sends_always_fail_is_never_ready_and_exits_with_the_reason(site):
