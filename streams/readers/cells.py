@@ -14,6 +14,7 @@ from trainrec_state.errors import TrainrecError
 EMPTY = frozenset(["", "NULL", "null", "N/A", "n/a", "#N/A", "\\N", "NaN", "NaT"])
 # These could be a name, so they are empty only where a date, a number or a list belongs.
 NO_VALUE = EMPTY | {"-", "--", "–", "—", "NA", "None", "none", "nan", "0000-00-00"}
+FORMULA_ERRORS = frozenset(["#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"])
 
 _ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d\d")
 _DURATION = re.compile(r"(\d{1,5}):(\d\d)(?::(\d\d))?")

@@ -89,7 +89,7 @@ def _split(lines: Iterable[str], separator: str, number: int = 1) -> Iterator[Ro
             taken.append(line)
             if len(line) == MAX_EVENT_BYTES or len(taken) > _MAX_LINES_IN_ROW:
                 raise csv.Error
-            yield line
+            yield line.replace("\0", "")  # Fixed-width exports pad with it.
 
     while True:
         try:

@@ -22,7 +22,7 @@ from trainrec_state.engine import OWNER_BYTES, AppliedRows
 from trainrec_state.facts.fact import learner_key
 
 # Raise this when the same row could be read differently.
-_READING = 1
+_READING = 2
 _BYTES_AT_ONCE = 1 << 18
 _MAX_REASONS = 1000
 Row = TypeVar("Row")

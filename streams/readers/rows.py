@@ -8,7 +8,7 @@ import msgspec
 
 from streams.admission import Rejected, admit, dead_letter
 from streams.readers import kinds
-from streams.readers.cells import read_id
+from streams.readers.cells import FORMULA_ERRORS, read_id
 from streams.readers.delimited import BrokenRow, Row
 from streams.readers.drafts import allocations, answers, people, records, reports
 from streams.readers.drafts.mentions import Mentions
@@ -73,6 +73,8 @@ def read_rows(table: OpenTable, rows: Iterable[Row]) -> Iterator[TableRow]:
         for field, column, read, empty in columns:
             if (text := cells[column].strip()) not in empty:
                 try:
+                    if text in FORMULA_ERRORS:
+                        raise Rejected(f"a spreadsheet's formula failed with {text}")
                     # Most cells are plain ids, and a call for each is a tenth of the reading.
                     values[field] = text if read is read_id and text.isalnum() else read(text)
                 except Rejected as error:

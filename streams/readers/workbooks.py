@@ -7,7 +7,13 @@ from datetime import timedelta
 from itertools import islice
 from typing import IO
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    CellError,
+    SheetVisibleEnum,
+)
 
 from trainrec_state.errors import TrainrecError
 
@@ -36,7 +42,7 @@ def open_sheets(stream: IO[bytes], name: str) -> list[CalamineSheet]:
 
 
 def sheet_rows(sheet: CalamineSheet, below: int = 0) -> Iterator[tuple[int, list[str]]]:
-    for number, cells in islice(enumerate(sheet.iter_rows(), 1), below, None):
+    for number, cells in islice(enumerate(sheet.iter_rows(preserve_errors=True), 1), below, None):
         yield number, [cell if type(cell) is str else _as_text(cell) for cell in cells]
 
 
@@ -53,4 +59,4 @@ def _as_text(cell: object) -> str:
     if isinstance(cell, timedelta):
         minutes, seconds = divmod(round(cell.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return str(cell)
+    return cell.value if isinstance(cell, CellError) else str(cell)

@@ -208,6 +208,21 @@ def test_every_sheet_with_known_columns_is_read(read):
     assert isinstance(cover, Skipped)
 
 
+@pytest.mark.parametrize("column", [0, 1, 2])
+@pytest.mark.parametrize("name", ["catalogue.xlsx", "catalogue.csv"])
+def test_a_failed_formula_neither_clears_a_field_nor_becomes_its_value(read, name, column):
+    rows = [["training_id", "title", "valid_for_days"], ["a", "A", "30"], ["b", "B", "365"]]
+    rows[2][column] = "#REF!"
+    text = "".join(",".join(row) + "\n" for row in rows)
+    sound, letter = read(workbook(rows) if name.endswith("xlsx") else text, name)
+    assert sound.valid_for_days == 30
+    assert letter.error == f"{rows[0][column]}: a spreadsheet's formula failed with #REF!"
+
+
+def test_the_padding_of_a_fixed_width_export_is_no_part_of_an_id(read):
+    assert read(CLEAN.replace(",", "\0\0,")) == EVENTS
+
+
 def test_a_damaged_spreadsheet_is_one_clear_error(read):
     with pytest.raises(TrainrecError, match="cannot be read as a spreadsheet"):
         read(workbook([["a"]])[:-100], "report.xlsx")
