@@ -58,5 +58,5 @@ def main() -> None:
 # The matrices here are small: more BLAS threads only spin, and make sums depend on the machine.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Imports and batches make many objects and next to no cycles; the default spends 20% looking.
-gc.set_threshold(100_000, 20, 100)
+gc.set_threshold(500_000, 4, 100)
 atexit.register(gc.freeze)

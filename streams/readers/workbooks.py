@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import islice
 from typing import IO
@@ -42,7 +42,8 @@ def open_sheets(stream: IO[bytes], name: str) -> list[CalamineSheet]:
 
 
 def sheet_rows(sheet: CalamineSheet, below: int = 0) -> Iterator[tuple[int, list[str]]]:
-    for number, cells in islice(enumerate(sheet.iter_rows(preserve_errors=True), 1), below, None):
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, cells in islice(enumerate(rows, 1), below, None):
         yield number, [cell if type(cell) is str else _as_text(cell) for cell in cells]
 
 

@@ -21,6 +21,7 @@ from trainrec_state.facts.upserts import merge_upserts, precedence, record_of
 
 UNLISTED_TRAINING = Training()
 UNLISTED_PROJECT = Project()
+_TRAINING, _PROJECT = Kind.TRAINING, Kind.PROJECT
 # Fields whose change cannot make a list break a rule.
 _DESCRIPTIVE = {"title", "url", "description", "group", "level", "channel", "skills"}
 _DESCRIPTIVE |= {"duration_minutes", "source"}
@@ -94,15 +95,15 @@ class Catalog:
         for own in records:
             kind, record_id = key = own[0].kind, canonical_id(own[0].object_id)
             self._upserts[key] = own if len(own) == 1 else merge_upserts(own)[0]
-            if kind is Kind.TRAINING:
+            if kind is _TRAINING:
                 self._listings[key] = _earliest(own)
-            if kind is Kind.PROJECT:
+            if kind is _PROJECT:
                 projects.append(record_id)
             else:
                 self._read(kind, record_id, changes)
         self._pool(changes)
         for record_id in projects:  # Last, since they name courses.
-            self._read(Kind.PROJECT, record_id, changes)
+            self._read(_PROJECT, record_id, changes)
 
     def retag(self, tagger: Tagger) -> CatalogChanges:
         self.tagger, changes = tagger, CatalogChanges()
@@ -151,7 +152,7 @@ class Catalog:
     def published_at(self, key: str) -> int:
         """When a course was first listed or on offer. A new version does not make it new."""
         return min(
-            self.versions[one].available_from or self._listings[Kind.TRAINING, one].at
+            self.versions[one].available_from or self._listings[_TRAINING, one].at
             for one in self.members[key]
         )
 
@@ -179,20 +180,22 @@ class Catalog:
         self.revision += 1
         record = record_of(self._upserts[kind, record_id])
         self.know_skills(getattr(record, "skills", ()))
-        if kind is Kind.PROJECT:
+        if kind is _PROJECT:
             groups = tuple(map(canonical_id, record.groups))
             record = replace(record, groups=groups, mandatory=self._as_courses(record.mandatory))
-        elif kind is Kind.TRAINING:
+        elif kind is _TRAINING:
             group = canonical_id(record.group) or self.tagger.group(canonical_id(record.title))
             level = record.level or self.tagger.level(canonical_id(record.title))
-            record = replace(record, group=group, level=level)
+            if group != record.group or level != record.level:
+                record = replace(record, group=group, level=level)
             if group and not record.skills:
                 self.know_skills([group])
             was, course = self.course_of(record_id), canonical_id(record.course_id) or record_id
-            self.members.get(was, set()).discard(record_id)
             self.members.setdefault(course, set()).add(record_id)
-            changes.courses |= {was, course}
+            changes.courses.add(course)
             if was != course:
+                self.members.get(was, set()).discard(record_id)
+                changes.courses.add(was)
                 self.courses[record_id] = course
                 changes.split.add(was)
         self._records[kind][record_id] = record
@@ -210,12 +213,12 @@ class Catalog:
 
     def _course(self, key: str) -> Training:
         """Retired trainings speak for a course only if it has no others."""
-        every = [
-            self.versions[one]
-            for one in sorted(self.members[key], key=lambda one: (one != key, one))
-        ]
-        if len(every) == 1 and not every[0].prerequisites:
-            return every[0]
+        members = self.members[key]
+        if len(members) == 1:
+            only = self.versions[min(members)]
+            needed = () if only.retired else self._as_courses(only.prerequisites)
+            return only if needed == only.prerequisites else replace(only, prerequisites=needed)
+        every = [self.versions[one] for one in sorted(members, key=lambda one: (one != key, one))]
         current = [one for one in every if not one.retired] or every
         # A retired course needs nothing: a cycle through it would cancel live prerequisites.
         stated = (one.prerequisites for one in current if not one.retired)
@@ -231,7 +234,7 @@ class Catalog:
             **described,
             skills=tuple(dict.fromkeys(chain.from_iterable(one.skills for one in current))),
             # A new version may well name the old one.
-            prerequisites=tuple(one for one in needed if one != key or len(every) == 1),
+            prerequisites=tuple(one for one in needed if one != key),
             valid_for_days=min(lasting, default=0.0),
         )
 

@@ -1,6 +1,7 @@
 """What a record's upserts add up to, whatever order they came in."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache, lru_cache
 from hashlib import blake2b
 from typing import Any
 
@@ -41,12 +42,23 @@ def record_of(upserts: list[Fact]) -> Any:
     if len(upserts) > 1:
         return msgspec.convert(merge_upserts(upserts)[1], shape)
     # Most records have one, and every process that opens the state reads them all.
-    given = _read_fields(upserts[0].details)
-    given.pop("fallback", None)
-    if (covered := given.pop("fields", None)) is not None:
-        for name in given.keys() - {"source", *covered}:
-            del given[name]
-    return msgspec.convert(given, shape)
+    record = _reader(shape)(upserts[0].details)
+    if record.fields is None and not record.fallback:
+        return record
+    return msgspec.structs.replace(record, **_left_unsaid(shape, record.fields))
+
+
+@cache
+def _reader(shape: Any) -> Callable[[str], Any]:
+    return msgspec.json.Decoder(shape).decode
+
+
+@lru_cache(maxsize=256)
+def _left_unsaid(shape: Any, covered: tuple[str, ...] | None) -> dict[str, Any]:
+    """The defaults of the fields that an upsert does not cover, and of how it was sent."""
+    blank = msgspec.structs.asdict(shape())
+    said = {"source", *(blank if covered is None else covered)} - {"fields", "fallback"}
+    return {name: value for name, value in blank.items() if name not in said}
 
 
 def precedence(fact: Fact) -> tuple[int, bytes]:

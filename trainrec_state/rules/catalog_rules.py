@@ -47,8 +47,11 @@ class Rules:
                 self.validity[numbers[key]] = max(int(training.valid_for_days * DAY), 1)
             if training.prerequisites:
                 self.prerequisites[numbers[key]] = [numbers[one] for one in training.prerequisites]
+        number_of_group = state.columns.groups.numbers.get
         self._groups = {
-            vocabulary.projects.numbers[project_id]: state.columns.groups.find(project.groups)
+            vocabulary.projects.numbers[project_id]: [
+                *filter(None, map(number_of_group, project.groups))
+            ]
             for project_id, project in catalog.projects.items()
         }
         self.cycles = self._cut_cycles() if _has_cycle(self.prerequisites) else []
@@ -74,11 +77,10 @@ class Rules:
             trainings, projects = 2 * trainings, 2 * projects
             validity = np.zeros(trainings, np.int64)
             validity[list(self.validity)] = list(self.validity.values())
-            groups = {project: own[own != 0].tolist() for project, own in self._groups.items()}
             held = self._arrays = RuleArrays(
                 validity,
                 packed(self.prerequisites, trainings),
-                packed(groups, projects),
+                packed(self._groups, projects),
                 np.zeros(trainings, np.int8),
                 np.zeros((WORK_ROWS, trainings), np.int64),
             )

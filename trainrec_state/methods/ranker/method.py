@@ -8,7 +8,7 @@ import numpy as np
 from trainrec_state.counts.definitions import BIGRAM, INVERSE, PAIRS
 from trainrec_state.facts.histories import Histories
 from trainrec_state.methods.protocol import Evidence, Method, Ranking
-from trainrec_state.methods.ranker import fitting, network
+from trainrec_state.methods.ranker import network
 from trainrec_state.methods.ranker.features import FEATURES, READINGS
 from trainrec_state.methods.ranker.inputs import InputReader, Inputs
 from trainrec_state.methods.ranker.kernels import CANDIDATES, DOUBT
@@ -99,6 +99,8 @@ class Ranker(Method):
         self._reader, self._novelty = last._reader, last._novelty
 
     def fit(self) -> Parameters | None:
+        from trainrec_state.methods.ranker import fitting  # A query need not wait for it.
+
         weights = fitting.fit(self.state, self._reader, self._weights)
         if weights is None:
             return self.parameters
