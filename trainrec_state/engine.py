@@ -294,10 +294,9 @@ class Engine:
             with self.database.batch(sync=sync) as batch:
                 folded = Fold(self.state, batch).apply(facts, origin, now)
                 if folded.erasures:
-                    self.recommender.planner.drafter.forget_learners()
                     self.judge.forget_erased()
-                if batch.deletes_personal_data:
-                    self.recommender.last_sent.forget(self.state.erased_until)
+                if folded.erasures or batch.deletes_personal_data:
+                    self.recommender.forget_erased()
                 self.outbox.take(batch, folded.triggers, origin.ends, folded.rules_changed_at)
                 batch.set(*also)
         except BaseException:

@@ -5,9 +5,9 @@ from trainrec_state.numeric.memo import Memo
 
 
 @pytest.mark.parametrize("dtype", [np.int64, object])
-def test_keys_that_share_a_place_keep_their_own_values(dtype):
+def test_more_keys_than_are_kept_get_their_own_values(dtype):
     random, memo = np.random.default_rng(0), Memo(lambda key: key // 3 + 1, dtype)
-    known = np.append(random.integers(-(1 << 62), 1 << 62, 60_000), 0)
+    known = np.append(random.integers(-(1 << 62), 1 << 62, 90_000), 0)
     for _ in range(4):
         keys = random.choice(known, (20_000, 5))
         keys[0, 0] = 0
@@ -20,3 +20,10 @@ def test_a_key_is_worked_out_once():
     for _ in range(2):
         memo.of(np.array([5, 0, 5, 7]))
     assert asked == [0, 5, 7]
+
+
+def test_a_key_that_fails_spoils_no_other():
+    memo = Memo(lambda key: 12 // (key - 1))
+    with pytest.raises(ZeroDivisionError):
+        memo.of(np.array([2, 1, 3]))
+    assert memo.of(np.array([3, 0, 2])).tolist() == [6, -12, 12]

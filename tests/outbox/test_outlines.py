@@ -5,7 +5,8 @@ import json
 from more_itertools import chunked
 
 from tests.rules.sample_log import sample_log
-from tests.sample_events import crowd, history, lists, training
+from tests.sample_events import crowd, event, history, lists, training
+from trainrec_state.messages import PATHS
 from trainrec_state.outbox import last_sent, outbox
 
 
@@ -42,3 +43,21 @@ def test_any_text_stays_text_in_a_message(open_engine):
     assert (first.title, first.url) == (f"B{odd}", odd)
     assert first.reason == f"44% of those who finished A{odd} took this next"
     assert (first.basis.kind, first.basis.figure, first.basis.about) == ("next_share", 44, "A")
+
+
+def test_an_erased_learners_goal_leaves_memory_and_the_others_keep_theirs(open_engine):
+    def held():
+        recommender = engine.recommender
+        return " ".join(
+            recommender.texts.ids + recommender.planner.drafter.adaptive.model.items.skills.ids
+        )
+
+    goals = {"gone": "grief counselling", "stays": "welding"}
+    engine = open_engine(method="next-frequent")
+    engine.apply([training("A", skills=["welding"]), training("B", skills=["welding"])])
+    engine.apply([event("goal.set", 1, learner_id=who, skills=[goals[who]]) for who in goals])
+    assert "grief" in held()
+    engine.apply([event("learner.erased", 2, learner_id="gone")])
+    assert "grief" not in held()
+    sent = engine.apply(history("stays", "A", 3))
+    assert [one.message.goal.skills for one in sent if one.topic == PATHS] == [["welding"]]

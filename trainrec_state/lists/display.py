@@ -5,6 +5,7 @@ import numpy as np
 from trainrec_state.facts.fact import DAY, to_datetime
 from trainrec_state.facts.profile import name_of_circle
 from trainrec_state.facts.vocabulary import Names
+from trainrec_state.lists.courses import Courses
 from trainrec_state.lists.outlines import (
     ITEM,
     POINTS,
@@ -39,12 +40,12 @@ PASSING = {"promotion": RuleBasis.PROMOTION, "carry_on": RuleBasis.CARRY_ON}
 class Display:
     """Lives as long as its `offers`, so within one revision of the catalogue. `texts` live on."""
 
-    def __init__(self, state: State, offers: Offers, texts: Names) -> None:
+    def __init__(self, state: State, offers: Offers, texts: Names, courses: Courses) -> None:
+        self.courses = courses.of
         self.offers, self.texts, self._state = offers, texts, state
         ids = state.vocabulary.trainings.ids
         self._of_course = Memo(lambda course: 2 * texts.add(ids[course]))
         self._of_line = Memo(lambda line: 2 * texts.add(offers.ids[line]))
-        self._courses: tuple[int, Memo] | None = None
         self._about = Memo(self._cite)
 
     def word(self, entries: Ints, eligibility: Eligibility) -> Ints:
@@ -65,17 +66,6 @@ class Display:
         words = no_words(*entries.shape[:2])
         words[owners, places] = found
         return words
-
-    def courses(self, entries: Ints) -> Ints:
-        """0 for a question, and for a training that is unknown."""
-        vocabulary, ids = self._state.vocabulary, self.texts.ids
-        if self._courses is None or self._courses[0] != len(vocabulary.trainings):
-            self._courses = (
-                len(vocabulary.trainings),
-                Memo(lambda text: vocabulary.course(ids[text])),
-            )
-        courses: Ints = self._courses[1].of((entries[..., ITEM] >> 1) * is_training(entries))
-        return courses
 
     def obey_rules(
         self, sent: Ints, eligibility: Eligibility, room: int, *, is_path: bool

@@ -4,20 +4,17 @@
 `texts`, so nothing here may reach the disk.
 """
 
-from collections.abc import Sequence
-from functools import cache
 from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from trainrec_state.facts.triggers import Trigger
+from trainrec_state.facts.triggers import BITS
 from trainrec_state.facts.vocabulary import Names
 from trainrec_state.lists.phrases import PHRASES
 from trainrec_state.messages import Cause
 from trainrec_state.numeric.arrays import Flags, Ints
-from trainrec_state.numeric.memo import Memo
 
 # ITEM is twice the text of an id, plus 1 for a question. TERMS is twice the time that it is due,
 # plus 1 if it is mandatory. Those two are what a learner would act on. REASON has a phrase's
@@ -29,9 +26,12 @@ PHRASE = {kind: number for number, kind in enumerate(PHRASES, 1)}
 VERBATIM = len(PHRASE) + 1
 CAUSES = list(Cause)
 CAUSE = {cause: number for number, cause in enumerate(CAUSES)}
-_CAUSE_OF_BITS = Memo(lambda bits: CAUSE[Trigger("", 0, bits).cause] if bits else 0)
+_CAUSE_OF_BIT = np.zeros(max(BITS.values()) + 1, np.uint8)
+_CAUSE_OF_BIT[list(BITS.values())] = [CAUSE[cause] for cause in BITS]
 
 # A sequence of 0 is no message. The goal, the groups and the arm are texts of JSON.
+# Those begin with a lone surrogate, which no id can hold.
+JSON = "\ud800"
 HEAD = np.dtype(
     [
         *((name, np.int64) for name in ("sequence", "at")),
@@ -53,22 +53,6 @@ class Outlines(NamedTuple):
             outlines.heads[name] = values
         return outlines
 
-    @classmethod
-    def unpack(cls, packed: Sequence[bytes]) -> Self:
-        longest = max(map(len, packed), default=0) - HEAD.itemsize
-        shape = _packed(max(1, -(-longest // (8 * POINTS))))
-        records = np.array(packed, f"S{shape.itemsize}").view(shape)
-        entries = no_words(*records["entries"].shape[:2])
-        entries[..., :POINTS] = records["entries"]
-        return cls(records["head"].copy(), entries)
-
-    def pack(self) -> list[bytes]:
-        """NumPy drops the zeros at the end of each, and `unpack` puts them back."""
-        records = np.empty(len(self.heads), _packed(self.entries.shape[1]))
-        records["head"], records["entries"] = self.heads, self.entries[..., :POINTS]
-        packed: list[bytes] = records.view(f"S{records.itemsize}").tolist()
-        return packed
-
     @property
     def exists(self) -> Flags:
         exists: Flags = self.heads["sequence"] != 0
@@ -78,8 +62,13 @@ class Outlines(NamedTuple):
     def has_entries(self) -> Flags:
         return np.asarray(self.entries[..., ITEM].any(axis=1))
 
-    def select(self, lines: Ints | Flags) -> Self:
-        return type(self)(self.heads[lines], self.entries[lines])
+    def select(self, lines: Ints) -> Self:
+        return type(self)(self.heads.take(lines), self.entries.take(lines, axis=0))
+
+    def trimmed(self) -> Self:
+        """Without the places that are free on every line."""
+        places = np.count_nonzero(self.entries[..., ITEM].any(axis=0))
+        return type(self)(self.heads, self.entries[:, :places])
 
     def blanked(self, is_blank: Flags) -> Self:
         """As if some had no message."""
@@ -100,13 +89,17 @@ class Outlines(NamedTuple):
 
 def causes_of(bits: Ints) -> Ints:
     """The number of the cause that each trigger names."""
-    causes: Ints = _CAUSE_OF_BITS.of(bits)
+    causes: Ints = _CAUSE_OF_BIT.take(bits & -bits).astype(np.int64)
     return causes
 
 
 def as_text(texts: Names, value: object) -> int:
     """For a field of the head."""
-    return 0 if value is None else texts.add(msgspec.json.encode(value).decode())
+    return 0 if value is None else texts.add(JSON + msgspec.json.encode(value).decode())
+
+
+def json_of(text: str) -> str:
+    return text.removeprefix(JSON)
 
 
 def no_words(learners: int, places: int) -> Ints:
@@ -163,8 +156,3 @@ def has_phrase(entries: Ints, *kinds: str) -> Flags:
     phrases = phrase_of(entries[..., REASON])
     found: Flags = np.logical_or.reduce([phrases == PHRASE[kind] for kind in kinds])
     return found
-
-
-@cache
-def _packed(places: int) -> np.dtype[Any]:
-    return np.dtype([("head", HEAD), ("entries", np.int64, (places, POINTS))])

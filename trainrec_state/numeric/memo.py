@@ -1,33 +1,34 @@
 """A function of whole numbers that a batch asks many times over, and that is worked out once."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from trainrec_state.numeric.arrays import Ints
+from trainrec_state.numeric.numbering import Numbering
 
-_BITS = 15
-_SPREAD = np.int64(0x61C8864680B583EB)
+_MOST_KEYS = 1 << 16
 
 
 class Memo:
-    """Each key has one place in an array, so only those that lost theirs are asked one by one."""
+    """With too many keys, it forgets them all."""
 
     def __init__(self, make: Callable[[int], object], dtype: DTypeLike = np.int64) -> None:
-        self._make = lru_cache(1 << _BITS)(make)
-        self._keys, self._values = np.zeros(1 << _BITS, np.int64), np.zeros(1 << _BITS, dtype)
+        self._make, self._numbering, self._values = make, Numbering(), np.zeros(1, dtype)
         self._values[0] = make(0)
 
     def of(self, keys: Ints) -> NDArray[Any]:
-        # A place below 0 counts from the end.
-        places = keys * _SPREAD >> 64 - _BITS
-        found: NDArray[Any] = self._values[places]
-        if (is_missed := self._keys[places] != keys).any():
-            keys, places = keys[is_missed], places[is_missed]
-            made = np.fromiter(map(self._make, keys.tolist()), found.dtype, len(keys))
-            self._keys[places] = keys
-            self._values[places] = found[is_missed] = made
-        return found
+        numbering = self._numbering
+        known, numbers = len(numbering), numbering.add(keys)
+        if (count := len(numbering)) > known:
+            self._numbering = Numbering()  # In case `make` fails, which would leave a gap.
+            made = map(self._make, numbering.keys[known:count].tolist())
+            values = np.fromiter(made, self._values.dtype, count - known)
+            if count > len(self._values):
+                self._values = np.resize(self._values, len(numbering.keys))
+            self._values[known:count] = values
+            if count <= _MOST_KEYS:
+                self._numbering = numbering
+        return self._values.take(numbers)

@@ -45,8 +45,8 @@ class Messages(NamedTuple):
     learner_ids: Sequence[str]
     keys: Sequence[bytes]
     values: Sequence[bytes] | None
-    # As `LastSent` keeps them.
-    outlines: Sequence[bytes] = ()
+    # Of lists and paths.
+    outlines: Outlines | None = None
 
 
 @dataclass
@@ -132,7 +132,7 @@ def _answer(
             # A sequence starts again after an erasure, so the erasure's time keeps the ids apart.
             ids = recommender.encoder.ids(topic, own_keys, new, news.erased_until[lines])
             values = recommender.encoder.encode(topic, ids, names, new, recommender.model.version)
-            answers.parts.append(Messages(topic, names, own_keys, values, new.pack()))
+            answers.parts.append(Messages(topic, names, own_keys, values, new))
     return answers
 
 

@@ -37,7 +37,7 @@ class Encoder:
 
     def __init__(self, catalog: Catalog, texts: Names) -> None:
         self.revision, self._catalog, self._texts = catalog.revision, catalog, texts.ids
-        self._hashes = Memo(lambda text: _hash(self._texts[text]))
+        self._hashes = Memo(lambda text: _hash(o.json_of(self._texts[text])))
         self._title_hashes = Memo(lambda item: _hash(self._title(item).casefold()))
         self._told_apart = lru_cache(_CACHED)(self._tell_apart)
         self._openings = [Memo(partial(self._opening, own), object) for own in (False, True)]
@@ -76,9 +76,8 @@ class Encoder:
         last_fields: Sequence[bytes] = (),
     ) -> list[bytes]:
         """`last_fields` is more JSON for the end of each message."""
-        heads, entries = outlines
+        heads, entries = outlines.trimmed()
         is_path, size = topic == PATHS, len(heads)
-        entries = entries[:, : np.count_nonzero(entries[..., ITEM].any(axis=0))]
         middle = b'"model_version":%b,"%b":[' % (
             _encode(model_version),
             b"steps" if is_path else b"trainings",
@@ -200,7 +199,7 @@ class Encoder:
         return _closing(True, 1, list(dict.fromkeys(map(self._catalog.skill, skills))))
 
     def _field(self, name: str, text: int) -> bytes:
-        return f',"{name}":{self._texts[text]}'.encode() if text else b""
+        return f',"{name}":{o.json_of(self._texts[text])}'.encode() if text else b""
 
 
 def _hash(text: str) -> int:

@@ -14,8 +14,6 @@ from trainrec_state.facts.details import Shown
 from trainrec_state.facts.fact import Fact, Kind, learner_key
 from trainrec_state.lists.outlines import ITEM
 from trainrec_state.messages import LISTS
-from trainrec_state.numeric.arrays import Ints
-from trainrec_state.numeric.memo import Memo
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.store.chunks import Verdicts, subject_of
 from trainrec_state.store.sent import LastMessage
@@ -36,8 +34,6 @@ class Judge:
     def __init__(self, state: State, recommender: Recommender) -> None:
         self._state, self._recommender = state, recommender
         self._reads: dict[bytes, _Read] = {}
-        self._text = recommender.texts.add
-        self._course_texts: tuple[int, Memo] | None = None
 
     def note_read(self, answer: LastMessage, now: int) -> None:
         """Remember an answer that differs from what was sent. A read writes nothing to disk."""
@@ -67,12 +63,18 @@ class Judge:
         for fact in (one for one in facts if one.kind is _SHOWN):
             showings.setdefault(learner_key(fact.learner_id), []).append(fact)
         sent = self._recommender.last_sent.get(LISTS, keys)
-        taken = self._courses(np.array([self._text(one.object_id) for one in live]))
-        were_listed = (self._courses(sent.entries[..., ITEM] >> 1) == taken[:, None]).any(axis=1)
+        vocabulary, course = self._state.vocabulary, self._state.catalog.course_of
+        taken = np.array([vocabulary.course(one.object_id) for one in live])
+        were_listed = (self._recommender.courses.of(sent.entries) == taken[:, None]).any(axis=1)
+        # Another worker's list may name a course before it has a number here.
+        for line in (taken == 0).nonzero()[0].tolist():
+            texts = (sent.entries[line, :, ITEM] >> 1).tolist()
+            names = map(self._recommender.texts.ids.__getitem__, texts)
+            were_listed[line] = course(live[line].object_id) in map(course, names)
         found = dict(
             compress(zip(places, were_listed.tolist(), strict=True), sent.has_entries.tolist())
         )
-        held, course = dict[bytes, tuple[set[Fact], Verdicts]](), self._state.catalog.course_of
+        held = dict[bytes, tuple[set[Fact], Verdicts]]()
         learners, may_have_seen = (
             self._state.learners.get_recent(keys),
             showings.keys() | self._reads.keys() & keys,
@@ -93,15 +95,6 @@ class Judge:
                     is_hit = course(fact.object_id) in map(course, seen)
                     _set(found, places[line], is_hit if seen else None)
         return found
-
-    def _courses(self, texts: Ints) -> Ints:
-        """The text of each training's course, which a list may name before it has a number."""
-        catalog, ids = self._state.catalog, self._recommender.texts.ids
-        if self._course_texts is None or self._course_texts[0] != catalog.revision:
-            memo = Memo(lambda text: self._text(catalog.course_of(ids[text])))
-            self._course_texts = catalog.revision, memo
-        courses: Ints = self._course_texts[1].of(texts)
-        return courses
 
     def _seen_since(
         self, key: bytes, sent: np.void, showings: Sequence[Fact], before: int

@@ -79,7 +79,7 @@ class Outbox:
         self._next_timer, self._last_sent = 0, recommender.last_sent
         # The last timer that was stored for some learners. Most events leave it as it is.
         self._timers: dict[bytes, int] = {}
-        self._forgotten: dict[int, int] = {}
+        self._pending = pending.Pending(self._database)
         self._schedule = Schedule(state, recommender.settings.nudge_period)
         self.partition_count = 0
         # A worker may lack the topic.
@@ -100,9 +100,9 @@ class Outbox:
     def claim(self, number: int, answered: int, folded: int) -> None:
         """Take up whoever has waited in a partition since a position."""
         self._partitions[number] = own = _Partition(answered, folded)
-        records = list(pending.scan_pending(self._database, number, answered))
-        done = {key: position for _, position, _, keys in records for key in keys}
-        for _, _, triggers, _ in records:
+        records = list(self._pending.scan(number, answered))
+        done = {key: position for position, _, keys in records for key in keys}
+        for _, triggers, _ in records:
             merge_into(
                 own.waiting,
                 (
@@ -141,7 +141,7 @@ class Outbox:
         """Queue the triggers of a batch of facts, which took each partition to its end."""
         for number, end in ends.items():
             if found := triggers.get(number):
-                pending.save_pending(batch, number, end - 1, found)
+                self._pending.save(batch, number, end - 1, found)
             if own := self._partitions.get(number):
                 own.folded = end
                 merge_into(
@@ -206,11 +206,11 @@ class Outbox:
             self._schedule.save(batch, delivery.turns, delivery.answers.appointments)
             for number, taken in delivery.taken.items():
                 if number == LOCAL and number in delivery.finished:
-                    self._forget(batch, number, delivery.covered[number])
+                    self._pending.drop(batch, number, delivery.covered[number])
                     batch.set(ANSWERED_UNTIL.to(self._state.clock))
                 elif taken and number not in delivery.finished:
                     keys = [self._partitions[number].waiting[name].key for name in taken]
-                    pending.save_answered(batch, number, delivery.covered[number], keys)
+                    self._pending.save_answered(batch, number, delivery.covered[number], keys)
             batch.set(REVIEW.to(delivery.review), LAST_NOW.to(delivery.now), *also)
         for topic, _, keys, _, outlines in delivery.answers.parts:
             if outlines:
@@ -236,15 +236,16 @@ class Outbox:
         self, number: int, messages: Iterable[tuple[Outgoing, int | None]], *also: Update
     ) -> None:
         """Record what a partition's owner sent, with the position that each message covered."""
-        answered: dict[int, list[bytes]] = {}
+        answered, keys = dict[int, list[bytes]](), []
         with self._database.batch() as batch:
             for (topic, learner_id, value), covered in messages:
                 record_sent(batch, topic, learner_id, value)
-                self._last_sent.forget([key := exact_key(learner_id)])
+                keys.append(key := exact_key(learner_id))
                 if covered:
                     answered.setdefault(covered, []).append(key)
-            for covered, keys in answered.items():
-                pending.save_answered(batch, number, covered, keys)
+            self._last_sent.forget(keys)
+            for covered, own in answered.items():
+                self._pending.save_answered(batch, number, covered, own)
             batch.set(*also)
 
     def sent(self, topic: str, learner_ids: Iterable[str] | None = None) -> Iterator[bytes | None]:
@@ -265,29 +266,14 @@ class Outbox:
 
     def erasures(self, number: int, before: int) -> list[Trigger]:
         """What was erased before a position, and has yet to leave the journal."""
-        records = self._answered_records(number, before) if self._state.erased_until else ()
-        return [
-            one
-            for _, triggers in records
-            for one in triggers
-            if one.erased_facts or one.erased_events
-        ]
+        triggers = self._pending.with_erasures(number, before) if self._state.erased_until else ()
+        return [one for one in triggers if one.erased_facts or one.erased_events]
 
     def forget(self, number: int, before: int) -> None:
         """Drop the triggers before a position, which have been answered."""
-        if before > self._forgotten.get(number, 0):
+        if self._pending.has_any(number, before):
             with self._database.batch() as batch:
-                self._forget(batch, number, before)
-
-    def _forget(self, batch: Batch, number: int, before: int) -> None:
-        for key, triggers in self._answered_records(number, before):
-            batch.delete(key)
-            batch.deletes_personal_data |= any(trigger.erased for trigger in triggers)
-        # A worker may not have folded that far yet.
-        self._forgotten[number] = min(before, self._state.folded.get(number, 0))
-
-    def _answered_records(self, number: int, before: int) -> Iterator[tuple[bytes, list[Trigger]]]:
-        return pending.scan_erasures(self._database, number, self._forgotten.get(number, 0), before)
+                self._pending.drop(batch, number, before)
 
     def _start_review(self, changed_at: int, courses: frozenset[str] = frozenset()) -> None:
         under_way = self._review if self.is_reviewing else Review(cursor=b"", courses=courses)

@@ -11,6 +11,7 @@ from trainrec_state.facts.triggers import BITS, Trigger
 from trainrec_state.facts.vocabulary import Names
 from trainrec_state.lists import outlines as o
 from trainrec_state.lists.building import build_lists, put_goals_first
+from trainrec_state.lists.courses import Courses
 from trainrec_state.lists.display import Display
 from trainrec_state.lists.fallback import Fallback
 from trainrec_state.lists.outlines import Outlines
@@ -57,6 +58,7 @@ class Recommender:
     def __init__(self, state: State, model: Model, settings: Settings) -> None:
         self.settings, self.texts = settings, Names()
         self.last_sent = LastSent(state.database, self.texts)
+        self.courses = Courses(state, self.texts)
         self._state = state
         self._rules: Rules | None = None
         self._display: Display | None = None
@@ -74,6 +76,12 @@ class Recommender:
         self._unfitted: set[str] = set()
         self.planner.drafter.serve(model)
 
+    def forget_erased(self) -> None:
+        """Keep nothing in memory that came from the facts or the messages of an erased learner."""
+        self.last_sent.forget(self._state.erased_until)
+        if self.planner.forget_learners(self.last_sent.goals()):
+            self._encoder = None
+
     @property
     def rules(self) -> Rules:
         if self._rules is None or self._rules.revision != self._state.catalog.revision:
@@ -88,7 +96,7 @@ class Recommender:
 
     def display(self, eligibility: Eligibility) -> Display:
         if self._display is None or self._display.offers is not eligibility.offers:
-            self._display = Display(self._state, eligibility.offers, self.texts)
+            self._display = Display(self._state, eligibility.offers, self.texts, self.courses)
         return self._display
 
     def method(self, name: str | None = None, *, may_fit: bool = True) -> Method:

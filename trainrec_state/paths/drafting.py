@@ -66,9 +66,11 @@ class Drafter:
             )
         return self._adaptive
 
-    def forget_learners(self) -> None:
-        """After an erasure, keep nothing in memory that came from a learner's facts."""
-        if self._adaptive is not None:
+    def forget_learners(self, *, with_goals: bool) -> None:
+        """The items number the skills that goals name."""
+        if with_goals:
+            self._teaching = self._adaptive = None
+        elif self._adaptive is not None:
             self._adaptive.forget_learners()
 
     def assess(self, eligibility: Eligibility) -> "AdaptiveBatch | None":

@@ -1,7 +1,6 @@
 """Keeping a path while the learner follows it, and planning again when there is a cause."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Container, Sequence
 
 import numpy as np
 
@@ -30,6 +29,8 @@ from trainrec_state.store.state import State
 _MAY_MOVE_ABILITY = BITS[Cause.ASSESSMENT] | BITS[Cause.COMPLETION] | BITS[Cause.VIEW]
 _MAY_MOVE_GOAL = BITS[Cause.PROJECT_CHANGE] | BITS[Cause.GOAL] | BITS[Cause.RETRACTION]
 _STEPS_WITHOUT_PATH = 6
+# How the text of any goal begins, and that of one which only names the project.
+_GOAL, _PROJECT_GOAL = o.JSON + '{"role":', o.JSON + '{"role":null,"skills":[],'
 _PROGRESS = CAUSE[Cause.PROGRESS]
 # A path that is being followed, or that ability calls for, is kept through an absence this long.
 # Any other is kept only until the visit has ended, and then follows the list.
@@ -73,6 +74,22 @@ class PathPlanner:
         self._state, self._length, self._texts = state, settings.path_length, texts
         self.drafter = Drafter(state, model, settings, texts)
         self._groups: ProjectGroups | None = None
+        self._project_goals = Memo(self._project_goal)
+
+    def forget_learners(self, goals_in_use: Container[int]) -> bool:
+        """Blank the texts of the goals that learners set, but for those in use. True if any."""
+        texts = self._texts
+        unused = [
+            number
+            for number, text in enumerate(texts.ids)
+            if text.startswith(_GOAL) and not text.startswith(_PROJECT_GOAL)
+            if number not in goals_in_use
+        ]
+        for number in unused:
+            del texts.numbers[texts.ids[number]]
+            texts.ids[number] = ""
+        self.drafter.forget_learners(with_goals=bool(unused))
+        return bool(unused)
 
     @property
     def groups(self) -> ProjectGroups:
@@ -138,10 +155,9 @@ class PathPlanner:
         skills = tuple(dict.fromkeys(map(self._state.catalog.skill, learner.goal.skills)))
         return Aim(learner.goal.object_id or None, skills, project_id)
 
-    @cached_property
-    def _project_goals(self) -> Memo:
-        ids = self._state.vocabulary.projects.ids
-        return Memo(lambda project: o.as_text(self._texts, Aim(None, (), ids[project] or None)))
+    def _project_goal(self, project: int) -> int:
+        project_id = self._state.vocabulary.projects.ids[project]
+        return o.as_text(self._texts, Aim(None, (), project_id or None))
 
     def _goals(self, eligibility: Eligibility) -> Ints:
         goals: Ints = self._project_goals.of(eligibility.histories.current_project)

@@ -45,7 +45,8 @@ class ProjectGroups:
             steps = sent.entries[line]
             if eligibility.learners[line].goal and leads_to_goal(steps[None])[0]:
                 continue
-            was, now = msgspec.json.decode(self._texts.ids[texts[line]]), self._of(projects[line])
+            was = msgspec.json.decode(o.json_of(self._texts.ids[texts[line]]))
+            now = self._of(projects[line])
             held = set(self._groups_of(steps[o.is_chosen(steps)]))
             gained = tuple(group for group in now if group not in was and group not in held)
             if gained or held.intersection(was).difference(now):

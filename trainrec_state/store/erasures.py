@@ -14,7 +14,7 @@ from trainrec_state.facts.fact import Fact, Kind
 from trainrec_state.store import metadata as m
 from trainrec_state.store.database import Database
 from trainrec_state.store.fold import Fold, Origin
-from trainrec_state.store.pending import LOCAL, save_pending
+from trainrec_state.store.pending import LOCAL, Pending
 from trainrec_state.store.state import State, erasure_markers
 
 # The hash of a learner's id or of one of their events, and the time that it is erased until.
@@ -67,7 +67,7 @@ def apply_erasures(database: Database, markers: list[Fact]) -> int:
     with database.batch(sync=True) as batch:
         folded = Fold(state, batch).apply(markers, origin)
         if triggers := folded.triggers.get(LOCAL):
-            save_pending(batch, LOCAL, position, triggers)
+            Pending(database).save(batch, LOCAL, position, triggers)
         batch.set(m.NEXT_POSITION.to(position + 1))
     database.purge()
     database.set(m.PURGED_DELETIONS.to(database.get(m.DELETIONS)))

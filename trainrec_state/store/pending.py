@@ -1,5 +1,6 @@
 """Who awaits a message. It is written with the facts and the messages, so a crash loses none."""
 
+from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -15,7 +16,6 @@ from trainrec_state.store.database import APPOINTMENTS, PENDING, TIMERS, Batch, 
 # The partition of the events that came without Kafka.
 LOCAL = 0xFFFFFFFF
 _PLAIN_KEY = len(PENDING) + 4 + 8
-_UNREAD = msgspec.Raw()
 _decode = msgspec.msgpack.Decoder(list[Trigger]).decode
 
 
@@ -32,55 +32,69 @@ class Appointment(NamedTuple):
     keys: Sequence[bytes]
 
 
-class _Erasing(msgspec.Struct, array_like=True, gc=False):
-    """A trigger as far as its fields about an erasure, which is far quicker to read."""
-
-    learner_id: msgspec.Raw
-    at: msgspec.Raw
-    causes: msgspec.Raw
-    position: int = 0
-    completed: msgspec.Raw = _UNREAD
-    answered: msgspec.Raw = _UNREAD
-    erased: bool = False
-    erased_facts: tuple[str, ...] = ()
-    erased_events: tuple[str, ...] = ()
+class _Record(NamedTuple):
+    position: int
+    key: bytes
+    concerns_erasure: bool
 
 
-_decode_erasing = msgspec.msgpack.Decoder(list[_Erasing]).decode
+class Pending:
+    """The triggers, by partition. Which records there are is also in memory, since seeking them
+    among the deleted ones and reading them back would cost more than answering a few learners."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._records: dict[int, list[_Record]] = {}
+
+    def save(self, batch: Batch, partition: int, position: int, triggers: list[Trigger]) -> None:
+        """Keep triggers under a position that none of theirs exceeds."""
+        batch.put(key := _key(partition, position), msgspec.msgpack.encode(triggers))
+        insort(self._held(partition), _Record(position, key, _concern_erasure(triggers)))
+
+    def save_answered(self, batch: Batch, partition: int, position: int, keys: list[bytes]) -> None:
+        """Record that these learners are answered up to a position, while others still wait."""
+        value = msgspec.msgpack.encode(keys)
+        batch.put(key := _key(partition, position - 1) + record_key(value), value)
+        insort(self._held(partition), _Record(position - 1, key, False))
+
+    def scan(self, partition: int, start: int) -> Iterator[tuple[int, list[Trigger], list[bytes]]]:
+        """Each record's position, and either its triggers or the learners that it answers."""
+        for key, position, value in _scan(self._database, partition, start):
+            if len(key) == _PLAIN_KEY:
+                yield position, _decode(value), []
+            else:
+                yield position, [], msgspec.msgpack.decode(value)
+
+    def with_erasures(self, partition: int, before: int) -> list[Trigger]:
+        """The triggers of the records before a position in which any concerns an erasure."""
+        keys = [one.key for one in self._before(partition, before) if one.concerns_erasure]
+        return [one for value in self._database.get_many(keys) if value for one in _decode(value)]
+
+    def has_any(self, partition: int, before: int) -> bool:
+        return bool(self._before(partition, before))
+
+    def drop(self, batch: Batch, partition: int, before: int) -> None:
+        erasures = self.with_erasures(partition, before)
+        batch.deletes_personal_data |= any(one.erased for one in erasures)
+        for record in (records := self._before(partition, before)):
+            batch.delete(record.key)
+        del self._held(partition)[: len(records)]
+
+    def _before(self, partition: int, position: int) -> list[_Record]:
+        held = self._held(partition)
+        return held[: bisect_left(held, (position,))]
+
+    def _held(self, partition: int) -> list[_Record]:
+        if partition not in self._records:
+            self._records[partition] = [
+                _Record(position, key, len(key) == _PLAIN_KEY and _concern_erasure(_decode(value)))
+                for key, position, value in _scan(self._database, partition, 0)
+            ]
+        return self._records[partition]
 
 
-def save_pending(batch: Batch, partition: int, position: int, triggers: list[Trigger]) -> None:
-    """Keep triggers under a position that none of theirs exceeds."""
-    batch.put(_key(partition, position), msgspec.msgpack.encode(triggers))
-
-
-def save_answered(batch: Batch, partition: int, position: int, keys: list[bytes]) -> None:
-    """Record that these learners have been answered up to a position, while others still wait."""
-    value = msgspec.msgpack.encode(keys)
-    batch.put(_key(partition, position - 1) + record_key(value), value)
-
-
-def scan_pending(
-    database: Database, partition: int, start: int
-) -> Iterator[tuple[bytes, int, list[Trigger], list[bytes]]]:
-    """Each record's key and position, and either its triggers or the learners it answers."""
-    for key, position, value in _scan(database, partition, start):
-        if len(key) == _PLAIN_KEY:
-            yield key, position, _decode(value), []
-        else:
-            yield key, position, [], msgspec.msgpack.decode(value)
-
-
-def scan_erasures(
-    database: Database, partition: int, start: int, end: int
-) -> Iterator[tuple[bytes, list[Trigger]]]:
-    """Each record's key, and its triggers if any of them concerns an erasure."""
-    for key, position, value in _scan(database, partition, start):
-        if position >= end:
-            return
-        brief = _decode_erasing(value) if len(key) == _PLAIN_KEY else ()
-        erases = any(one.erased or one.erased_facts or one.erased_events for one in brief)
-        yield key, _decode(value) if erases else []
+def _concern_erasure(triggers: list[Trigger]) -> bool:
+    return bool([1 for one in triggers if one.erased or one.erased_facts or one.erased_events])
 
 
 def timer_key(time: int, learner_key: bytes) -> bytes:
