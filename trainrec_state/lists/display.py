@@ -7,34 +7,44 @@ from trainrec_state.facts.profile import name_of_circle
 from trainrec_state.facts.vocabulary import Names
 from trainrec_state.lists.courses import Courses
 from trainrec_state.lists.outlines import (
+    ABOUT_SHIFT,
     ITEM,
+    PHRASE,
+    PHRASE_BITS,
     POINTS,
     REASON,
     TERMS,
-    WORDS,
-    has_phrase,
-    is_training,
-    make_reason,
     no_words,
-    only,
+    phrase_of,
     same_width,
 )
 from trainrec_state.lists.phrases import PHRASES
 from trainrec_state.lists.reasons import explain
 from trainrec_state.numeric.arrays import Flags, Ints
+from trainrec_state.numeric.compiled import inner
 from trainrec_state.numeric.memo import Memo
 from trainrec_state.rules.eligibility import Eligibility
-from trainrec_state.rules.entries import BASIS, DUE, MANDATORY, SCORE, TRAINING, RuleBasis
+from trainrec_state.rules.entries import (
+    BASIS,
+    DUE,
+    MANDATORY,
+    SCORE,
+    TRAINING,
+    Candidates,
+    RuleBasis,
+    make_entries,
+)
 from trainrec_state.rules.offers import Offers
 from trainrec_state.store.state import State
 
-_SAYS = {
-    part: np.array([f"{{{part}" in phrase for phrase in PHRASES.values()])
+_SAYS_FIGURE, _SAYS_TRAINING, _SAYS_DAY, _SAYS_GROUP, _SAYS_TRAIT = (
+    np.array([f"{{{part}" in phrase for phrase in PHRASES.values()])
     for part in ("figure", "training", "day", "group", "trait")
-}
-_CITES_SOURCE, _CITES_ITSELF = _SAYS["training"] | _SAYS["day"], _SAYS["group"] & ~_SAYS["training"]
-# A list that gives one of these reasons is outdated once the reason no longer holds.
-PASSING = {"promotion": RuleBasis.PROMOTION, "carry_on": RuleBasis.CARRY_ON}
+)
+# A list that gives one of these reasons is outdated once the reason no longer holds. By the number
+# of each phrase, the basis that it needs.
+_PASSING = np.zeros(1 << PHRASE_BITS, np.int64)
+_PASSING[[PHRASE["promotion"], PHRASE["carry_on"]]] = RuleBasis.PROMOTION, RuleBasis.CARRY_ON
 
 
 class Display:
@@ -43,56 +53,46 @@ class Display:
     def __init__(self, state: State, offers: Offers, texts: Names, courses: Courses) -> None:
         self.courses = courses.of
         self.offers, self.texts, self._state = offers, texts, state
-        ids = state.vocabulary.trainings.ids
-        self._of_course = Memo(lambda course: 2 * texts.add(ids[course]))
-        self._of_line = Memo(lambda line: 2 * texts.add(offers.ids[line]))
-        self._about = Memo(self._cite)
+        self._items, self._about = Memo(self._item), Memo(self._cite)
 
     def word(self, entries: Ints, eligibility: Eligibility) -> Ints:
         """The entries of the learners' outlines."""
-        owners, places = np.nonzero(entries[..., TRAINING])
-        flat = entries[owners, places]
-        found = self._offer(owners, flat, eligibility)
-        kinds, figures, sources = explain(self._state, flat, eligibility.histories, owners)
-        # What a phrase leaves unsaid must not travel in the basis either.
-        cited = sources * _CITES_SOURCE[kinds] + flat[:, TRAINING] * _CITES_ITSELF[kinds]
-        languages = np.maximum(eligibility.first_languages[owners], 0) * _SAYS["training"][kinds]
-        about = self._about.of(np.where(_SAYS["day"][kinds], ~cited, cited | languages << 32))
-        for place in np.flatnonzero(_SAYS["trait"][kinds]).tolist():
-            traits = eligibility.learners[owners[place]].traits
-            about[place] = self.texts.add(name_of_circle(traits, sources[place]))
-        found[:, REASON] = make_reason(kinds + 1, figures * _SAYS["figure"][kinds], about)
-        found[:, POINTS] = flat[:, SCORE]
-        words = no_words(*entries.shape[:2])
-        words[owners, places] = found
+        entries = entries.copy()
+        words = self._offer(entries, eligibility)
+        reasons, cited = explain(self._state, entries, eligibility.histories), 0 * words[..., ITEM]
+        names_traits = _give_reasons(entries, reasons, eligibility.languages, words, cited)
+        about = self._about.of(cited)
+        if names_traits:
+            for line, place in np.argwhere(_SAYS_TRAIT[reasons[0]]).tolist():
+                trait = name_of_circle(eligibility.learners[line].traits, reasons[2, line, place])
+                about[line, place] = self.texts.add(trait)
+        words[..., REASON] |= about << ABOUT_SHIFT
         return words
 
     def obey_rules(
         self, sent: Ints, eligibility: Eligibility, room: int, *, is_path: bool
     ) -> Flags:
         """Whether lists or paths, which may have `room` entries, pass the rules unchanged."""
-        if (sent[..., ITEM] & 1).any():
-            sent = only(sent, is_training(sent))
-        is_held = sent[..., ITEM] != 0
-        lengths = is_held.sum(axis=1)
-        obey, entries = eligibility.let_through(self.courses(sent), lengths, room, is_path=is_path)
-        owners, places = np.nonzero(is_held)
-        flat, given = entries[owners, places], sent[owners, places]
-        found = self._offer(owners, flat, eligibility)
-        differs = (found[:, ITEM] != given[:, ITEM]) | (found[:, TERMS] != given[:, TERMS])
-        for kind, basis in () if is_path else PASSING.items():
-            differs |= has_phrase(given, kind) & (flat[:, BASIS] != basis)
-        obey[owners[differs]] = False
+        entries = eligibility.required(max(room, sent.shape[1]), is_path=is_path)
+        # A path gets shorter as it is followed, but never lacks something required that would fit.
+        least = (entries[:, :room, TRAINING] != 0).sum(axis=1)
+        eligibility.extend(entries, Candidates.of_lines(make_entries(self.courses(sent))), is_path)
+        words, obey = self._offer(entries, eligibility), np.zeros(len(sent), np.bool_)
+        _compare(sent, entries, words, least, is_path, obey)
         return obey
 
-    def _offer(self, owners: Ints, flat: Ints, eligibility: Eligibility) -> Ints:
-        """The item and the terms of each entry."""
-        lines = eligibility.choose_versions(owners, flat)
-        found = np.zeros((len(flat), WORDS), np.int64)
-        of_course = self._of_course.of(flat[:, TRAINING])
-        found[:, ITEM] = np.where(lines, self._of_line.of(lines), of_course)
-        found[:, TERMS] = 2 * flat[:, DUE] + (flat[:, MANDATORY] != 0)
-        return found
+    def _offer(self, entries: Ints, eligibility: Eligibility) -> Ints:
+        """Words that lack only their reasons."""
+        lines, words = eligibility.choose_versions(entries), no_words(*entries.shape[:2])
+        words[..., ITEM] = self._items.of(np.where(lines, -lines, entries[..., TRAINING]))
+        words[..., TERMS] = 2 * entries[..., DUE] + entries[..., MANDATORY]
+        words[..., POINTS] = entries[..., SCORE]
+        return words
+
+    def _item(self, key: int) -> int:
+        """A course, or a line of the offers made negative."""
+        ids = self.offers.ids if key < 0 else self._state.vocabulary.trainings.ids
+        return 2 * self.texts.add(ids[abs(key)])
 
     def _cite(self, key: int) -> int:
         """The complement of a day, or a course with the learner's language in the upper half."""
@@ -106,7 +106,44 @@ class Display:
 
 def have_lapsed_reasons(last: Ints, lists: Ints) -> Flags:
     """Whether lists of the same content gave a reason, such as a promotion, that has ended."""
-    last, lists = same_width(last, lists)
-    lapsed = [has_phrase(last, kind) & ~has_phrase(lists, kind) for kind in PASSING]
-    found: Flags = np.any(lapsed, axis=(0, 2))
+    last, lists = (phrase_of(own[..., REASON]) for own in same_width(last, lists))
+    found: Flags = ((_PASSING[last] != 0) & (last != lists)).any(axis=1)
     return found
+
+
+@inner
+def _give_reasons(entries: Ints, reasons: Ints, languages: Ints, words: Ints, cited: Ints) -> bool:
+    """All but what each is about, for which `cited` gets a key. True if any names a trait."""
+    names_traits = False
+    for line in range(len(entries)):
+        for place in range(entries.shape[1]):
+            if not entries[line, place, TRAINING]:
+                continue
+            # What a phrase leaves unsaid must not travel in the basis either.
+            phrase, source = reasons[0, line, place], reasons[2, line, place]
+            figure = reasons[1, line, place] if _SAYS_FIGURE[phrase] else 0
+            words[line, place, REASON] = phrase + 1 | figure << PHRASE_BITS
+            if _SAYS_DAY[phrase]:
+                cited[line, place] = ~source
+            elif _SAYS_TRAINING[phrase]:
+                cited[line, place] = source | max(languages[line, 0], 0) << 32
+            elif _SAYS_GROUP[phrase]:
+                cited[line, place] = entries[line, place, TRAINING]
+            names_traits |= _SAYS_TRAIT[phrase]
+    return names_traits
+
+
+@inner
+def _compare(
+    sent: Ints, entries: Ints, words: Ints, least: Ints, is_path: bool, is_same: Flags
+) -> None:
+    """Whether the trainings that were sent are enough, and lead what the rules make of them."""
+    for line in range(len(sent)):
+        count, differs = 0, False
+        for given in sent[line]:
+            if given[ITEM] and not given[ITEM] & 1:
+                found, needed = words[line, count], _PASSING[given[REASON] % len(_PASSING)]
+                differs |= found[ITEM] != given[ITEM] or found[TERMS] != given[TERMS]
+                differs |= not is_path and needed != 0 and needed != entries[line, count, BASIS]
+                count += 1
+        is_same[line] = count >= least[line] and not differs

@@ -4,6 +4,7 @@
 `texts`, so nothing here may reach the disk.
 """
 
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import msgspec
@@ -15,12 +16,13 @@ from trainrec_state.facts.vocabulary import Names
 from trainrec_state.lists.phrases import PHRASES
 from trainrec_state.messages import Cause
 from trainrec_state.numeric.arrays import Flags, Ints
+from trainrec_state.numeric.compiled import inner
 
 # ITEM is twice the text of an id, plus 1 for a question. TERMS is twice the time that it is due,
 # plus 1 if it is mandatory. Those two are what a learner would act on. REASON has a phrase's
 # number, a figure and the text that it is about. The score is not remembered.
 ITEM, TERMS, REASON, POINTS, WORDS = range(5)
-_PHRASE_BITS, _ABOUT_SHIFT = 6, 34
+PHRASE_BITS, ABOUT_SHIFT = 6, 34
 PHRASE = {kind: number for number, kind in enumerate(PHRASES, 1)}
 # A reason that an earlier release put into words, which are the text that it is about.
 VERBATIM = len(PHRASE) + 1
@@ -60,7 +62,7 @@ class Outlines(NamedTuple):
 
     @property
     def has_entries(self) -> Flags:
-        return np.asarray(self.entries[..., ITEM].any(axis=1))
+        return np.asarray(self.entries[:, 0, ITEM] != 0)
 
     def select(self, lines: Ints) -> Self:
         return type(self)(self.heads.take(lines), self.entries.take(lines, axis=0))
@@ -72,7 +74,7 @@ class Outlines(NamedTuple):
 
     def blanked(self, is_blank: Flags) -> Self:
         """As if some had no message."""
-        if not is_blank.any():
+        if not np.count_nonzero(is_blank):
             return self
         blanked = type(self)(self.heads.copy(), self.entries.copy())
         blanked.heads[is_blank], blanked.entries[is_blank] = 0, 0
@@ -116,43 +118,46 @@ def same_width(*entries: Ints) -> list[Ints]:
     ]
 
 
-def only(entries: Ints, is_kept: Flags) -> Ints:
-    """The same lines with the other entries taken out, and the gaps closed."""
-    lines, places = np.nonzero(is_kept)
-    kept = np.zeros_like(entries)
-    kept[lines, np.cumsum(is_kept, axis=1)[lines, places] - 1] = entries[lines, places]
+def only(entries: Ints, *, mandatory: bool) -> Ints:
+    """The trainings that are mandatory, or else those that are not, with the gaps closed."""
+    kept = no_words(*entries.shape[:2])
+    _keep(np.ascontiguousarray(entries), int(mandatory), kept)
     return kept
 
 
-def is_training(entries: Ints) -> Flags:
-    found: Flags = (entries[..., ITEM] != 0) & (entries[..., ITEM] & 1 == 0)
-    return found
-
-
-def is_chosen(entries: Ints) -> Flags:
-    """Whether each is a training that is not mandatory."""
-    found: Flags = is_training(entries) & (entries[..., TERMS] & 1 == 0)
-    return found
+@inner
+def _keep(entries: Ints, mandatory: int, kept: Ints) -> None:
+    for line in range(len(entries)):
+        count = 0
+        for entry in entries[line]:
+            if entry[ITEM] and not entry[ITEM] & 1 and entry[TERMS] & 1 == mandatory:
+                for word in range(WORDS):
+                    kept[line, count, word] = entry[word]
+                count += 1
 
 
 def make_reason(phrase: Any, figure: Any = 0, about: Any = 0) -> Any:
     """Of numbers or of arrays, as are its three parts below."""
-    return phrase | figure << _PHRASE_BITS | about << _ABOUT_SHIFT
+    return phrase | figure << PHRASE_BITS | about << ABOUT_SHIFT
 
 
 def phrase_of(reason: Any) -> Any:
-    return reason & (1 << _PHRASE_BITS) - 1
+    return reason & (1 << PHRASE_BITS) - 1
 
 
 def figure_of(reason: Any) -> Any:
-    return (reason & (1 << _ABOUT_SHIFT) - 1) >> _PHRASE_BITS
+    return (reason & (1 << ABOUT_SHIFT) - 1) >> PHRASE_BITS
 
 
 def about_of(reason: Any) -> Any:
-    return reason >> _ABOUT_SHIFT
+    return reason >> ABOUT_SHIFT
 
 
 def has_phrase(entries: Ints, *kinds: str) -> Flags:
-    phrases = phrase_of(entries[..., REASON])
-    found: Flags = np.logical_or.reduce([phrases == PHRASE[kind] for kind in kinds])
+    found: Flags = _among(kinds).take(phrase_of(entries[..., REASON]))
     return found
+
+
+@cache
+def _among(kinds: tuple[str, ...]) -> Flags:
+    return np.array([number in map(PHRASE.get, kinds) for number in range(VERBATIM + 1)])

@@ -1,6 +1,6 @@
 """Choosing for each entry a reason that the counts bear out."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -55,60 +55,45 @@ _NO_KEY, _ONLY, _BIGRAM, _SKIPPED, _INVERSE = np.array([0, 0, BIGRAM, SKIPPED, I
 _Tables = tuple[tuple[Ints, ...], tuple[Ints, ...]]
 
 
-class Reasons(NamedTuple):
-    """For each entry, its phrase's place in `PHRASES`, its figure, and the source that it cites."""
-
-    phrases: Ints
-    figures: Ints
-    sources: Ints
-
-
-def explain(state: State, entries: Ints, learners: Histories, owners: Ints) -> Reasons:
+def explain(state: State, entries: Ints, learners: Histories) -> Ints:
+    """Three arrays like the learners' lists: each entry's place in `PHRASES`, its figure, and the
+    source that it cites."""
     last, weeks = learners.last(), learners.times(state.clock) // tables.WEEK
     project, role = learners.current_project, learners.current_role
-    sources, is_circle = entries[:, SOURCE], entries[:, BASIS] == _BY_CIRCLE
+    sources = entries[..., SOURCE]
+    # With the rows that are read, for a table that is not in memory whole.
     wanted = {
         tables.POPULARITY: None,
-        tables.PAIRS: np.concatenate((last, sources, entries[:, TRAINING])),
-        tables.WEEKLY: np.concatenate((weeks, weeks + 1 - _TRENDING_WEEKS)),
-        tables.TEAM: project,
+        tables.PAIRS: lambda: np.concatenate((last, sources, entries[..., TRAINING]), axis=None),
+        tables.WEEKLY: lambda: np.concatenate((weeks, weeks + 1 - _TRENDING_WEEKS)),
+        tables.TEAM: lambda: project,
         tables.TEAM_SIZE: None,
-        tables.ROLE: role,
+        tables.ROLE: lambda: role,
         tables.ROLE_SIZE: None,
-        tables.CIRCLE: sources[is_circle],
+        tables.CIRCLE: lambda: sources[entries[..., BASIS] == _BY_CIRCLE],
         tables.CIRCLE_SIZE: None,
     }
-    rows, arenas = zip(
-        *(state.counts[one].arrays(keys) for one, keys in wanted.items()), strict=True
-    )
-    takers, found = arenas[_TAKERS][:, 1], np.zeros((3, len(entries)), np.int64)
-    totals = max(int(takers.sum()), 1), max(int(takers.max()), 1)
+    counts = ((state.counts[one], keys) for one, keys in wanted.items())
+    arrays = (table.arrays(keys() if keys and table.is_partial else None) for table, keys in counts)
+    rows, arenas = zip(*arrays, strict=True)
+    found = np.zeros((3, *entries.shape[:2]), np.int64)
     people = np.array((last, project, role, weeks), np.int64)
-    _explain(
-        (rows, arenas),
-        totals,
-        state.columns.group,
-        people,
-        np.ascontiguousarray(owners),
-        entries,
-        found,
-    )
-    return Reasons(*found)
+    _explain((rows, arenas), state.columns.group, people, entries, found)
+    return found
 
 
 @inner
-def _explain(
-    counts: _Tables,
-    totals: tuple[int, int],
-    group: Ints,
-    people: Ints,
-    owners: Ints,
-    entries: Ints,
-    found: Ints,
-) -> None:
-    for line in range(len(entries)):
-        training, owner = entries[line, TRAINING], owners[line]
-        evidence, source = entries[line, BASIS], entries[line, SOURCE]
+def _explain(counts: _Tables, group: Ints, people: Ints, entries: Ints, found: Ints) -> None:
+    completions, most = 0, 1
+    for takers in counts[1][_TAKERS][:, 1]:
+        completions, most = completions + takers, max(most, takers)
+    totals = max(completions, 1), most
+    for entry in range(found[0].size):
+        owner, place = divmod(entry, entries.shape[1])
+        training = entries[owner, place, TRAINING]
+        if not training:
+            continue
+        evidence, source = entries[owner, place, BASIS], entries[owner, place, SOURCE]
         phrase, figure = _NONE, 0
         if evidence >= _FIRST_RULE:
             phrase = _OF_RULES[evidence - _FIRST_RULE]
@@ -150,7 +135,8 @@ def _explain(
                 break
         if phrase == _NONE and group[training]:
             phrase = _IN_GROUP
-        found[0, line], found[1, line], found[2, line] = phrase, figure, source
+        found[0, owner, place], found[1, owner, place] = phrase, figure
+        found[2, owner, place] = source
 
 
 @inner

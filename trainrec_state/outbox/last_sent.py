@@ -9,8 +9,8 @@ from trainrec_state.facts.vocabulary import Names
 from trainrec_state.lists import outlines as o
 from trainrec_state.lists.outlines import Outlines
 from trainrec_state.messages import LISTS, PATHS
-from trainrec_state.models.ability.growing import Growing
 from trainrec_state.numeric.arrays import Ints
+from trainrec_state.numeric.growing import Growing
 from trainrec_state.numeric.numbering import Numbering
 from trainrec_state.store.database import Database
 from trainrec_state.store.sent import LastMessage, Listed, Step, last_sent

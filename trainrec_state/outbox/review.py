@@ -13,7 +13,7 @@ from trainrec_state.outbox.answering import Moment
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.rules.eligibility import Eligibility
 from trainrec_state.rules.entries import MANDATORY, TRAINING
-from trainrec_state.rules.obligations import DETAIL
+from trainrec_state.rules.obligations import DETAIL, EXPIRIES, LAPSED
 from trainrec_state.store.metadata import Review
 from trainrec_state.store.sent import last_sent, misspelled
 from trainrec_state.store.state import State
@@ -84,11 +84,11 @@ def find_outdated(
         items = (*lists.entries[line, :, ITEM].tolist(), *paths.entries[line, :, ITEM].tolist())
         held = (recommender.texts.ids[item >> 1] for item in items if item and not item & 1)
         versions = map(state.catalog.version, held)
-        expiries = own.expiries.own(line)[:, DETAIL].tolist()
+        expiries = own.of_kind(EXPIRIES).own(line)[:, DETAIL].tolist()
         expiries = [at for at in expiries if (at, keys[line]) in timers]
         if not is_lost[line]:
             new = set(head[line, :, TRAINING].tolist()).difference(listed)
-            lapsed = own.lapsed.own(line)[:, [TRAINING, DETAIL]].tolist()
+            lapsed = own.of_kind(LAPSED).own(line)[:, [TRAINING, DETAIL]].tolist()
             lapses = (at for course, at in lapsed if course in new)
             expiries += [at for at in lapses if review.changed_at or at > moment.history_until]
         cause, at = Cause.BACKFILL, min(learner.latest.at if learner.latest else 0, now)

@@ -12,8 +12,9 @@ from trainrec_state.lists.outlines import ITEM, REASON
 from trainrec_state.models.assessed import has_adaptive_path
 from trainrec_state.models.model import Model
 from trainrec_state.numeric.arrays import Ints
+from trainrec_state.numeric.compiled import inner
 from trainrec_state.numeric.memo import Memo
-from trainrec_state.paths.ability.steps import COURSE, STEP_FIELDS, StepReason
+from trainrec_state.paths.ability.steps import COURSE, QUESTION, STEP_FIELDS, StepReason
 from trainrec_state.paths.look_ahead import LookAhead, Offered, places_for_groups
 from trainrec_state.paths.regrouping import Groups
 from trainrec_state.paths.suitability import Suitability
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
     from trainrec_state.paths.adaptive import AdaptiveBatch, AdaptivePlanner
 
 _PHRASES = np.array([0, *(o.PHRASE[reason.name.lower()] for reason in StepReason)])
+# The low bits of a name's key tell a course (0), a question and a skill apart.
+_QUESTION, _SKILL = 1, 2
+_PREREQUISITE, _CARRY_ON = int(StepReason.PREREQUISITE), o.PHRASE["carry_on"]
 
 
 class Drafter:
@@ -36,7 +40,6 @@ class Drafter:
         self._state, self._settings, self._texts = state, settings, texts
         self._look_ahead = LookAhead(state)
         self._teaching: Teaching | None = None
-        self._course_texts = self._as_texts(state.vocabulary.trainings)
         self.serve(model)
 
     def serve(self, model: Model) -> None:
@@ -55,8 +58,8 @@ class Drafter:
 
             items = Items(state.catalog, state.vocabulary)
             self._teaching, self._adaptive = Teaching(items), None
-            self._skill_texts = self._as_texts(items.skills)
-            self._question_texts = self._as_texts(items.question_ids)
+            names = state.vocabulary.trainings, items.question_ids, items.skills
+            self._names = Memo(lambda key: self._texts.add(names[key & 3].ids[key >> 2]))
         if self._adaptive is None:
             from trainrec_state.paths.adaptive import AdaptivePlanner
 
@@ -92,25 +95,22 @@ class Drafter:
         display: Display,
     ) -> Ints:
         paths = eligibility.required(self._settings.path_length, is_path=True)
-        required = np.count_nonzero(paths[..., TRAINING], axis=1)
+        required = (paths[..., TRAINING] != 0).sum(axis=1)
         gained = {line: own for line, own in groups.items() if own}
         goes_on, suits = np.ones(len(paths), np.bool_), Suitability.of_anything(len(paths))
         if abilities:
             lines, steps, closed, suits = self._by_ability(
                 abilities, paths[..., TRAINING], list(gained)
             )
-            owners, places = np.nonzero(steps[..., COURSE])
-            turns = np.arange(len(owners)) - np.searchsorted(owners, owners)
-            courses = steps[owners, places, COURSE]
-            paths[lines[owners], required[lines[owners]] + turns, TRAINING] = courses
+            most_checks = _add_courses(paths, lines, required, steps)
             goes_on[closed] = False  # A path that leads to a goal holds nothing else.
         open_lines = np.flatnonzero(goes_on)
         self._look_ahead.extend(eligibility, paths, open_lines, offered, fallback, suits, gained)
         worded = display.word(paths, eligibility)
-        if abilities and len(courses):
-            plans = self._as_entries(steps)
-            worded, merged = o.same_width(worded, _merged(worded[lines], required[lines], plans))
-            worded[lines] = merged
+        if abilities and steps.shape[1]:
+            merged = np.concatenate((worded, o.no_words(len(worded), most_checks)), axis=1)
+            _merge(worded, lines, required, self._as_entries(steps), merged)
+            return merged
         return worded
 
     def _by_ability(
@@ -118,7 +118,7 @@ class Drafter:
     ) -> tuple[Ints, Ints, Ints, Suitability]:
         """The lines that ability plans for and their steps, which of them lead to a goal, and what
         suits the others."""
-        room = np.count_nonzero(heads == 0, axis=1)
+        room = (heads == 0).sum(axis=1)
         aiming = np.flatnonzero(room * abilities.has_goal)
         to_goals = abilities.towards_goal(aiming, heads[aiming], room[aiming])
         is_served = to_goals[..., COURSE].any(axis=1)
@@ -137,32 +137,44 @@ class Drafter:
     def _as_entries(self, steps: Ints) -> Ints:
         entries = o.no_words(len(steps), max(1, steps.shape[1]))
         courses, questions, why, about = steps.transpose(2, 0, 1)
-        names = self._course_texts.of(courses) + self._question_texts.of(questions)
-        needing = about * (why == StepReason.PREREQUISITE)
-        cited = self._course_texts.of(needing) + self._skill_texts.of(about - needing)
-        entries[:, : steps.shape[1], ITEM] = 2 * names + (questions != 0)
+        is_question = questions != 0
+        names = self._names.of(4 * (courses + questions) + _QUESTION * is_question)
+        cited = self._names.of(4 * about + _SKILL * (why != _PREREQUISITE))
+        entries[:, : steps.shape[1], ITEM] = 2 * names + is_question
         entries[:, : steps.shape[1], REASON] = o.make_reason(_PHRASES[why], 0, cited)
         return entries
 
-    def _as_texts(self, names: Names) -> Memo:
-        return Memo(lambda number: self._texts.add(names.ids[number]))
+
+@inner
+def _add_courses(paths: Ints, lines: Ints, required: Ints, steps: Ints) -> int:
+    """Put the plans' trainings after so many that are required. Returns the most checks in one."""
+    most = 0
+    for plan in range(len(lines)):
+        count, checks = required[lines[plan]], 0
+        for step in steps[plan]:
+            if step[COURSE]:
+                paths[lines[plan], count, TRAINING] = step[COURSE]
+                count += 1
+            checks += step[QUESTION] != 0
+        most = max(most, checks)
+    return most
 
 
-def _merged(paths: Ints, required: Ints, plans: Ints) -> Ints:
-    """Paths hold the trainings of ability's plans after so many that are required. They get the
-    plans' reasons and questions."""
-    is_training, is_step = o.is_training(plans), plans[..., ITEM] != 0
-    questions = np.count_nonzero(is_step & ~is_training, axis=1)[:, None]
-    merged = o.no_words(len(paths), paths.shape[1] + questions.max())
-    places = np.arange(paths.shape[1])
-    moved_to = places + questions * (places >= required[:, None])
-    merged[np.arange(len(paths))[:, None], moved_to] = paths
-    lines, places = np.nonzero(is_step)
-    steps, is_own = plans[lines, places], is_training[lines, places]
-    among_trainings = np.cumsum(is_training, axis=1)[lines, places] - 1
-    worded = paths[lines[is_own], (required[lines] + among_trainings)[is_own]]
-    steps[is_own, ITEM] = worded[:, ITEM]  # Ability plans courses.
-    is_under_way = o.has_phrase(worded, "carry_on")
-    steps[np.flatnonzero(is_own)[is_under_way], REASON] = worded[is_under_way, REASON]
-    merged[lines, required[lines] + places] = steps
-    return merged
+@inner
+def _merge(worded: Ints, lines: Ints, required: Ints, plans: Ints, merged: Ints) -> None:
+    """Give the paths that hold the plans' trainings their reasons and their questions too."""
+    for plan in range(len(lines)):
+        line, step = lines[plan], 0
+        taken = required[line]
+        for place in range(required[line], merged.shape[1]):
+            is_planned = step < plans.shape[1] and plans[plan, step, ITEM] != 0
+            if not (is_planned or taken < worded.shape[1]):
+                break
+            source = plans[plan, step] if is_planned else worded[line, taken]
+            for word in range(o.WORDS):
+                merged[line, place, word] = source[word]
+            if is_planned and not source[ITEM] & 1:
+                merged[line, place, ITEM] = worded[line, taken, ITEM]  # Ability plans courses.
+                if worded[line, taken, REASON] % (1 << o.PHRASE_BITS) == _CARRY_ON:
+                    merged[line, place, REASON] = worded[line, taken, REASON]
+            taken, step = taken + 1 - (source[ITEM] & 1), step + 1

@@ -12,14 +12,14 @@ from trainrec_state.facts.vocabulary import Names
 from trainrec_state.lists import outlines as o
 from trainrec_state.lists.display import Display
 from trainrec_state.lists.fallback import Fallback
-from trainrec_state.lists.outlines import CAUSE, ITEM, REASON, TERMS, Outlines
+from trainrec_state.lists.outlines import CAUSE, ITEM, REASON, Outlines
 from trainrec_state.messages import Cause
 from trainrec_state.models.model import Model
 from trainrec_state.numeric.arrays import Flags, Ints, column
 from trainrec_state.numeric.memo import Memo
-from trainrec_state.paths import progress
 from trainrec_state.paths.drafting import Drafter
 from trainrec_state.paths.look_ahead import Offered
+from trainrec_state.paths.progress import progress_of
 from trainrec_state.paths.regrouping import Groups, ProjectGroups, leads_to_goal
 from trainrec_state.rules.eligibility import Eligibility
 from trainrec_state.settings import Settings
@@ -60,7 +60,8 @@ class _Batch:
         self.has_answers = abilities.has_answers if abilities else self.has_goal
 
     def holding(self, among: Flags | bool = True) -> Ints:
-        return np.flatnonzero((self.causes == _PROGRESS) & among)
+        lines: Ints = ((self.causes == _PROGRESS) & among).nonzero()[0]
+        return lines
 
     def end(self, lines: Ints, cause: Cause | None = None) -> None:
         """By default for the trigger's own cause."""
@@ -117,7 +118,7 @@ class PathPlanner:
             batch.end(lines[batch.causes[lines] == _PROGRESS], Cause.CATALOG_CHANGE)
             may_serve[lines], groups = False, groups | gained
         steps = o.same_width(steps, o.no_words(0, self._length))[0]
-        steps, is_followed = steps * may_serve[:, None, None], is_followed & may_serve
+        steps[~may_serve], is_followed = 0, is_followed & may_serve
         if len(due := np.flatnonzero(batch.causes != _PROGRESS)) and self._length:
             wanted = dict(
                 zip(np.searchsorted(due, list(groups)).tolist(), groups.values(), strict=True)
@@ -146,7 +147,7 @@ class PathPlanner:
             )
             paths, plans = o.same_width(paths.copy(), plans)
             paths[lines] = plans
-        return o.only(paths, o.is_chosen(paths))
+        return o.only(paths, mandatory=False)
 
     def goal(self, learner: Learner) -> Aim:
         project_id = self._state.vocabulary.projects.ids[learner.project] or None
@@ -169,7 +170,7 @@ class PathPlanner:
     def _continue(self, batch: _Batch, goals: Ints, display: Display) -> tuple[Ints, Flags, Groups]:
         """What remains of each path that was sent, and whether it is being followed."""
         eligibility, triggers, bits = batch.eligibility, batch.triggers, batch.bits
-        (heads, sent), courses = batch.sent, display.courses(batch.sent.entries)
+        heads, courses = batch.sent.heads, display.courses(batch.sent.entries)
         has_moved = (bits & _MAY_MOVE_GOAL != 0) & (heads["goal"] != goals)
         is_erased = column(triggers, "erased") != 0
         batch.end(batch.holding(~batch.sent.has_entries | is_erased | has_moved))
@@ -178,21 +179,14 @@ class PathPlanner:
             answered = [triggers[line].answered for line in lines.tolist()]
             are_set_back = batch.abilities.are_setbacks(lines, answered)
             batch.end(lines[are_set_back], Cause.FAILED_ASSESSMENT)
-        strayed = progress.have_strayed(self._state.vocabulary, triggers, courses)
-        batch.end(batch.holding(strayed), Cause.OFF_PATH)
+        steps, has_strayed, is_followed = progress_of(
+            eligibility, triggers, batch.sent, courses, self._texts
+        )
+        batch.end(batch.holding(has_strayed), Cause.OFF_PATH)
         # The path may rest on what was withdrawn.
         batch.end(batch.holding(bits & BITS[Cause.RETRACTION] != 0), Cause.RETRACTION)
-        if not len(batch.holding()):
-            return sent, np.zeros(len(sent), np.bool_), {}
-        courses *= (batch.causes == _PROGRESS)[:, None]
-        is_left = progress.remaining(eligibility, triggers, sent, courses, self._texts)
-        steps = o.only(sent, is_left)
         batch.end(self._missing_goal(batch, steps, display), Cause.GOAL)
         batch.end(batch.holding(steps[:, 0, ITEM] == 0), Cause.PATH_FINISHED)
-        # Whoever takes a later step first may only have happened on it.
-        is_taken = (sent[..., ITEM] != 0) & ~is_left
-        in_order = ~(is_taken[:, 1:] & is_left[:, :-1]).any(axis=1)
-        is_followed = np.where(is_taken.any(axis=1), in_order, heads["followed"])
         is_patient = is_followed | batch.has_goal | batch.has_answers
         seen_at = np.array([one.active_at or one.first_at for one in eligibility.learners])
         kept_until = np.maximum(
@@ -206,14 +200,14 @@ class PathPlanner:
         """Those whose path was planned when nothing served their goal, and something now does."""
         if not len(lines := batch.holding(batch.has_goal)):
             return lines
-        sent, chosen = batch.sent.entries[lines], o.only(steps[lines], o.is_chosen(steps[lines]))
+        sent, chosen = batch.sent.entries[lines], o.only(steps[lines], mandatory=False)
         first = o.phrase_of(chosen[:, 0, REASON])
         is_asked = ~leads_to_goal(sent) & (first != 0) & (first != o.VERBATIM)
         lines = lines.compress(is_asked)
         if not (batch.abilities and len(lines)):
             return lines
         sent, held = sent[is_asked], display.courses(chosen[is_asked])
-        heads = display.courses(o.only(sent, sent[..., TERMS] & 1 == 1))
+        heads = display.courses(o.only(sent, mandatory=True))
         plans = self.drafter.towards_goal(batch.abilities, lines, heads, self._length)
         shares = (display.courses(plans)[:, :, None] == held[:, None]) & (held[:, None] != 0)
         return lines.compress(leads_to_goal(plans) & ~shares.any(axis=(1, 2)))
@@ -229,12 +223,10 @@ class PathPlanner:
             batch.has_answers & (batch.bits & _MAY_MOVE_ABILITY != 0) & (firsts != 0)
         )
         if batch.abilities and len(lines):
-            courses = display.courses(o.only(steps[lines], o.is_chosen(steps[lines])))[:, 0]
+            courses = display.courses(firsts[lines, None])
             batch.end(lines[batch.abilities.are_unready(lines, courses)], Cause.NOT_READY)
 
 
 def _first_choices(steps: Ints) -> Ints:
     """The item of each path's first training that is not mandatory, or 0."""
-    items = steps[..., ITEM] * o.is_chosen(steps)
-    firsts: Ints = items[np.arange(len(items)), (items != 0).argmax(axis=1)]
-    return firsts
+    return o.only(steps, mandatory=False)[:, 0, ITEM]

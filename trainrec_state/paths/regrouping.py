@@ -32,6 +32,8 @@ class ProjectGroups:
 
     def served(self, steps: Ints, lines: Ints) -> Groups:
         """The last group with a step for the project's sake keeps one when only time has passed."""
+        if not len(lines):
+            return {}
         found, places = np.nonzero(o.has_phrase(steps[lines], "project_group"))
         groups = self._groups_of(steps[lines[found], places])
         return {line: (one,) for line, one in zip(lines[found].tolist(), groups, strict=True)}
@@ -47,7 +49,8 @@ class ProjectGroups:
                 continue
             was = msgspec.json.decode(o.json_of(self._texts.ids[texts[line]]))
             now = self._of(projects[line])
-            held = set(self._groups_of(steps[o.is_chosen(steps)]))
+            (chosen,) = o.only(steps[None], mandatory=False)
+            held = set(self._groups_of(chosen[chosen[:, ITEM] != 0]))
             gained = tuple(group for group in now if group not in was and group not in held)
             if gained or held.intersection(was).difference(now):
                 found[line] = gained

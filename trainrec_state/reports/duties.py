@@ -36,7 +36,8 @@ def owed_by(eligibility: Eligibility, catalog: Catalog) -> Iterator[tuple[Owed, 
     owners, duties = eligibility.obligations.duties.flat()
     statuses = [_STATUSES.get(basis, "missing") for basis in duties[:, BASIS].tolist()]
     courses, ids = duties[:, TRAINING].tolist(), eligibility.rules.ids
-    offered = zip(eligibility.choose_versions(owners, duties).tolist(), courses, strict=True)
+    lines = eligibility.choose_versions(duties.reshape(-1, 1, DETAIL + 1), owners)
+    offered = zip(lines[:, 0].tolist(), courses, strict=True)
     names = (
         catalog.some_training(eligibility.offers.ids[line] or ids[one]) for line, one in offered
     )

@@ -58,14 +58,6 @@ class Candidates(NamedTuple):
         ends = np.cumsum(lengths, dtype=np.int64)
         return cls(ends - lengths, ends, entries)
 
-    @classmethod
-    def of_owners(cls, learners: int, owners: Ints, entries: Ints) -> Self:
-        """`owners` must be in order."""
-        return cls.of_runs(np.bincount(owners, minlength=learners), entries)
-
-    def select(self, lines: Ints) -> Self:
-        return type(self)(self.starts[lines], self.ends[lines], self.entries)
-
     def own(self, line: int) -> Ints:
         return self.entries[self.starts[line] : self.ends[line]]
 
@@ -73,19 +65,3 @@ class Candidates(NamedTuple):
         """Each entry's owner, and the entries."""
         owners, places = expand(self.starts, self.ends - self.starts)
         return owners, self.entries[places]
-
-    def find(self, owners: Ints, courses: Ints) -> Ints:
-        """The line of `entries` in which each owner has each course, or -1."""
-        if not len(self.entries):
-            return np.full(courses.shape, -1)
-        held_by, places = expand(self.starts, self.ends - self.starts)
-        found = find_pairs(owners, courses, held_by, self.entries[places, TRAINING])
-        return np.append(places, -1)[found]
-
-
-def find_pairs(owners: Ints, courses: Ints, held_by: Ints, held: Ints) -> Ints:
-    """Where each pair of an owner and a course stands among the held pairs, or -1."""
-    sought, keys = (owners << 32) + courses, np.append((held_by << 32) + held, 1 << 62)
-    order = np.argsort(keys)
-    places = order[np.searchsorted(keys[order], sought)]
-    return np.where(keys[places] == sought, places, -1)

@@ -1,7 +1,8 @@
 """The compiled core of the rules. Every training in a list or a path passes `find_route`.
 
-`eligible` holds each learner's completed trainings, and then their exceptions: lines of a training
-and the bits that it loses and gains. `status` has those bits for one learner at a time.
+`eligible` holds each learner's completed trainings, the `bounds` and `entries` of their
+`Obligations`, and the last kind of those that makes an exception. `status` has the bits that follow
+from them, for one learner at a time.
 """
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from trainrec_state.numeric.arrays import Ints
 from trainrec_state.numeric.compiled import inner
 from trainrec_state.rules.entries import BASIS, FIELDS, MANDATORY, SOURCE, TRAINING, RuleBasis
+from trainrec_state.rules.obligations import DETAIL, LAPSED, UNDER_WAY
 
 DONE, DISMISSED, _SEEN = 1, 2, 4
 # Typed, or Numba would compile `mark` once for each literal.
@@ -18,8 +20,9 @@ _TRAIL, _CURSOR, ROUTE, _FIRST_STEP, _SURVEYED = range(5)
 WORK_ROWS = _SURVEYED + 1
 _BARRED, _NO_LINE = -1, np.int64(0)
 _PREREQUISITE = int(RuleBasis.PREREQUISITE)
+_CARRY_ON, _CARRY_ON_REQUIRED = int(RuleBasis.CARRY_ON), int(RuleBasis.CARRY_ON_REQUIRED)
 
-EligibilityArrays = tuple[Ints, Ints, Ints, Ints, Ints, Ints]
+EligibilityArrays = tuple[Ints, Ints, Ints, Ints, Ints, int]
 # The fields of `OfferArrays` in a row, then each learner's time, languages and bits of rules.
 Gate = tuple[Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, Ints, NDArray[np.uint8]]
 # Those two, the prerequisites, `status` and `work`.
@@ -66,11 +69,21 @@ def _version(
 
 
 @inner
-def choose_versions(gate: Gate, owners: Ints, entries: Ints, lines: Ints) -> None:
-    """`lines` comes with the line that was started, if any, and leaves with the one to offer."""
-    for place in range(len(entries)):
-        course, is_required = entries[place, TRAINING], entries[place, MANDATORY] != 0
-        lines[place] = max(_version(gate, owners[place], course, is_required, lines[place]), 0)
+def choose_versions(
+    gate: Gate, bounds: Ints, obligations: Ints, owners: Ints, entries: Ints, lines: Ints
+) -> None:
+    for row in range(len(entries)):
+        owner = owners[row]
+        for place in range(entries.shape[1]):
+            course, started = entries[row, place, TRAINING], _NO_LINE
+            if not course:
+                continue
+            is_required = entries[row, place, MANDATORY] != 0
+            for own in range(bounds[owner, UNDER_WAY], bounds[owner, UNDER_WAY + 1]):
+                if obligations[own, TRAINING] == course:
+                    started = obligations[own, DETAIL]
+                    entries[row, place, BASIS] = _CARRY_ON_REQUIRED if is_required else _CARRY_ON
+            lines[row, place] = max(_version(gate, owner, course, is_required, started), 0)
 
 
 @inner
@@ -84,12 +97,13 @@ def _is_open(gate: Gate, learner: int, status: Ints, course: int, is_required: b
 @inner
 def mark(eligible: EligibilityArrays, learner: int, status: Ints, keep: np.int64) -> None:
     """Set a learner's bits in `status`, or clear them, by which bits are to be kept."""
-    starts, ends, trainings, first_exception, end_exception, exceptions = eligible
+    starts, ends, trainings, bounds, obligations, last_kind = eligible
     for step in range(starts[learner], ends[learner]):
         status[trainings[step]] = (status[trainings[step]] | DONE) & keep
-    for line in range(first_exception[learner], end_exception[learner]):
-        training = exceptions[line, 0]
-        status[training] = (status[training] & ~exceptions[line, 1] | exceptions[line, 2]) & keep
+    for line in range(bounds[learner, LAPSED], bounds[learner, last_kind + 1]):
+        training, has_lapsed = obligations[line, TRAINING], line < bounds[learner, LAPSED + 1]
+        bits = status[training] & ~DONE if has_lapsed else status[training] | DISMISSED
+        status[training] = bits & keep
 
 
 @inner
@@ -238,33 +252,35 @@ def extend(
     work: Ints,
     candidates: tuple[Ints, Ints, Ints],
     is_path: bool,
-    most: int,
     entries: Ints,
 ) -> None:
-    """Fill each learner's free places with up to `most` candidates that the rules allow.
+    """Fill each learner's free places with the candidates that the rules allow.
 
-    All are required, or none. In a list, one that is not brings only its first prerequisite.
+    They come in runs: `candidates` has each learner's bounds of those, the entries, and the most
+    to pick from each run. In a run all are required, or none. In a list, one that is not brings
+    only its first prerequisite.
     """
-    first_candidate, end_candidate, offered = candidates
+    bounds, offered, most = candidates
     for learner in range(len(entries)):
         own, count = entries[learner], 0
         while count < len(own) and own[count, TRAINING]:
             count += 1
-        if count == len(own) or first_candidate[learner] == end_candidate[learner]:
+        if count == len(own) or bounds[learner, 0] == bounds[learner, len(most)]:
             continue
         mark(eligible, learner, status, ALL_BITS)
-        picks = 0
-        for entry in offered[first_candidate[learner] : end_candidate[learner]]:
-            if count == len(own) or picks == most:
-                break
-            training, is_required, before = entry[TRAINING], entry[MANDATORY] != 0, count
-            if holds(own[:count, TRAINING], training):
-                continue
-            is_whole = is_path or is_required
-            length = find_route(
-                gate, learner, prerequisites, status, work, training, is_required, is_whole
-            )
-            count = add_route(work, length, entry, is_path, own, count)
-            picks += count > before
+        for run in range(len(most)):
+            picks = 0
+            for entry in offered[bounds[learner, run] : bounds[learner, run + 1]]:
+                if count == len(own) or picks == most[run]:
+                    break
+                training, is_required, before = entry[TRAINING], entry[MANDATORY] != 0, count
+                if holds(own[:count, TRAINING], training):
+                    continue
+                is_whole = is_path or is_required
+                length = find_route(
+                    gate, learner, prerequisites, status, work, training, is_required, is_whole
+                )
+                count = add_route(work, length, entry, is_path, own, count)
+                picks += count > before
+            forget_routes(status, work)
         mark(eligible, learner, status, NO_BITS)
-        forget_routes(status, work)

@@ -1,7 +1,7 @@
 """What the rules and the calendar ask of some learners, each at one time."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,17 @@ from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.showings import resting
 from trainrec_state.numeric.arrays import Ints
-from trainrec_state.rules.entries import FIELDS, TRAINING, Candidates, RuleBasis, find_pairs
+from trainrec_state.numeric.compiled import inner
+from trainrec_state.rules.entries import (
+    BASIS,
+    DUE,
+    FIELDS,
+    MANDATORY,
+    SOURCE,
+    TRAINING,
+    Candidates,
+    RuleBasis,
+)
 from trainrec_state.rules.offers import Offers
 from trainrec_state.rules.terms import Asked
 
@@ -18,48 +28,56 @@ from trainrec_state.rules.terms import Asked
 STALE_AFTER = 60 * DAY
 # These entries have one more field, which is a time unless it says otherwise.
 DETAIL = FIELDS
+(
+    DUTIES,  # Required courses that they lack or are about to lose. `NEVER` is no due date.
+    PROMOTED,
+    UNDER_WAY,  # The detail is the line of `Offers` that they started.
+    RENEWALS,  # Those of the lapsed that are not resting.
+    LAPSED,  # Completions that are no longer valid, and when each ran out.
+    DISMISSED,
+    RESTING,  # What they were shown too often.
+    EXPIRIES,  # The times, past and to come, at which a completion runs out or is to be renewed.
+    _KINDS,
+) = range(9)
+# A note has a learner's line, one of the kinds above or below, a course and a detail.
+_LINE, _KIND, _COURSE, _NOTED, _NOTE_WIDTH = range(5)
+_RENEWED, _CHANGES = _KINDS, _KINDS + 1
+# Columns by course: 1 + the last learner who completed it, when, and the last for whom it rests.
+_DONE_BY, _DONE_AT, _RESTS_FOR = range(3)
+# Typed, or Numba would compile `_put` once for each literal.
+_NONE, _MANDATORY, _REQUIRED, _RENEWAL, _PROMOTION, _CARRY_ON = np.array(
+    [
+        0,
+        RuleBasis.MANDATORY,
+        RuleBasis.REQUIRED,
+        RuleBasis.RENEWAL,
+        RuleBasis.PROMOTION,
+        RuleBasis.CARRY_ON,
+    ]
+)
+_REQUIRED_BY, _RENEW_BY = int(RuleBasis.REQUIRED_BY), int(RuleBasis.RENEW_BY)
 
 
 class Obligations(NamedTuple):
-    """Each learner's entries, the most pressing first."""
+    """A learner's entries of a kind run from its bound to the next, the most pressing first."""
 
-    # Required courses that they lack or are about to lose. `NEVER` is no due date.
-    duties: Candidates
-    promoted: Candidates
-    # The detail is the line of `Offers` that they started.
-    under_way: Candidates
-    # Completions that are no longer valid, and when each ran out.
-    lapsed: Candidates
-    # What they were shown too often.
-    resting: Candidates
-    # The times, past and to come, at which a completion runs out or is to be renewed.
-    expiries: Candidates
+    bounds: Ints
+    entries: Ints
     next_change: Ints
 
+    @property
+    def duties(self) -> Candidates:
+        return self.of_kind(DUTIES)
+
+    @property
+    def under_way(self) -> Candidates:
+        return self.of_kind(UNDER_WAY)
+
+    def of_kind(self, kind: int) -> Candidates:
+        return Candidates(self.bounds[:, kind], self.bounds[:, kind + 1], self.entries)
+
     def select(self, lines: Ints) -> "Obligations":
-        return Obligations._make([*(own.select(lines) for own in self[:-1]), self[-1][lines]])
-
-
-class _Rows(NamedTuple):
-    """A line of the learners, a course and a time, in the order of the lines."""
-
-    owners: Ints
-    courses: Ints
-    times: Ints
-
-    @classmethod
-    def of(cls, rows: Sequence[tuple[int, int, int]]) -> Self:
-        return cls(*np.array(rows, np.int64).reshape(-1, 3).T)
-
-    def select(self, which: Ints) -> "_Rows":
-        return _Rows(*(column[which] for column in self))
-
-    def entries(self, size: int, *fields: Ints | int) -> Candidates:
-        entries = np.zeros((len(self.owners), FIELDS + 1), np.int64)
-        for field, values in enumerate((self.courses, *fields) if len(entries) else ()):
-            entries[:, field] = values
-        entries[:, DETAIL] = self.times
-        return Candidates.of_owners(size, self.owners, entries)
+        return Obligations(self.bounds.take(lines, axis=0), self.entries, self.next_change[lines])
 
 
 def obligations_of(
@@ -72,96 +90,152 @@ def obligations_of(
     id_rank: Ints,
 ) -> Obligations:
     """`validity` is 0 for a course whose completion never runs out."""
-    size, times = len(learners), now.tolist()
-    completed = _completions(learners, histories, validity, asked.required[:, TRAINING])
-    running_out = completed.select(np.flatnonzero(completed.times))
-    lapsed = running_out.select(np.flatnonzero(running_out.times <= now[running_out.owners]))
-    lapsed = lapsed.select(np.lexsort((id_rank[lapsed.courses], -lapsed.times, lapsed.owners)))
-    duties, renewals = _duties(learners, now, asked, completed)
-    expiries = _Rows(*map(np.concatenate, zip(running_out, renewals, strict=True)))
-    expiries = expiries.select(np.argsort(expiries.owners, kind="stable"))
-    started = sorted(
-        [
-            (-line, at, name, course)
-            for line, learner in enumerate(learners)
-            if learner.started
-            for course, (at, name) in learner.started.items()
-            if at + STALE_AFTER > times[line]
-        ],
-        reverse=True,
+    notes, running_out = _notes(learners, now, offers), validity.take(histories.training)
+    room = 2 * len(asked.required) + len(asked.promoted) + 3 * np.count_nonzero(running_out)
+    own = Obligations(
+        np.empty((len(now), _KINDS + 1), np.int64),
+        np.zeros((room + len(notes), FIELDS + 1), np.int64),
+        np.empty_like(now),
     )
-    under_way = _Rows.of([(-at, one, offers.lines.get(name, 0)) for at, _, name, one in started])
-    tired = [
-        (line, course, 0)
-        for line, learner in enumerate(learners)
-        if learner.shown
-        for course in resting(learner.shown, times[line])
-    ]
-    moved_at = np.array([learner.moved_at for learner in learners], np.int64)
-    next_change = np.where(moved_at > now, moved_at, NEVER)
-    ahead = expiries.times > now[expiries.owners]
-    np.minimum.at(next_change, expiries.owners[ahead], expiries.times[ahead])
-    stale_at = np.array([at + STALE_AFTER for _, at, _, _ in started], np.int64)
-    np.minimum.at(next_change, under_way.owners, stale_at)
-    promoted = _Rows(asked.promoted_to, asked.promoted[:, 0], 0 * asked.promoted_to)
-    return Obligations(
-        duties,
-        promoted.entries(size, RuleBasis.PROMOTION),
-        under_way.entries(size, RuleBasis.CARRY_ON),
-        lapsed.entries(size, RuleBasis.RENEWAL, lapsed.times // DAY),
-        _Rows.of(tired).entries(size),
-        expiries.entries(size),
-        next_change,
+    allowed = np.zeros((len(asked.required), 3), np.int64)
+    count = _gather(
+        (histories.starts, histories.ends, histories.training, histories.at, now),
+        (validity, id_rank, np.zeros((len(validity), 3), np.int64)),
+        asked[:4],
+        notes,
+        (*own,),
+        allowed,
     )
+    for owner, line, place in allowed[:count].tolist():
+        own.entries[line, DETAIL] = asked.requirements[owner][place].first_due(learners[owner])
+    _date_duties(own.bounds, own.entries, now)
+    return own
 
 
-def _completions(
-    learners: Sequence[Learner], histories: Histories, validity: Ints, required: Ints
-) -> _Rows:
-    """Those that are required or can run out, and when each does; or 0 if it never will."""
-    matters = validity != 0
-    matters[required] = True
-    steps = np.flatnonzero(matters[histories.training])
-    owners = np.searchsorted(histories.ends, steps, "right")
-    courses, times = histories.training[steps].astype(np.int64), histories.at[steps]
-    renewed = [
-        (line, course, at)
-        for line, learner in enumerate(learners if len(steps) else ())
-        if learner.renewed_at
-        for course, at in learner.renewed_at.items()
-    ]
-    if renewed:
-        again = _Rows.of(renewed)
-        places = find_pairs(owners, courses, again.owners, again.courses)
-        times = np.where(places < 0, times, again.times[places])
-    lasts = validity[courses]
-    return _Rows(owners, courses, (times + lasts) * (lasts != 0))
+def _notes(learners: Sequence[Learner], now: Ints, offers: Offers) -> Ints:
+    """What only some learners have."""
+    notes: list[int] = []
+    for line, (learner, time) in enumerate(zip(learners, now.tolist(), strict=True)):
+        if learner.renewed_at:
+            for course, at in learner.renewed_at.items():
+                notes += line, _RENEWED, course, at
+        if started := learner.started:
+            recent = [(*own, one) for one, own in started.items() if own[0] + STALE_AFTER > time]
+            for at, name, course in sorted(recent, reverse=True):
+                notes += line, UNDER_WAY, course, offers.lines.get(name, 0)
+                notes += line, _CHANGES, 0, at + STALE_AFTER
+        for course in learner.dismissed:
+            notes += line, DISMISSED, course, 0
+        for course in resting(learner.shown, time) if learner.shown else ():
+            notes += line, RESTING, course, 0
+        if learner.moved_at > time:
+            notes += line, _CHANGES, 0, learner.moved_at
+    return np.fromiter(notes, np.int64, len(notes)).reshape(-1, _NOTE_WIDTH)
 
 
-def _duties(
-    learners: Sequence[Learner], now: Ints, asked: Asked, completed: _Rows
-) -> tuple[Candidates, _Rows]:
-    """And from when each required completion is to be renewed."""
-    owners, (courses, due_at, renew_before, is_projects, place) = asked.owners, asked.required.T
-    if not len(owners):
-        return _Rows.of([]).entries(len(now)), _Rows.of([])
-    found = find_pairs(owners, courses, completed.owners, completed.courses)
-    is_missing, runs_out_at = found < 0, np.append(completed.times, 0)[found]
-    due_at = np.where(is_missing, due_at, runs_out_at)
-    allowed = np.flatnonzero(is_missing & (place >= 0))
-    due_at[allowed] = [
-        asked.requirements[owner][own].first_due(learners[owner])
-        for owner, own in zip(owners[allowed].tolist(), place[allowed].tolist(), strict=True)
-    ]
-    renew_at, times = runs_out_at - renew_before, now[owners]
-    owed = np.flatnonzero(is_missing | ((runs_out_at != 0) & (renew_at <= times)))
-    owed = owed[np.lexsort((due_at[owed], owners[owed]))]
-    duties = _Rows(owners, courses, due_at).select(owed)
-    undated = np.where(is_projects[owed], RuleBasis.MANDATORY, RuleBasis.REQUIRED)
-    basis = np.where(
-        is_missing[owed],
-        np.where(duties.times == NEVER, undated, RuleBasis.REQUIRED_BY),
-        np.where(times[owed] < duties.times, RuleBasis.RENEW_BY, RuleBasis.RENEWAL),
-    )
-    entries = duties.entries(len(now), basis, duties.times // DAY, 1, 0, duties.times % NEVER)
-    return entries, _Rows(owners, courses, renew_at).select(np.flatnonzero(runs_out_at))
+@inner
+def _put(entries: Ints, line: int, course: int, basis: int, detail: int) -> int:
+    entries[line, TRAINING], entries[line, BASIS], entries[line, DETAIL] = course, basis, detail
+    return line + 1
+
+
+@inner
+def _move_up(entries: Ints, line: int) -> int:
+    for field in range(FIELDS + 1):
+        moved = entries[line, field]
+        entries[line, field], entries[line - 1, field] = entries[line - 1, field], moved
+    return line - 1
+
+
+@inner
+def _gather(
+    people: tuple[Ints, Ints, Ints, Ints, Ints],
+    by_course: tuple[Ints, Ints, Ints],
+    asked: tuple[Ints, Ints, Ints, Ints],
+    all_notes: Ints,
+    out: tuple[Ints, Ints, Ints],
+    allowed: Ints,
+) -> int:
+    """Returns how many duties have allowances. `allowed` gets each one's owner, line of the entries
+    and place among the requirements."""
+    starts, ends, trainings, times, nows = people
+    validity, id_rank, marks = by_course
+    first_required, required, first_promoted, promoted = asked
+    bounds, entries, next_change = out
+    line = noted = allowances = _NONE
+    for learner in range(len(nows)):
+        mark, now, first_note, change = learner + 1, nows[learner], noted, NEVER
+        while noted < len(all_notes) and all_notes[noted, _LINE] == learner:
+            noted += 1
+        notes, steps = all_notes[first_note:noted], trainings[starts[learner] : ends[learner]]
+        for step in range(len(steps)):
+            marks[steps[step], _DONE_BY] = mark
+            marks[steps[step], _DONE_AT] = times[starts[learner] + step]
+        for note in notes:
+            if note[_KIND] == _RENEWED:
+                marks[note[_COURSE], _DONE_AT] = note[_NOTED]
+            elif note[_KIND] == RESTING:
+                marks[note[_COURSE], _RESTS_FOR] = mark
+            elif note[_KIND] == _CHANGES:
+                change = min(change, note[_NOTED])
+        for kind in range(_KINDS):
+            bounds[learner, kind] = line
+            if kind in (DUTIES, EXPIRIES):
+                for own in range(first_required[learner], first_required[learner + 1]):
+                    course, due_at, renew_before, is_projects, place = required[own]
+                    runs_out_at = marks[course, _DONE_AT] + validity[course]
+                    is_missing = marks[course, _DONE_BY] != mark
+                    if is_missing and kind == DUTIES:
+                        allowed[allowances, 0], allowed[allowances, 1] = learner, line
+                        allowed[allowances, 2], allowances = place, allowances + (place >= 0)
+                        basis = _MANDATORY if is_projects else _REQUIRED
+                        line = _put(entries, line, course, basis, due_at)
+                    elif is_missing or not validity[course]:
+                        continue
+                    elif kind == EXPIRIES:
+                        line = _put(entries, line, course, _NONE, runs_out_at - renew_before)
+                    elif runs_out_at - renew_before <= now:
+                        line = _put(entries, line, course, _RENEWAL, runs_out_at)
+            for own in range(first_promoted[learner], first_promoted[learner + 1]):
+                if kind != PROMOTED:
+                    break
+                line = _put(entries, line, promoted[own, 0], _PROMOTION, _NONE)
+            for step in range(len(steps) if kind in (RENEWALS, LAPSED, EXPIRIES) else 0):
+                course = steps[len(steps) - 1 - step] + _NONE
+                if not validity[course] or (kind == RENEWALS and marks[course, _RESTS_FOR] == mark):
+                    continue
+                runs_out_at = marks[course, _DONE_AT] + validity[course]
+                if kind == EXPIRIES or runs_out_at <= now:
+                    entries[line, SOURCE] = runs_out_at // DAY
+                    place, line = line, _put(entries, line, course, _RENEWAL, runs_out_at)
+                    while kind != EXPIRIES and place > bounds[learner, kind]:
+                        other, at = entries[place - 1, TRAINING], entries[place - 1, DETAIL]
+                        if at > runs_out_at or (
+                            at == runs_out_at and id_rank[other] < id_rank[course]
+                        ):
+                            break
+                        place = _move_up(entries, place)
+            for note in notes:
+                if note[_KIND] == kind:
+                    basis = _CARRY_ON if kind == UNDER_WAY else _NONE
+                    line = _put(entries, line, note[_COURSE], basis, note[_NOTED])
+        for own in range(bounds[learner, EXPIRIES], line):
+            change = min(change, entries[own, DETAIL]) if entries[own, DETAIL] > now else change
+        bounds[learner, _KINDS], next_change[learner] = line, change
+    return int(allowances)
+
+
+@inner
+def _date_duties(bounds: Ints, entries: Ints, now: Ints) -> None:
+    """Give each its basis, and put them in order of their due dates."""
+    for learner in range(len(now)):
+        for line in range(bounds[learner, DUTIES], bounds[learner, DUTIES + 1]):
+            due_at, place = entries[line, DETAIL], line
+            if entries[line, BASIS] == _RENEWAL:
+                entries[line, BASIS] = _RENEW_BY if now[learner] < due_at else _RENEWAL
+            elif due_at != NEVER:
+                entries[line, BASIS] = _REQUIRED_BY
+            entries[line, SOURCE], entries[line, MANDATORY] = due_at // DAY, 1
+            entries[line, DUE] = due_at % NEVER
+            while place > bounds[learner, DUTIES] and entries[place - 1, DETAIL] > due_at:
+                place = _move_up(entries, place)

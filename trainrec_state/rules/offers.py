@@ -82,7 +82,6 @@ class Offers:
             if name in numbers and not catalog.members.get(name):
                 lines[numbers[name]] = [0]
         self.lines = {name: line for line, name in enumerate(self.ids)}
-        self.has_conditions = bool(lines or hidden_by)
         self.arrays = OfferArrays(
             packed(lines, size),
             np.array(periods, np.int64),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import msgspec
@@ -56,15 +57,15 @@ class Requirement(msgspec.Struct, frozen=True, gc=False):
 
 
 class Asked(NamedTuple):
-    """What the rules ask of some learners, a line for each learner and course."""
+    """What the rules ask of some learners. Each one's lines run from their first to the next's."""
 
-    owners: Ints
+    first_required: Ints
     # A course, its `due_at`, `renew_before` and `is_projects`, and where it has allowances its
     # place among the owner's `requirements`, or else -1.
     required: Ints
-    requirements: Sequence[list[Requirement]]
-    promoted_to: Ints
+    first_promoted: Ints
     promoted: Ints
+    requirements: Sequence[list[Requirement]]
 
 
 class Terms:
@@ -98,7 +99,7 @@ class Terms:
         """Of learners who are in these rules' audiences, and on these projects."""
         found = list(map(self._asked, map(self._asking.__and__, matched), projects))
         requirements, required, promoted = zip(*found, strict=True) if found else ((), (), ())
-        return Asked(*_unpacked(required, 5), requirements, *_unpacked(promoted, 1))
+        return Asked(*_unpacked(required, 5), *_unpacked(promoted, 1), requirements)
 
     def _pack(self, mask: int, projects: tuple[int, ...]) -> tuple[list[Requirement], bytes, bytes]:
         required = self._combine(mask & self._requiring, projects)
@@ -175,7 +176,5 @@ def as_mask(places: Iterable[int]) -> int:
 
 
 def _unpacked(each: Sequence[bytes], width: int) -> tuple[Ints, Ints]:
-    """Each line's owner, and the lines."""
-    lengths = np.fromiter(map(len, each), np.int64, len(each)) // (8 * width)
-    lines = np.frombuffer(b"".join(each), np.int64).reshape(-1, width)
-    return np.repeat(np.arange(len(each)), lengths), lines
+    firsts = np.fromiter(accumulate(map(len, each), initial=0), np.int64, len(each) + 1)
+    return firsts // (8 * width), np.frombuffer(b"".join(each), np.int64).reshape(-1, width)

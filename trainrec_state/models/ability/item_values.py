@@ -3,10 +3,10 @@
 import numpy as np
 
 from trainrec_state.models.ability import filter as f
-from trainrec_state.models.ability.growing import Growing
 from trainrec_state.models.ability.items import QUESTION, SLOTS, STAGE, TAUGHT, Items, link_number
 from trainrec_state.models.ability.tables import FittedTable
 from trainrec_state.numeric.arrays import Floats, Ints, Parameters
+from trainrec_state.numeric.growing import Growing
 
 # A training's threshold, ceiling and gain by stage: no level, basic, intermediate, advanced. A
 # typical newcomer has θ = 0. Above the ceiling, a learner has outgrown the training.

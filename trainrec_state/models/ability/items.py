@@ -12,8 +12,8 @@ from trainrec_state.facts.attempts import read_subject
 from trainrec_state.facts.catalog import Catalog
 from trainrec_state.facts.histories import expand
 from trainrec_state.facts.vocabulary import Names, Vocabulary
-from trainrec_state.models.ability.growing import Growing
 from trainrec_state.numeric.arrays import Ints
+from trainrec_state.numeric.growing import Growing
 
 GENERAL = ""
 # Every answer or view costs work for each skill of its item, so only the first so many count.

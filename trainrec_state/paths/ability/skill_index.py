@@ -6,10 +6,10 @@ from trainrec_state.counts.definitions import POPULARITY
 from trainrec_state.facts.histories import expand
 from trainrec_state.facts.tagging import ADVANCED
 from trainrec_state.models.ability import filter as f
-from trainrec_state.models.ability.growing import Growing
 from trainrec_state.models.ability.item_values import ItemValues
 from trainrec_state.models.ability.items import TAUGHT
 from trainrec_state.numeric.arrays import Flags, Floats, Ints
+from trainrec_state.numeric.growing import Growing
 from trainrec_state.paths.ability import kernels as k
 from trainrec_state.paths.ability.teaching import Teaching
 from trainrec_state.store.state import State

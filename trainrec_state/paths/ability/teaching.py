@@ -8,9 +8,9 @@ import numpy as np
 
 from trainrec_state.facts.spelling import caseless
 from trainrec_state.facts.tagging import Matcher, words_of
-from trainrec_state.models.ability.growing import Growing
 from trainrec_state.models.ability.items import Items
 from trainrec_state.numeric.arrays import Floats, Ints
+from trainrec_state.numeric.growing import Growing
 
 _CACHED_SKILLS = 1 << 14
 _PROJECT_SKILLS = 12
