@@ -43,15 +43,16 @@ from trainrec_state.settings import Settings
 from trainrec_state.store import metadata as m
 from trainrec_state.store.applied_rows import OWNER_BYTES as OWNER_BYTES
 from trainrec_state.store.applied_rows import AppliedRows as AppliedRows
+from trainrec_state.store.arrivals import Origin as Origin
 from trainrec_state.store.database import holds_state as holds_state
 from trainrec_state.store.digest import digest
 from trainrec_state.store.erasures import erasure_mark
 from trainrec_state.store.export import export_learner
-from trainrec_state.store.fold import Fold
-from trainrec_state.store.fold import Origin as Origin
+from trainrec_state.store.fold import fold
 from trainrec_state.store.letters import Letters
 from trainrec_state.store.migrations import open_current
 from trainrec_state.store.pending import LOCAL
+from trainrec_state.store.recataloguing import follow_catalog
 from trainrec_state.store.state import State
 from trainrec_state.store.verify import Difference, verify
 
@@ -92,7 +93,8 @@ class Engine:
                     own = self.settings.model_dump(mode="json", include=set(Settings.model_fields))
                     batch.set(m.SETTINGS.to(own))
                     if tagger.keyphrases != self.state.catalog.tagger.keyphrases:
-                        Fold(self.state, batch).retag(tagger)
+                        batch.set(m.KEYPHRASES.to(tagger.keyphrases))
+                        follow_catalog(self.state, batch, self.state.catalog.retag(tagger))
         except BaseException:
             database.close()
             raise
@@ -292,7 +294,7 @@ class Engine:
             also += (m.NEXT_POSITION.to(position + 1),)
         try:
             with self.database.batch(sync=sync) as batch:
-                folded = Fold(self.state, batch).apply(facts, origin, now)
+                folded = fold(self.state, batch, facts, origin, now)
                 if folded.erasures:
                     self.judge.forget_erased()
                 if folded.erasures or batch.deletes_personal_data:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import chain
 from operator import attrgetter
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +45,12 @@ class Histories:
 
     @classmethod
     def of(cls, learners: Iterable[Learner], asked_at: Ints | None = None) -> Self:
-        flat, width = list(chain.from_iterable(map(history_of, learners))), len(_FIELDS)
+        return cls.from_fields(list(chain.from_iterable(map(history_of, learners))), asked_at)
+
+    @classmethod
+    def from_fields(cls, flat: list[Any], asked_at: Ints | None = None) -> Self:
+        """From the `history_of` each learner, in a row."""
+        width = len(_FIELDS)
         packed, projects, circles, *current = (flat[field::width] for field in range(width))
         steps = np.frombuffer(b"".join(packed), STEP)
         lengths = np.fromiter(map(len, packed), np.int64, len(packed)) // STEP.itemsize

@@ -21,8 +21,7 @@ STEP = np.dtype([("at", "<i8"), *((name, "<i4") for name in ("training", *ATTRIB
 _STEP = struct.Struct("<qi" + "i" * len(ATTRIBUTES))
 _TRAININGS = slice(2, None, STEP.itemsize // 4)
 _attributes_of = attrgetter(*ATTRIBUTES)
-_place_of = attrgetter("allocations", "role", "active", "packed_stated", "packed_mentioned")
-_unpack_profile = msgspec.msgpack.Decoder(dict[str, str]).decode
+_place_of = attrgetter("packed_allocations", "role", "active", "packed_stated", "packed_mentioned")
 # These say how the facts came to be stored, which the facts cannot tell.
 BOOKKEEPING = ("tail", "pages", "chunks", "event_marks")
 # Looking a member up on its enum costs as much as the rest of a simple step.
@@ -46,22 +45,45 @@ class Allocation(msgspec.Struct, frozen=True, array_like=True, gc=False):
     is_primary: bool = False
 
 
+class Latest(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """As much of a learner's last fact as says whether another follows it."""
+
+    at: int
+    kind: Kind
+    undated: bool = False
+
+    @classmethod
+    def of(cls, fact: Fact) -> "Latest":
+        return cls(fact.at, fact.kind, fact.undated)
+
+
+_pack = msgspec.msgpack.Encoder().encode
+_unpack_profile = msgspec.msgpack.Decoder(dict[str, str]).decode
+_unpack_allocations = msgspec.msgpack.Decoder(list[Allocation]).decode
+_unpack_traits = msgspec.msgpack.Decoder(dict[str, int]).decode
+_unpack_past_traits = msgspec.msgpack.Decoder(list[tuple[str, int, int]]).decode
+
+
 class Learner(msgspec.Struct, array_like=True, gc=False):
-    """Courses, projects and roles are numbers of the state's vocabulary."""
+    """Courses, projects and roles are numbers of the state's vocabulary.
+
+    Each object in a summary costs every event a cache miss or three, so what few events change is
+    held packed, and read through a property.
+    """
 
     id: str
     # Their latest facts, encoded. store/chunks.py needs these two fields to come first.
     tail: tuple[bytes, ...] = ()
     steps: bytes = b""
     renewed_at: dict[int, int] = {}
-    dismissed: list[int] = []
+    dismissed: tuple[int, ...] = ()
     # For each course that is under way: when they last worked on it, and on which training.
     started: dict[int, tuple[int, str]] = {}
     # What they were shown lately, and have not worked on since.
     shown: Showings = {}
     last_shown: Fact | None = None
     showings: int = 0
-    allocations: list[Allocation] = []
+    packed_allocations: bytes = b""
     # Those of all their allocations, and that of the last.
     projects: tuple[int, ...] = ()
     project: int = 0
@@ -71,13 +93,11 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     answers: int = 0
     # Their answers and views, each an `ATTEMPT`.
     attempts: bytes = b""
-    # `stated` and `mentioned`, which few events need decoded.
     packed_stated: bytes = b""
     packed_mentioned: bytes = b""
     language: str = ""
-    # Since when they have had each trait, and the start and end of some that they have lost.
-    traits: dict[str, int] = {}
-    past_traits: list[tuple[str, int, int]] = []
+    packed_traits: bytes = b""
+    packed_past_traits: bytes = b""
     # Those of their profile's traits, while they have not left.
     circles: tuple[int, ...] = ()
     # The times of their last hire or first fact, and of their last dated move. Both may lie ahead.
@@ -87,11 +107,25 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
     active_at: int = 0
     # The facts are stored in `chunks` pieces and end with `latest`. A fact that does not extend
     # them makes one piece of them all.
-    latest: Fact | None = None
+    latest: Latest | None = None
     chunks: int = 0
     # How many pages hold the chunks before `tail`, and a little of the hash of each event id.
     pages: int = 0
     event_marks: bytes = b""
+
+    @property
+    def allocations(self) -> list[Allocation]:
+        return _unpack_allocations(self.packed_allocations) if self.packed_allocations else []
+
+    @property
+    def traits(self) -> dict[str, int]:
+        """Since when they have had each."""
+        return _unpack_traits(self.packed_traits) if self.packed_traits else {}
+
+    @property
+    def past_traits(self) -> list[tuple[str, int, int]]:
+        """Some that they have lost, each with its start and end."""
+        return _unpack_past_traits(self.packed_past_traits) if self.packed_past_traits else []
 
     @property
     def stated(self) -> dict[str, str]:
@@ -177,7 +211,7 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
                 elif not (fact.undated and course in started):
                     started[course] = fact.at, fact.object_id
             elif kind in MOVES or kind is _PROFILE:
-                is_new = not (self.moved_at or self.allocations or any(steps))
+                is_new = not (self.moved_at or self.projects or any(steps))
                 was_active = self.active
                 self._change_place(fact, vocabulary)
                 # HR lists a hire well before their start, and a rehire starts anew.
@@ -195,7 +229,7 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         if renewed:
             self.renewed_at = self.renewed_at | renewed
         if dismissed:
-            self.dismissed = list(dict.fromkeys(self.dismissed + dismissed))
+            self.dismissed = tuple(dict.fromkeys((*self.dismissed, *dismissed)))
 
     def _take(self, course: int) -> None:
         self.shown = {other: held for other, held in self.shown.items() if other != course}
@@ -214,40 +248,46 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         elif fact.kind is _LEFT:
             self._leave(vocabulary.projects.add(fact.object_id), fact.at)
         else:
-            self.active, self.allocations = False, []
+            self.active = False
+            self._allocate([])
         if fact.kind in MOVES and not fact.undated:
             self.moved_at = fact.at
         if _place_of(self) != before:  # Most of a nightly export says what is known.
-            self.projects = tuple([held.project for held in self.allocations])
-            self.project = self.projects[-1] if self.projects else 0
             self._note_traits(fact.at, vocabulary)
+
+    def _allocate(self, allocations: list[Allocation]) -> None:
+        self.packed_allocations = _pack(allocations) if allocations else b""
+        self.projects = tuple([held.project for held in allocations])
+        self.project = self.projects[-1] if allocations else 0
 
     def _join(self, fact: Fact, vocabulary: Vocabulary) -> None:
         move, project = fact.read(Move), vocabulary.projects.add(fact.object_id)
         if move.ended_project_id:
             self._leave(vocabulary.projects.add(canonical_id(move.ended_project_id)), fact.at)
         role = vocabulary.roles.add(canonical_id(move.role))
-        own = next((held for held in self.allocations if held.project == project), None)
+        allocations = self.allocations
+        own = next((held for held in allocations if held.project == project), None)
         if fact.undated and own and role in (0, own.role) and own.is_primary >= move.primary:
             return
         self.role, self.active = role or self.role, True
         others = [
             held
-            for held in self.allocations[1 - MAX_ALLOCATIONS :]
+            for held in allocations[1 - MAX_ALLOCATIONS :]
             if held is not own and not (held.is_primary and move.primary)
         ]
         is_primary = move.primary or bool(own and own.is_primary)
-        self.allocations = [*others, Allocation(project, self.role, fact.at, is_primary)]
+        self._allocate([*others, Allocation(project, self.role, fact.at, is_primary)])
 
     def _leave(self, project: int, at: int) -> None:
         """Close the allocation to a project, or with 0 all. Ends come before starts at `at`."""
-        self.allocations = [
+        kept = [
             held
             for held in self.allocations
             if held.started_at == at or project not in (0, held.project)
         ]
-        if self.allocations:
-            self.role = self.allocations[-1].role
+        self._allocate(kept)
+        if kept:
+            self.role = kept[-1].role
 
     def _note_traits(self, at: int, vocabulary: Vocabulary) -> None:
         projects, roles = vocabulary.projects.ids, vocabulary.roles.ids
@@ -259,9 +299,10 @@ class Learner(msgspec.Struct, array_like=True, gc=False):
         now += (own := sorted(profile_traits(profile)))
         self.language = profile.get("language", "")
         self.circles = tuple(dict.fromkeys(map(circle_of, own[: _MAX_CIRCLES * self.active])))
-        before, self.traits = self.traits, {trait: self.traits.get(trait, at) for trait in now}
-        if lost := [(one, since, at) for one, since in before.items() if one not in self.traits]:
-            self.past_traits = [*self.past_traits, *sorted(lost)][-_MAX_PAST_TRAITS:]
+        before = self.traits
+        self.packed_traits = _pack({trait: before.get(trait, at) for trait in now}) if now else b""
+        if lost := [(one, before[one], at) for one in sorted(before.keys() - now)]:
+            self.packed_past_traits = _pack([*self.past_traits, *lost][-_MAX_PAST_TRAITS:])
 
 
 def _packed(profile: dict[str, str]) -> bytes:

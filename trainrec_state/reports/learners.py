@@ -8,6 +8,7 @@ from pydantic import Field
 from trainrec_state.errors import NotFound
 from trainrec_state.events import Event, ProjectChanged
 from trainrec_state.facts.fact import learner_key, to_datetime, to_event, to_fact
+from trainrec_state.facts.learner import Latest
 from trainrec_state.messages import Cause, Goal, LearningPath, Message, NextTrainings
 from trainrec_state.reports.duties import owed_by
 from trainrec_state.reports.obligations import Obligation, as_obligation
@@ -133,7 +134,8 @@ def what_if(
         role=role or vocabulary.roles.ids[moved.role] or None,
         ended_project_id=vocabulary.projects.ids[moved.project] or None,
     )
-    moved.latest = fact = to_fact(move)
+    fact = to_fact(move)
+    moved.latest = Latest.of(fact)
     moved.advance([fact], vocabulary)
     (listed,) = sources.recommender.lists([moved], fact.at, length, None)
     (path,) = sources.recommender.paths([moved], fact.at, Cause.PROJECT_CHANGE)

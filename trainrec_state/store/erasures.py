@@ -12,8 +12,9 @@ import msgspec
 from trainrec_state.errors import TrainrecError
 from trainrec_state.facts.fact import Fact, Kind
 from trainrec_state.store import metadata as m
+from trainrec_state.store.arrivals import Origin
 from trainrec_state.store.database import Database
-from trainrec_state.store.fold import Fold, Origin
+from trainrec_state.store.fold import fold
 from trainrec_state.store.pending import LOCAL, Pending
 from trainrec_state.store.state import State, erasure_markers
 
@@ -65,7 +66,7 @@ def apply_erasures(database: Database, markers: list[Fact]) -> int:
     position = state.folded[LOCAL]
     origin = Origin([(LOCAL, position)] * len(markers), {LOCAL: position + 1})
     with database.batch(sync=True) as batch:
-        folded = Fold(state, batch).apply(markers, origin)
+        folded = fold(state, batch, markers, origin)
         if triggers := folded.triggers.get(LOCAL):
             Pending(database).save(batch, LOCAL, position, triggers)
         batch.set(m.NEXT_POSITION.to(position + 1))

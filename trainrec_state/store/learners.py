@@ -6,7 +6,7 @@ from hashlib import blake2b
 import msgspec
 
 from trainrec_state.facts.fact import Fact, Kind, learner_key
-from trainrec_state.facts.learner import Learner
+from trainrec_state.facts.learner import Latest, Learner
 from trainrec_state.store.chunks import Chunk, decode_page, joined, page_key, scan_chunks
 from trainrec_state.store.database import (
     ADDRESSES,
@@ -126,7 +126,7 @@ class LearnerStore:
             if len(b"".join(tail)) > _MAX_TAIL_BYTES:
                 put(page_key(key, learner.pages), _encode(tail))
                 learner.pages, tail = learner.pages + 1, ()
-            learner.tail, learner.latest = tail, fact
+            learner.tail, learner.latest = tail, Latest.of(fact)
             learner.chunks += 1
             # What `encode` returns keeps room to spare, which would add a quarter to what is held.
             _encode_into(learner, buffer)

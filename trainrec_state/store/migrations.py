@@ -21,6 +21,7 @@ from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.facts.triggers import Trigger
 from trainrec_state.messages import LEARNER_TOPICS
 from trainrec_state.store import metadata as m
+from trainrec_state.store.arrivals import Origin
 from trainrec_state.store.chunks import joined, scan_chunks, subject_of
 from trainrec_state.store.database import (
     APPLIED_ROWS,
@@ -35,7 +36,7 @@ from trainrec_state.store.database import (
     SHOWN_REASONS,
     Database,
 )
-from trainrec_state.store.fold import Fold, Origin
+from trainrec_state.store.fold import fold
 from trainrec_state.store.pending import LOCAL
 from trainrec_state.store.sent import last_sent, read_message, record_sent, scan_sent
 from trainrec_state.store.state import State, erasure_markers, retraction_markers
@@ -78,7 +79,7 @@ def _rebuild(old: Database, folder: Path) -> None:
             verdicts = {place: hit for place, (_, hit) in enumerate(judged) if hit is not None}
             origin = Origin([(LOCAL, 0)] * len(judged), {}, verdicts=verdicts)
             with new.batch() as batch:
-                Fold(state, batch).apply([fact for fact, _ in judged], origin)
+                fold(state, batch, [fact for fact, _ in judged], origin)
         state.shorten_logs(1.2)
         kept = (m.PREFIX + key.name for key in m.ALL if key is not m.TABLES)
         new.set(*((key, value) for key in kept for value in old.get_many([key]) if value))

@@ -5,7 +5,7 @@ from hashlib import blake2b
 
 import msgspec
 
-from trainrec_state.counts.counts import Counts
+from trainrec_state.counts.counts import Changes, Counts
 from trainrec_state.counts.definitions import STORED
 from trainrec_state.errors import NotFound, UnknownLearner
 from trainrec_state.facts.catalog import Catalog, CatalogChanges
@@ -93,7 +93,7 @@ class State:
         present, ahead = Learner(learner.id), list[int]()
         for fact in self.facts(learner):
             is_plan = fact.kind in MOVES and not fact.undated and fact.at > max(now, self.clock)
-            if is_plan and (fact.kind is not Kind.JOINED or present.allocations or ahead):
+            if is_plan and (fact.kind is not Kind.JOINED or present.projects or ahead):
                 ahead.append(fact.at)
             else:
                 present.advance([fact], self.vocabulary)
@@ -129,6 +129,12 @@ class State:
     def histories(self) -> Histories:
         """Every learner's history, in an order that is fixed and as good as random."""
         return Histories.of(learner for _, learner in self.learners.scan())
+
+    def count(self, batch: Batch, changes: Changes) -> None:
+        for definition, cells in changes:
+            self.counts.add(definition, cells)
+            if definition in STORED:
+                self.count_log.append(batch, definition, cells)
 
     def shorten_logs(self, slack: float) -> None:
         for definition in STORED:

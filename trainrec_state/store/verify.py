@@ -10,7 +10,7 @@ from trainrec_state.counts.definitions import STORED, Definition
 from trainrec_state.facts.effect import effective
 from trainrec_state.facts.fact import KEY_BYTES, Fact
 from trainrec_state.facts.histories import Histories
-from trainrec_state.facts.learner import BOOKKEEPING, Learner
+from trainrec_state.facts.learner import BOOKKEEPING, Latest, Learner
 from trainrec_state.facts.named_skills import Naming, namings
 from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.store.chunks import decode_page, joined, page_key
@@ -71,7 +71,7 @@ def _check_learner(
     if not facts:
         yield Difference(f"learner {stored.id if stored else key.hex()}", "has no facts")
         return Learner("")
-    rebuilt = Learner(canonical_learner(facts[0].learner_id), latest=facts[-1])
+    rebuilt = Learner(canonical_learner(facts[0].learner_id), latest=Latest.of(facts[-1]))
     in_effect = effective(facts, state.retracted_ids)
     rebuilt.advance(in_effect, state.vocabulary)
     surplus.subtract(namings(in_effect))
