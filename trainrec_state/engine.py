@@ -83,7 +83,7 @@ class Engine:
         self.database = database = open_current(self.folder, read_only=read_only)
         # How many of the erasures that this engine has applied named nobody whom it held.
         self.missed_erasures = 0
-        self.get, self.set = database.get, database.set
+        self.get, self.set, self.begin_flush = database.get, database.set, database.begin_flush
         try:
             self.settings = settings or Settings(**self.get(m.SETTINGS) if read_only else {})
             self._load()

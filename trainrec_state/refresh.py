@@ -11,6 +11,7 @@ from trainrec_state.methods.replaceable import find_replaceable
 from trainrec_state.models.assessed import fit_ability
 from trainrec_state.models.mdp.solving import solve
 from trainrec_state.models.model import ARMS, Model
+from trainrec_state.numeric.memory import release_freed
 from trainrec_state.rules.experiments import Experiments
 from trainrec_state.settings import Settings
 from trainrec_state.store.erasures import erasure_mark
@@ -26,8 +27,11 @@ def fit_model(state: State, in_service: Model, settings: Settings) -> Model:
         # These two come first, so that their memory is free again before the count tables load.
         ability = fit_ability(state)
         parts = {"ability": ability} if ability else {}
+        release_freed()
         parts["replaceable"] = find_replaceable(state)
+        release_freed()
         parts["mdp"] = solve(state, settings.discount)
+        release_freed()
         arms = Experiments(state.catalog).methods(state.clock) - {settings.method}
         for name in (settings.method, *sorted(arms)):
             if fitted := make_method(name, state, in_service).fit():

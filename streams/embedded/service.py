@@ -110,7 +110,8 @@ class EmbeddedService:
         engine, self._is_importing = self.engine, True
         try:
             yield
-            if engine.model_is_stale(growth=1.0) and (fit := await self._refresher.fit()):
+            is_stale = engine.model_is_stale(growth=1.0)
+            if is_stale and (fit := await self._refresher.fit(is_awaited=True)):
                 fit.adopt(engine)
         finally:
             self._is_importing = False

@@ -1,14 +1,17 @@
 """What the two long-running services share: `trainrec serve` and the Kafka worker."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from streams.config import Config
-from streams.service.activity import Activity
-from trainrec_state.engine import Engine
-from trainrec_state.events import Event
-from trainrec_state.messages import DeadLetter
+if TYPE_CHECKING:  # The refresh process needs none of this.
+    from streams.config import Config
+    from streams.service.activity import Activity
+    from trainrec_state.engine import Engine
+    from trainrec_state.events import Event
+    from trainrec_state.messages import DeadLetter
 
 
 class Service(Protocol):

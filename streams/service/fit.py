@@ -1,31 +1,17 @@
 """The refresh process: fits a model from the state folder that it is given, to standard output."""
 
-import os
 import sys
 
+from trainrec_state.engine import Engine
+from trainrec_state.errors import describe
 from trainrec_state.numeric.helping import end_with_parent
-
-
-def work_for_parent() -> None:
-    """Give way to the service, and end when it does."""
-    if hasattr(os, "nice"):
-        os.nice(3)
-    end_with_parent()
-
-
-def main(state: str) -> None:
-    work_for_parent()
-    from trainrec_state.engine import Engine
-
-    with Engine(state, read_only=True) as engine:
-        model = engine.fit()
-    sys.stdout.buffer.write(model.to_bytes())
-
+from trainrec_state.numeric.memory import map_large_arrays
 
 if __name__ == "__main__":
+    end_with_parent()
+    map_large_arrays()
     try:
-        main(sys.argv[1])
+        with Engine(sys.argv[1], read_only=True) as engine:
+            sys.stdout.buffer.write(engine.fit().to_bytes())
     except Exception as error:
-        from trainrec_state.errors import describe
-
         sys.exit(describe(error))

@@ -2,13 +2,15 @@
 
 import asyncio
 import logging
-import os
-import sys
 import time
+from asyncio.subprocess import PIPE
 from typing import NamedTuple
 
 from streams.service.activity import Activity
+from streams.service.child import LOWEST, POLITE, child
 from trainrec_state.engine import Engine
+from trainrec_state.numeric.compiled import MANY_FACTS
+from trainrec_state.numeric.memory import release_freed
 from trainrec_state.store.metadata import FITTED_AT
 
 log = logging.getLogger(__name__)
@@ -17,12 +19,7 @@ log = logging.getLogger(__name__)
 _EARLY_GROWTH = 0.5
 _LEAST_SECONDS_APART = 5
 _RETRY_SECONDS = 60
-# A fit's stages each free large arrays, which glibc would keep, and huge pages round all up.
-_THRIFTY = {
-    "MALLOC_MMAP_THRESHOLD_": str(1 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(8 << 20),
-    "NUMPY_MADVISE_HUGEPAGE": "0",
-}
+_RELEASE_SECONDS = 2
 
 
 class Fit(NamedTuple):
@@ -51,28 +48,21 @@ class Refresher:
         timer_ran_out = age is None or age >= self._interval
         return self._engine.model_is_stale(0 if timer_ran_out else _EARLY_GROWTH)
 
-    async def fit(self) -> Fit | None:
+    async def fit(self, *, is_awaited: bool = False) -> Fit | None:
         """A new model, or None if the fit failed. The one in service then stays."""
-        changes = self._engine.changes
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "streams.service.fit",
-            str(self._engine.folder),
-        ]
-        pipe = asyncio.subprocess.PIPE
-        process = await asyncio.create_subprocess_exec(
-            *command, stdin=pipe, stdout=pipe, stderr=pipe, env=_THRIFTY | os.environ
-        )
-        assert process.stdout and process.stderr
-        try:
-            model, errors = await asyncio.gather(process.stdout.read(), process.stderr.read())
-            status = await process.wait()
-        finally:
-            if process.returncode is None:
-                process.kill()
-                await process.communicate(b"")
+        engine, changes = self._engine, self._engine.changes
+        is_long = changes > MANY_FACTS
+        if is_long:  # Or both processes would hold the latest writes in memory.
+            engine.begin_flush()
+        niceness = LOWEST if is_long and not is_awaited else POLITE
+        async with child("streams.service.fit", engine.folder, niceness, PIPE) as process:
+            assert process.stdout and process.stderr
+            releasing = asyncio.create_task(_keep_releasing())
+            try:
+                model, errors = await asyncio.gather(process.stdout.read(), process.stderr.read())
+                status = await process.wait()
+            finally:
+                releasing.cancel()
         wait = _RETRY_SECONDS if status else _LEAST_SECONDS_APART
         self._not_before = time.monotonic() + min(wait, self._interval)
         self._activity.refreshes.labels("failed" if status else "fitted").inc()
@@ -82,3 +72,10 @@ class Refresher:
             self._activity.report("failed_refresh", text)
             return None
         return Fit(model, changes, time.time())
+
+
+async def _keep_releasing() -> None:
+    """What the service has freed is the fit's to use."""
+    while True:
+        release_freed()
+        await asyncio.sleep(_RELEASE_SECONDS)

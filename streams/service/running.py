@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 
 from streams.service.warming import warm_up
 from trainrec_state.engine import Engine
+from trainrec_state.numeric.memory import map_large_arrays
 from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Delivery
 
 _PURGE_REST_SECONDS = 60
@@ -27,6 +28,7 @@ def start_up(
     loop = asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):  # Windows has no `add_signal_handler`.
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+    map_large_arrays()
     warm(engine)
     gc.freeze()  # Otherwise each full collection walks all that the imports and the catalogue hold.
     gc.set_threshold(*_GC_THRESHOLDS)

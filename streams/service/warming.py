@@ -4,15 +4,17 @@ import asyncio
 import hashlib
 import shutil
 import sys
+from asyncio.subprocess import DEVNULL
 from pathlib import Path
 
 import trainrec_state
-from streams.service.fit import work_for_parent
+from streams.service.child import POLITE, child
 from trainrec_state.engine import Engine
 from trainrec_state.events import EVENT
 from trainrec_state.facts.fact import to_fact, wall_time
 from trainrec_state.numeric import machine_code
 from trainrec_state.numeric.compiled import MANY_FACTS, Kernel, always_compile
+from trainrec_state.numeric.helping import end_with_parent
 from trainrec_state.numeric.rehearsing import rehearsal
 
 # Kernels that run as Python keep up with a state, and with a post, of up to this many facts.
@@ -61,20 +63,13 @@ class Warming:
     async def finish(self) -> None:
         if self._done.is_set():
             return
-        command = sys.executable, "-P", "-m", __name__, self._engine.folder
-        unseen = asyncio.subprocess.DEVNULL
-        process = await asyncio.create_subprocess_exec(
-            *command, stdin=asyncio.subprocess.PIPE, stdout=unseen, stderr=unseen
-        )
         try:
-            await process.wait()
+            async with child(__name__, self._engine.folder, POLITE, DEVNULL) as process:
+                await process.wait()
             always_compile()
             warm_up(self._engine)  # It loads them, or compiles if that process has failed.
         finally:
             self._done.set()
-            if process.returncode is None:
-                process.kill()
-                await process.communicate(b"")
             shutil.rmtree(self._engine.folder / "warming", ignore_errors=True)
 
     async def make_room(self, facts: int) -> None:
@@ -94,6 +89,6 @@ def _mark(engine: Engine) -> Path | None:
 
 
 if __name__ == "__main__":
-    work_for_parent()
+    end_with_parent()
     with Engine(sys.argv[1], read_only=True) as reader:
         warm_up(reader)

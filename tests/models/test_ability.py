@@ -16,6 +16,7 @@ from trainrec_state.facts.fact import DAY, Fact, Kind
 from trainrec_state.facts.vocabulary import Vocabulary
 from trainrec_state.models.ability import filter as f
 from trainrec_state.models.ability import model as model_module
+from trainrec_state.models.ability import sample as sample_module
 from trainrec_state.models.ability.items import Items
 from trainrec_state.models.ability.model import STARTING_DYNAMICS, AbilityModel
 from trainrec_state.models.ability.sample import Sample
@@ -197,12 +198,11 @@ def test_the_backward_pass_agrees_with_finite_differences(model, table, column, 
     dynamics = STARTING_DYNAMICS * [0.1, 0, 0, 0, 0.1, 1]
 
     def likelihood():
-        logits = sample.run(dynamics)[1][sample.answers, f.LOGIT]
+        logits = sample.logits(dynamics, len(sample.steps))[sample.answers]
         return np.sum(sample.steps[sample.answers, f.AMOUNT] * logits - np.logaddexp(0, logits))
 
     found = np.zeros((len(sample.steps), 4)), np.zeros((len(sample.links), 4))
-    _, seen, trace = sample.run(dynamics)
-    f.backward(sample.steps, sample.links, seen, trace, np.zeros((sample.row_count, 4)), *found)
+    sample.differentiate(dynamics, *found)
     values = (sample.steps, sample.links)[table]
     for row in range(len(values)):
         before = likelihood()
@@ -210,3 +210,19 @@ def test_the_backward_pass_agrees_with_finite_differences(model, table, column, 
         assert (likelihood() - before) / 1e-6 == pytest.approx(
             found[table][row, derivative], abs=2e-3
         )
+
+
+def test_a_sample_gives_the_same_in_pieces(model, monkeypatch):
+    steps = [answer("a", 0), view("advanced", 1), answer("b", 1), answer("c", 1, ("java",))]
+    learners = list(summaries([steps, steps[2:], steps[:1], steps[::-1]], model.items))
+
+    def results():
+        sample = Sample(learners, model.items, views=True)
+        gradients = np.zeros((len(sample.steps), 4)), np.zeros((len(sample.links), 4))
+        sample.differentiate(STARTING_DYNAMICS, *gradients)
+        logits, means = sample.logits(STARTING_DYNAMICS, 5), sample.means(STARTING_DYNAMICS)
+        return logits, means, gradients, sample.describe(STARTING_DYNAMICS)
+
+    whole = results()
+    monkeypatch.setattr(sample_module, "_STEPS_AT_ONCE", 3)
+    np.testing.assert_equal(results(), whole)

@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
+from more_itertools import chunked
 from numpy.typing import NDArray
 
 from trainrec_state.facts.fact import DAY
@@ -17,6 +18,7 @@ from trainrec_state.numeric.arrays import Flags, Ints
 
 # A visit has ended after this long without a completion.
 VISIT_GAP = DAY // 24
+_LEARNERS_AT_ONCE = 2000
 _FIELDS = ("steps", "projects", "circles", *ATTRIBUTES)
 # All that is counted of a learner.
 history_of = attrgetter(*_FIELDS)
@@ -68,6 +70,23 @@ class Histories:
             },
             asked_at,
         )
+
+    @classmethod
+    def of_many(cls, learners: Iterable[Learner]) -> Self:
+        """As `of`, in a third of the memory: a few at a time, and with equal tuples shared."""
+        parts, shared = [], dict[object, object]().setdefault
+        for some in chain([[]], chunked(learners, _LEARNERS_AT_ONCE)):
+            parts.append(part := cls.of(some))
+            for held in part.several.values():
+                held[:] = np.fromiter(map(shared, held, held), object, len(held))
+
+        def joined(kind: str) -> dict[str, Any]:
+            tables = [getattr(part, kind) for part in parts]
+            return {name: np.concatenate([one[name] for one in tables]) for name in tables[0]}
+
+        lengths = np.concatenate([part.lengths for part in parts])
+        ends = np.cumsum(lengths)
+        return cls(ends - lengths, ends, joined("current"), joined("by_step"), joined("several"))
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -24,7 +24,7 @@ MAX_DIVERGENCE = 0.25
 MIN_COMPLETIONS = 20
 _CHI_SQUARED_AT_5_PERCENT = 3.841
 _MOST_TRAININGS = 2000
-_MOST_PAIRS = 2000
+_MOST_PAIRS, _PAIRS_AT_ONCE = 2000, 200
 _BUCKETS = 256
 _TITLE_LENGTH = 80
 
@@ -67,7 +67,11 @@ def find_replaceable(state: State) -> Parameters:
         lines = lines[~_attract(together[*lines.T], taken[lines], learners)][:_MOST_PAIRS]
         limits = np.array([_limit(state, *pair) for pair in trainings[lines].tolist()])
         lines, limits = lines[limits > 0], limits[limits > 0]
-        sides = [_divergence(rows[lines[:, 0]], rows[lines[:, 1]]) for rows in contexts]
+        parts = np.array_split(lines, 1 + len(lines) // _PAIRS_AT_ONCE)
+        sides = [
+            np.concatenate([_divergence(rows[some[:, 0]], rows[some[:, 1]]) for some in parts])
+            for rows in contexts
+        ]
         divergence = np.mean(sides, axis=0).round(6)
         lines, divergence = lines[divergence < limits], divergence[divergence < limits]
         apart = ~_attract(_took_both(histories, trainings[lines]), taken[lines], learners)

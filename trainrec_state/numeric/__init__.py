@@ -1,1 +1,1 @@
-"""Array types, the Numba decorators and the optimiser."""
+"""Array types, the Numba decorators, the optimiser, and thrift with memory."""

@@ -103,6 +103,8 @@ class Database:
     ) -> Iterator[tuple[bytes, bytes]]:
         """The keys with a prefix, from `prefix + start` on, and their values."""
         options = rocksdict.ReadOptions()
+        # A scan of all the records of a kind would only crowd the cache.
+        options.fill_cache(len(prefix + start) > 1)  # type: ignore[call-arg]
         if prefix:
             options.set_iterate_upper_bound(after(prefix))
         cursor = (self.counts if counts else self.main).iter(options)
@@ -140,6 +142,13 @@ class Database:
         with self._translated("write to"):
             self.main.flush()
             self.counts.flush()
+
+    def begin_flush(self) -> None:
+        """As `flush`, in the background. Behind a flush that is under way it would have to wait."""
+        with self._translated("write to"):
+            for family in (self.main, self.counts):
+                if not family.property_int_value("rocksdb.num-immutable-mem-table"):
+                    family.flush(wait=False)
 
     def purge(self) -> None:
         """Rewrite the files, so that no bytes of deleted records remain in them."""
@@ -248,7 +257,7 @@ def after(prefix: bytes) -> bytes:
 def _options(*, compress: bool) -> rocksdict.Options:
     table = rocksdict.BlockBasedOptions()
     table.set_bloom_filter(10, False)
-    table.set_block_cache(rocksdict.Cache((16 if compress else 1) * _MEBIBYTE))
+    table.set_block_cache(rocksdict.Cache((8 if compress else 1) * _MEBIBYTE))
     options = rocksdict.Options(raw_mode=True)
     options.create_if_missing(True)
     options.create_missing_column_families(True)

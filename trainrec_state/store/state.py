@@ -128,7 +128,7 @@ class State:
 
     def histories(self) -> Histories:
         """Every learner's history, in an order that is fixed and as good as random."""
-        return Histories.of(learner for _, learner in self.learners.scan())
+        return Histories.of_many(learner for _, learner in self.learners.scan())
 
     def count(self, batch: Batch, changes: Changes) -> None:
         for definition, cells in changes:

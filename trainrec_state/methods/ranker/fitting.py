@@ -24,7 +24,7 @@ def fit(state: State, reader: InputReader, rival: Parameters) -> Parameters | No
     random, folds = np.random.default_rng(0), list[int]()
     # A learner's fold never changes, so no model has learned from those it is validated on.
     scanned = side_effect(lambda one: folds.append(one[0][-1] % _FOLDS), state.learners.scan())
-    everyone = Histories.of(learner for _, learner in scanned)
+    everyone = Histories.of_many(learner for _, learner in scanned)
     if len(everyone.training) < LEAST_COMPLETIONS:
         return None
     past = Past(state.counts, reader.tables, everyone)

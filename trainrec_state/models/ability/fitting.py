@@ -145,10 +145,7 @@ class _Fit:
         return directions
 
     def _differentiate(self) -> None:
-        sample = self.sample
-        _, seen, trace = sample.run(self.dynamics)
-        later = np.zeros((sample.row_count, 4))
-        f.backward(sample.steps, sample.links, seen, trace, later, self.by_step, self.by_link)
+        self.sample.differentiate(self.dynamics, self.by_step, self.by_link)
 
     def _improve_items(self) -> None:
         sample = self.sample
@@ -193,7 +190,7 @@ class _Fit:
         answers = self.sample.answers[:steps]
 
         def logits() -> Floats:
-            return self.sample.run(self.dynamics, steps)[1][:, f.LOGIT][answers]
+            return self.sample.logits(self.dynamics, steps)[answers]
 
         base, nudges = logits(), _NUDGE * np.eye(len(moved))
         slopes, last = np.empty((len(moved), len(base))), np.zeros(len(moved))

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from statistics import fmean
 
-from trainrec_state.models.ability.filter import MEAN
 from trainrec_state.models.ability.sample import Sample
 from trainrec_state.models.ability.tables import to_table
 from trainrec_state.numeric.arrays import Floats, Parameters
@@ -20,7 +19,7 @@ _NEARLY_AS_OFTEN, _NEARLY_AS_WELL, _COMMON_WEIGHT = 0.8, 0.2, 0.3
 def fit_roles(sample: Sample, dynamics: Floats) -> Parameters:
     if not sample.holders:
         return {}
-    means = sample.run(dynamics)[0][:, MEAN].tolist()
+    means = sample.means(dynamics).tolist()
     holders = Counter(role for role, _, _ in sample.holders)
     thetas: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     everyone: dict[str, list[float]] = defaultdict(list)

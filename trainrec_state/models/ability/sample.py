@@ -1,6 +1,8 @@
 """The bounded sample of learners that a fit reads, as one input to the filter."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import pairwise, starmap
+from typing import NamedTuple
 
 import numpy as np
 from more_itertools import chunked
@@ -19,6 +21,14 @@ MAX_LINKS_PER_LEARNER = 10_000
 _LEARNERS_AT_ONCE, _STEPS_AT_ONCE = 16, 4096
 
 
+class _Piece(NamedTuple):
+    """Some whole learners. The filter's work on them stays in the processor's cache."""
+
+    steps: slice
+    links: slice
+    rows: slice
+
+
 class Sample:
     """Takes learners until it is full, so give them in an order unrelated to their content."""
 
@@ -27,7 +37,7 @@ class Sample:
         given = FilterInput(chosen, items, views, MAX_LINKS_PER_LEARNER)
         values = ItemValues({}, items)
         self.steps, self.links = given.arrays(values, 0, len(given.steps))
-        self.row_count, firsts = len(given.rows), given.first_rows.tolist()
+        firsts = given.first_rows.tolist()
         roles = items.vocabulary.roles.ids
         skills = [items.skills.ids[skill] for skill in given.rows[:, SKILL].tolist()]
         # For each learner with a role: the role, their general row, and their other rows' skills.
@@ -36,10 +46,9 @@ class Sample:
             for learner, first, end in zip(chosen, firsts, firsts[1:], strict=False)
             if learner.role
         ]
-        # Kept between runs: getting fresh memory costs as much as the filter does.
-        self._state = np.empty((self.row_count, f.STATE_WIDTH))
-        self._seen = np.empty((len(self.steps), f.SUMMARY))
-        self._trace = np.empty((len(self.links), f.TRACE_WIDTH))
+        self._pieces = _pieces_of(given)
+        for piece in self._pieces:
+            self.links[piece.links, f.ROW] -= piece.rows.start
         self.answers = self.steps[:, f.IS_ANSWER] > 0
         self.learner_of_step = np.repeat(np.arange(len(chosen)), np.diff(given.first_steps))
         # Numbered as they first come, the items do not depend on how a state numbers its ids.
@@ -64,28 +73,54 @@ class Sample:
         count = len(self.items)
         return np.bincount(self._meetings % (folds * count), None, folds * count).reshape(folds, -1)
 
-    def run(self, dynamics: Floats, step_count: int | None = None) -> tuple[Floats, Floats, Floats]:
-        """The final state, and what the filter saw at each step and link, until the next run."""
-        steps, seen = self.steps[:step_count], self._seen[:step_count]
-        self._state.fill(0)
-        f.forward(steps, self.links, dynamics, self._state, seen, self._trace)
-        return self._state, seen, self._trace
+    def logits(self, dynamics: Floats, step_count: int) -> Floats:
+        """The filter's, at the first so many steps."""
+        logits = np.empty(len(self.steps))
+        for piece, _, seen, _ in self._run(dynamics):
+            logits[piece.steps] = seen[:, f.LOGIT]
+            if piece.steps.stop >= step_count:
+                break
+        return logits[:step_count]
+
+    def means(self, dynamics: Floats) -> Floats:
+        """Each row's, after all steps."""
+        return np.concatenate([[0], *(own[:, f.MEAN] for _, own, _, _ in self._run(dynamics))])
+
+    def differentiate(self, dynamics: Floats, by_step: Floats, by_link: Floats) -> None:
+        for (steps, links, _), state, seen, trace in self._run(dynamics):
+            given, later = (self.steps[steps], self.links[links]), np.zeros((len(state), 4))
+            f.backward(*given, seen, trace, later, by_step[steps], by_link[links])
 
     def describe(self, dynamics: Floats) -> Answers:
-        """For the read-out. The filter's summaries are large, so it goes a piece at a time."""
-        self._state.fill(0)
-        empty, link, done = Answers.of(self.steps[:0], np.empty((0, f.SEEN_WIDTH))), 0, 0
+        """For the read-out."""
+        empty, done = Answers.of(self.steps[:0], np.empty((0, f.SEEN_WIDTH))), 0
         count = np.count_nonzero(self.answers)
         answers = Answers._make(np.empty((count, *one.shape[1:]), one.dtype) for one in empty)
-        for start in range(0, len(self.steps), _STEPS_AT_ONCE):
-            steps = self.steps[start : start + _STEPS_AT_ONCE]
-            seen = np.empty((len(steps), f.SEEN_WIDTH))
-            f.forward(steps, self.links[link:], dynamics, self._state, seen, self._trace)
-            piece = Answers.of(steps, seen)
-            for whole, part in zip(answers, piece, strict=True):
+        for piece, _, seen, _ in self._run(dynamics, f.SEEN_WIDTH):
+            own = Answers.of(self.steps[piece.steps], seen)
+            for whole, part in zip(answers, own, strict=True):
                 whole[done : done + len(part)] = part
-            link, done = link + int(steps[:, f.LINKS].sum()), done + len(piece.logits)
+            done += len(own.logits)
         return answers
+
+    def _run(
+        self, dynamics: Floats, width: int = f.SUMMARY
+    ) -> Iterator[tuple[_Piece, Floats, Floats, Floats]]:
+        """Each piece's final state, and what the filter saw at its steps and at its links."""
+        for piece in self._pieces:
+            steps, links = self.steps[piece.steps], self.links[piece.links]
+            state = np.zeros((piece.rows.stop - piece.rows.start, f.STATE_WIDTH))
+            seen, trace = np.empty((len(steps), width)), np.empty((len(links), f.TRACE_WIDTH))
+            f.forward(steps, links, dynamics, state, seen, trace)
+            yield piece, state, seen, trace
+
+
+def _pieces_of(given: FilterInput) -> list[_Piece]:
+    firsts = given.first_steps
+    _, starts = np.unique(firsts[:-1] // _STEPS_AT_ONCE, return_index=True)
+    cuts = np.append(starts, len(firsts) - 1)
+    bounds = firsts[cuts], given.first_links[firsts[cuts]], given.first_rows[cuts]
+    return list(map(_Piece, *(starmap(slice, pairwise(own.tolist())) for own in bounds)))
 
 
 def _until_full(learners: Iterable[Learner], items: Items, views: bool) -> list[Learner]:
