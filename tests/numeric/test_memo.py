@@ -4,9 +4,8 @@ import pytest
 from trainrec_state.numeric.memo import Memo
 
 
-@pytest.mark.parametrize("dtype", [np.int64, object])
-def test_more_keys_than_are_kept_get_their_own_values(dtype):
-    random, memo = np.random.default_rng(0), Memo(lambda key: key // 3 + 1, dtype)
+def test_more_keys_than_are_kept_get_their_own_values():
+    random, memo = np.random.default_rng(0), Memo(lambda key: key // 3 + 1)
     known = np.append(random.integers(-(1 << 62), 1 << 62, 90_000), 0)
     for _ in range(4):
         keys = random.choice(known, (20_000, 5))

@@ -6,8 +6,11 @@ from more_itertools import chunked
 
 from tests.rules.sample_log import sample_log
 from tests.sample_events import crowd, event, history, lists, training
-from trainrec_state.messages import PATHS
+from trainrec_state.events import EVENT
+from trainrec_state.facts.fact import to_fact
+from trainrec_state.messages import LISTS, PATHS
 from trainrec_state.outbox import last_sent, outbox
+from trainrec_state.store.database import SENT
 
 
 def values(messages):
@@ -61,3 +64,15 @@ def test_an_erased_learners_goal_leaves_memory_and_the_others_keep_theirs(open_e
     assert "grief" not in held()
     sent = engine.apply(history("stays", "A", 3))
     assert [one.message.goal.skills for one in sent if one.topic == PATHS] == [["welding"]]
+
+
+def test_the_store_gives_back_the_very_bytes_though_the_catalogue_has_changed(open_engine):
+    catalog = [training(name, title=f"All about {name}", url=f"https://x/{name}") for name in "ABC"]
+    with open_engine("state", method="next-frequent") as engine:
+        sent = engine.apply([*catalog, *crowd("c", 4, "ABC"), *history("L", "A")])
+        engine.ingest([to_fact(EVENT.validate_python(training("B", title="Renamed", at=1)))])
+    reader = open_engine("state", read_only=True)
+    for topic in (LISTS, PATHS):
+        (own,) = [one.value for one in sent if (one.topic, one.learner_id) == (topic, "L")]
+        assert b"All about B" in own and list(reader.outbox.sent(topic, ["L"])) == [own]
+    assert sum(b"All about B" in value for _, value in reader.database.scan(SENT + b"n")) == 0

@@ -1,10 +1,8 @@
 """A function of whole numbers that a batch asks many times over, and that is worked out once."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
 from trainrec_state.numeric.arrays import Ints
 from trainrec_state.numeric.numbering import Numbering
@@ -15,17 +13,16 @@ _MOST_KEYS = 1 << 16
 class Memo:
     """With too many keys, it forgets them all."""
 
-    def __init__(self, make: Callable[[int], object], dtype: DTypeLike = np.int64) -> None:
-        self._make, self._numbering, self._values = make, Numbering(), np.zeros(1, dtype)
-        self._values[0] = make(0)
+    def __init__(self, make: Callable[[int], int]) -> None:
+        self._make, self._numbering, self._values = make, Numbering(), np.array([make(0)])
 
-    def of(self, keys: Ints) -> NDArray[Any]:
+    def of(self, keys: Ints) -> Ints:
         numbering = self._numbering
         known, numbers = len(numbering), numbering.add(keys)
         if (count := len(numbering)) > known:
             self._numbering = Numbering()  # In case `make` fails, which would leave a gap.
             made = map(self._make, numbering.keys[known:count].tolist())
-            values = np.fromiter(made, self._values.dtype, count - known)
+            values = np.fromiter(made, np.int64, count - known)
             if count > len(self._values):
                 self._values = np.resize(self._values, len(numbering.keys))
             self._values[known:count] = values

@@ -45,6 +45,8 @@ class Messages(NamedTuple):
     learner_ids: Sequence[str]
     keys: Sequence[bytes]
     values: Sequence[bytes] | None
+    # The values as they are stored.
+    records: Sequence[bytes] = ()
     # Of lists and paths.
     outlines: Outlines | None = None
 
@@ -131,8 +133,8 @@ def _answer(
             names, own_keys = ([own[at] for at in places] for own in (news.learner_ids, keys))
             # A sequence starts again after an erasure, so the erasure's time keeps the ids apart.
             ids = recommender.encoder.ids(topic, own_keys, new, news.erased_until[lines])
-            values = recommender.encoder.encode(topic, ids, names, new, recommender.model.version)
-            answers.parts.append(Messages(topic, names, own_keys, values, new))
+            encoded = recommender.encoder.encode(topic, ids, names, new, recommender.model.version)
+            answers.parts.append(Messages(topic, names, own_keys, *encoded, new))
     return answers
 
 

@@ -155,7 +155,7 @@ class Nudger:
         # The time keeps ids apart where a sequence starts again.
         ids = encoder.ids(NUDGES, keys, nudges, self._now)
         return Messages(
-            NUDGES, names, keys, encoder.encode(NUDGES, ids, names, nudges, version, earlier)
+            NUDGES, names, keys, *encoder.encode(NUDGES, ids, names, nudges, version, earlier)
         )
 
 

@@ -192,11 +192,12 @@ class Outbox:
     def delivered(self, delivery: Delivery, *also: Update, sync: bool = False) -> None:
         """No facts may be folded between `due` and this."""
         with self._database.batch(sync=sync) as batch:
-            for topic, learner_ids, keys, values, _ in delivery.answers.parts:
+            for topic, learner_ids, keys, values, records, _ in delivery.answers.parts:
                 if values is None:
                     record_sent(batch, topic, learner_ids[0], None)
                 else:
-                    record_own(batch, topic, keys, values)
+                    record_own(batch, topic, keys, records)
+            self._recommender.abbreviations.save(batch)
             for timer in delivery.fired:
                 batch.delete(pending.timer_key(*timer))
                 self._timers.pop(timer[1], None)
@@ -212,7 +213,8 @@ class Outbox:
                     keys = [self._partitions[number].waiting[name].key for name in taken]
                     self._pending.save_answered(batch, number, delivery.covered[number], keys)
             batch.set(REVIEW.to(delivery.review), LAST_NOW.to(delivery.now), *also)
-        for topic, _, keys, _, outlines in delivery.answers.parts:
+        self._recommender.abbreviations.saved()
+        for topic, _, keys, _, _, outlines in delivery.answers.parts:
             if outlines:
                 self._last_sent.remember(topic, keys, outlines)
             elif topic != NUDGES:

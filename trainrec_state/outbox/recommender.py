@@ -29,6 +29,7 @@ from trainrec_state.rules.catalog_rules import Rules
 from trainrec_state.rules.eligibility import Eligibility
 from trainrec_state.rules.entries import TRAINING, no_entries
 from trainrec_state.settings import Settings
+from trainrec_state.store.abbreviations import Abbreviations
 from trainrec_state.store.sent import Assignment, sent_message_ids
 from trainrec_state.store.state import State
 
@@ -58,7 +59,7 @@ class Recommender:
     def __init__(self, state: State, model: Model, settings: Settings) -> None:
         self.settings, self.texts = settings, Names()
         self.last_sent = LastSent(state.database, self.texts)
-        self.courses = Courses(state, self.texts)
+        self.courses, self.abbreviations = Courses(state, self.texts), Abbreviations()
         self._state = state
         self._rules: Rules | None = None
         self._display: Display | None = None
@@ -90,8 +91,8 @@ class Recommender:
 
     @property
     def encoder(self) -> Encoder:
-        if self._encoder is None or self._encoder.revision != self._state.catalog.revision:
-            self._encoder = Encoder(self._state.catalog, self.texts)
+        if self._encoder is None or self._encoder.is_spent:
+            self._encoder = Encoder(self._state.catalog, self.texts, self.abbreviations)
         return self._encoder
 
     def display(self, eligibility: Eligibility) -> Display:
@@ -275,7 +276,7 @@ class Recommender:
         for line, own in zip(same.tolist(), sent, strict=True):
             ids[line] = own
         names = [learner.id for learner in learners]
-        return self.encoder.encode(topic, ids, names, new, self.model.version)
+        return self.encoder.encode(topic, ids, names, new, self.model.version).values
 
 
 def _no_arms(eligibility: Eligibility) -> Arms:

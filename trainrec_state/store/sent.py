@@ -1,4 +1,4 @@
-"""What was last sent to each learner, kept as the very bytes of the message."""
+"""What was last sent to each learner, from which the very bytes of the message can be had."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -10,6 +10,7 @@ from more_itertools import consume
 from trainrec_state.facts.fact import exact_key, to_micros
 from trainrec_state.facts.spelling import canonical_learner
 from trainrec_state.messages import LISTS, NUDGES, PATHS
+from trainrec_state.store.abbreviations import written_out
 from trainrec_state.store.database import MISSPELLED, SENT, Batch, Database
 
 _PREFIXES = {LISTS: SENT + b"n", PATHS: SENT + b"p", NUDGES: SENT + b"u"}
@@ -99,7 +100,7 @@ def emptied(message: bytes) -> bytes:
 
 def sent_values(database: Database, topic: str, keys: Iterable[bytes]) -> list[bytes | None]:
     prefix = _PREFIXES[topic]
-    return database.get_many([prefix + key for key in keys])
+    return written_out(database, database.get_many([prefix + key for key in keys]))
 
 
 def last_sent(database: Database, topic: str, keys: Iterable[bytes]) -> list[LastMessage | None]:
@@ -108,7 +109,8 @@ def last_sent(database: Database, topic: str, keys: Iterable[bytes]) -> list[Las
 
 def scan_sent(database: Database, topic: str) -> Iterator[tuple[bytes, bytes]]:
     prefix = _PREFIXES[topic]
-    return ((key.removeprefix(prefix), message) for key, message in database.scan(prefix))
+    for key, record in database.scan(prefix):
+        yield key.removeprefix(prefix), written_out(database, [record])[0] or b""
 
 
 def record_sent(batch: Batch, topic: str, learner_id: str, message: bytes | None) -> None:
@@ -124,9 +126,9 @@ def record_sent(batch: Batch, topic: str, learner_id: str, message: bytes | None
             batch.put(MISSPELLED + key, learner_id.encode())
 
 
-def record_own(batch: Batch, topic: str, keys: Iterable[bytes], values: Iterable[bytes]) -> None:
+def record_own(batch: Batch, topic: str, keys: Iterable[bytes], records: Iterable[bytes]) -> None:
     """For messages that were made here, under the spelling of today."""
-    consume(map(batch.put, map(_PREFIXES[topic].__add__, keys), values))
+    consume(map(batch.put, map(_PREFIXES[topic].__add__, keys), records))
 
 
 def misspelled(database: Database) -> list[str]:
