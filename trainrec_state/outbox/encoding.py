@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from itertools import repeat
+from itertools import pairwise, repeat, starmap
 from typing import Any, NamedTuple
 
 import msgspec
@@ -33,6 +33,8 @@ _START = b'{"id":"%b","learner_id":%b,"sequence":%d,"at":"%b'
 # The places in a line of pieces: before its entries, and counted back from its end.
 _OWN_START, _CAUSE, _VERSION, _FIRST_ENTRY = range(4)
 _CLOSED, _GOAL, _GROUPS, _ARM, _OWN_END, _END = range(-6, 0)
+# In place of a piece: what only one message has.
+_A_START, _AN_END = -1, -2
 
 
 class Encoded(NamedTuple):
@@ -113,14 +115,18 @@ class Encoder:
         )
         times = _encode(heads["at"].astype("M8[us]").tolist())[2:-2].split(b'","')
         names, sequences = map(_encode, learner_ids), heads["sequence"].tolist()
-        starts = list(map(_START.__mod__, zip(ids, names, sequences, times, strict=False)))
+        fields = zip(ids, names, sequences, times, strict=False)
+        starts = np.fromiter(map(_START.__mod__, fields), object, len(heads))
+        # Most lines have free places, which would cost as much to join as the others.
+        lines[:, _OWN_START], lines[:, _OWN_END] = _A_START, _AN_END * bool(last_fields)
+        flat = lines[lines != 0]
+        firsts, lasts = (flat == _A_START).nonzero()[0], (flat == _AN_END).nonzero()[0]
+        cuts = list(starmap(slice, pairwise([*firsts.tolist(), None])))
         forms = []
         for form in self._pieces.rows.T:
-            parts = form[lines]
-            parts[:, _OWN_START] = np.fromiter(starts, object, len(starts))
-            if last_fields:
-                parts[:, _OWN_END] = np.fromiter(last_fields, object, len(starts))
-            forms.append(list(map(b"".join, parts.tolist())))
+            parts = form[flat]
+            parts[firsts], parts[lasts] = starts, np.fromiter(last_fields, object)
+            forms.append(list(map(b"".join, map(parts.tolist().__getitem__, cuts))))
         if max(map(len, forms[0]), default=0) > MAX_MESSAGE_BYTES:
             forms = 2 * [list(map(_made_to_fit, forms[0]))]
         return Encoded(*forms)
