@@ -44,8 +44,6 @@ from trainrec_state.settings import MAX_LIST_LENGTH, METHODS, Settings
     is_flag=True,
     help="Leave out the days that the returning-learner test would score, to choose settings.",
 )
-# Release 0.1.0 had a replay where the returning-learner test is now, and 0 turned it off.
-@click.option("--replay-sample", type=click.IntRange(0), hidden=True)
 @click.option(
     "-k",
     "length",
@@ -74,7 +72,6 @@ def command(
     only: str | None,
     until: datetime | None,
     validation: bool,
-    replay_sample: int | None,
     length: int,
     keyphrases: Path | None,
     html: Path | None,
@@ -111,7 +108,7 @@ def command(
         default = Settings().method
         served, *queried = sorted(named, key=lambda name: name != default) or [default]
         settings = Settings(method=served, list_length=length, keyphrases=keyphrases)
-        has_returning = only != "held-out" and replay_sample != 0
+        has_returning = only != "held-out"
         report = Trial(log, names, settings, status.update).report(
             () if only == "returning" else horizons, queried if has_returning else None
         )

@@ -186,8 +186,8 @@ def test_the_terminal_and_a_self_contained_page_give_the_verdict(tmp_path):
         *methods,
         "--html",
         page,
-        "--replay-sample",
-        0,
+        "--test",
+        "held-out",
     )
     html = page.read_text("utf-8")
     for text in (result.stdout, html):
