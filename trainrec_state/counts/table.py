@@ -18,8 +18,10 @@ from trainrec_state.counts.kernels import (
 from trainrec_state.facts.columns import CatalogColumns
 from trainrec_state.facts.histories import Histories, expand
 from trainrec_state.numeric.arrays import Flags, Floats, Ints
+from trainrec_state.numeric.compiled import expect_much_work
 
 _EXPORT_CELLS = 1 << 18
+_MANY_CELLS = 8000
 SHARDS = 256
 
 
@@ -73,6 +75,8 @@ class Table:
         return self._rows, self._arena
 
     def add(self, cells: Ints) -> None:
+        if len(cells) > _MANY_CELLS:
+            expect_much_work(kernels.add_cells)
         done = 0
         while True:
             done = kernels.add_cells(self._rows, self._arena, self._space, cells, done)

@@ -44,6 +44,11 @@ def always_load() -> None:
     Kernel.seconds_instead_of_loading = _SECONDS_TO_LOAD
 
 
+def expect_much_work(function: Callable[..., object]) -> None:
+    """Spares a kernel the time in Python that it would take to find that out."""
+    cast(Kernel, function).dispatcher()
+
+
 class Kernel:
     is_python_allowed = True
     # While another process compiles, only a single long call is a reason to do so here.

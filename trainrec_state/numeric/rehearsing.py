@@ -18,8 +18,8 @@ from trainrec_state.numeric.helping import end_with_parent
 T = TypeVar("T")
 Call = tuple[Kernel, object]
 
-# In lines of a kernel: what any one costs to compile, and what a second process must be spared.
-_FIXED_COST, _LEAST_SHARED = 15, 40
+# In lines of a kernel: what any one costs to compile, and what a second process does to start.
+_FIXED_COST, _STARTING_COST = 15, 50
 _ITEMS_REHEARSED = 3
 
 
@@ -48,12 +48,13 @@ def _share_of(calls: list[Call]) -> list[Call]:
     costs: dict[Kernel, int] = {}
     for kernel, _ in calls:
         costs[kernel] = costs.get(kernel, 0) + _FIXED_COST + kernel.lines
-    own, other = halves = dict[Kernel, int](), dict[Kernel, int]()
+    loads, shared = [0, _STARTING_COST], set[Kernel]()
     for kernel in sorted(costs, key=costs.__getitem__, reverse=True):
-        min(halves, key=lambda half: sum(half.values()))[kernel] = costs[kernel]
+        if is_shared := loads[1] < loads[0]:
+            shared.add(kernel)
+        loads[is_shared] += costs[kernel]
     can_share = machine_code.folder() and (os.cpu_count() or 1) > 1
-    pays = can_share and sum(other.values()) >= _LEAST_SHARED
-    return [call for call in calls if pays and call[0] not in own]
+    return [call for call in calls if can_share and call[0] in shared]
 
 
 def _compile(calls: list[Call], shared: list[Call]) -> None:
