@@ -98,7 +98,7 @@ def test_only_those_whom_a_change_concerns_are_read_again(engine, monkeypatch):
     read, store = [], engine.state.learners
     get_many = store.get_many
     monkeypatch.setattr(store, "get_many", lambda keys: read.extend(keys) or get_many(keys))
-    assert [one.learner_id for one in finish(engine.reports.compliance())] == ["E-1"]
+    assert [one.learner_id for one in finish(engine.reports.unmet()).unmet] == ["E-1"]
     assert len(read) == 2
 
 
@@ -116,3 +116,13 @@ def test_a_roster_that_follows_events_and_time_equals_a_new_one(open_engine, see
         assert unmet.total == sum(one.required - one.held for one in totals.trainings)
         overdue += totals.overdue
     assert overdue
+    reader = open_engine(engine.folder, read_only=True)
+    assert followed == answers(reader.reports, now)
+    for audience in (None, *({key: [value]} for key, value in _traits_of(engine))):
+        listed = finish(engine.reports.unmet(Who(audience=audience), now=now)).unmet
+        listed.sort(key=lambda one: (one.learner_id, one.training_id))
+        assert finish(reader.reports.compliance(now, audience)) == listed
+
+
+def _traits_of(engine):
+    return [trait.split("=") for trait in engine.reports.roster.holders]

@@ -21,7 +21,7 @@ class Recount:
 
     def breaches(self):
         """Each as (what, learner, wording)."""
-        rows = finish(self.engine.reports.compliance(self.now))
+        rows = finish(self.engine.reports.unmet(now=self.now)).unmet
         return [
             *(("message", who, "has left") for who in self._told - self.rules.active),
             *self.in_last_sent(self.rules),

@@ -140,8 +140,9 @@ class Catalog:
 
     def some_training(self, name: str) -> str:
         """The name itself if it is a training's id, or else one that stands for that course."""
-        members = () if name in self.versions else self.members.get(name, ())
-        return min(members, key=lambda one: (self.versions[one].retired, one), default=name)
+        if name in self.versions or not (members := self.members.get(name)):
+            return name
+        return min(members, key=lambda one: (self.versions[one].retired, one))
 
     def project(self, project_id: str) -> Project:
         return self.projects.get(project_id, UNLISTED_PROJECT)

@@ -3,21 +3,25 @@
 from collections import Counter
 from datetime import datetime
 from functools import partial
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
+from more_itertools import chunked
 from pydantic import Field
 
 from trainrec_state.audience import Audience
 from trainrec_state.facts.fact import to_datetime
 from trainrec_state.messages import Message
-from trainrec_state.reports.duties import Owed, Status
+from trainrec_state.reports.duties import Owed, Status, owed_by
 from trainrec_state.reports.people import EVERYONE, Who, chosen
-from trainrec_state.reports.roster import Person
+from trainrec_state.reports.roster import Person, as_person
 from trainrec_state.reports.slices import WHOLE, Sliced, each, in_slices
 from trainrec_state.reports.sources import Sources
+from trainrec_state.rules.audiences import Audiences, allowed_by
 from trainrec_state.rules.problems import is_unknown
 
+_LEARNERS_AT_ONCE = 1000
 Order = Literal["name", "due_at"]
 Wanted = Literal[Status, "overdue"]
 
@@ -66,8 +70,18 @@ class ComplianceTotals(Message):
 def compliance(
     sources: Sources, now: datetime | None = None, audience: Audience | None = None
 ) -> Sliced[list[Obligation]]:
-    found = yield from unmet(sources, Who(audience=audience), now=now)
-    return sorted(found.unmet, key=lambda one: (one.learner_id, one.training_id))
+    """All of them, in one pass over the store: for a single report a roster would not pay."""
+    state, time, found = sources.state, sources.time(now), list[Obligation]()
+    wanted = Audiences([allowed_by(audience or {})])
+    present = (one for one in state.active_learners(time) if one.first_at)
+    for some in chunked(filter(wanted.of, present) if audience else present, _LEARNERS_AT_ONCE):
+        duties = owed_by(sources.recommender.eligibility(some, time), state.catalog)
+        for learner, owed in zip(some, duties, strict=True):
+            if owed:
+                person = as_person(b"", learner)
+                found += [as_obligation(sources, person, one) for one in owed]
+        yield None
+    return sorted(found, key=attrgetter("learner_id", "training_id"))
 
 
 def unmet(

@@ -1,17 +1,18 @@
 """Everyone's name, traits and duties in memory, since the store can only look up whole ids."""
 
+from array import array
 from collections import Counter, OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
+from operator import attrgetter
 from sys import intern
 
 import msgspec
-import numpy as np
 from sortedcontainers import SortedList
 
 from trainrec_state.audience import Audience
 from trainrec_state.facts.fact import NEVER
-from trainrec_state.facts.learner import STEP, Learner
+from trainrec_state.facts.learner import Learner
 from trainrec_state.outbox.recommender import Recommender
 from trainrec_state.reports.demands import Demands
 from trainrec_state.reports.duties import Owed, owed_by
@@ -22,9 +23,10 @@ from trainrec_state.rules.catalog_rules import Rules
 from trainrec_state.store.state import State
 
 # A batch has a fixed cost, so far behind, larger ones are worth their longer pauses.
-_LEARNERS_AT_ONCE, _AT_ONCE_WHEN_BEHIND = 64, 192
+_LEARNERS_AT_ONCE, _AT_ONCE_WHEN_BEHIND, _AT_ONCE_UNHURRIED = 64, 192, 1000
 # Reading more than these again takes longer than a page may.
 _MOST_IN_A_HURRY = 3000
+_BY_NAME = attrgetter("text", "key")
 
 
 class Person(msgspec.Struct, order=True, gc=False):
@@ -56,13 +58,15 @@ class Person(msgspec.Struct, order=True, gc=False):
 class Roster:
     """Call `update` before reading. It reads again only those whom events or time have changed."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_live: bool) -> None:
+        """One that is not live serves a report or two, and nothing waits for it to pause."""
         self.people: dict[bytes, Person] = {}
         # The keys of the active people who have each trait.
         self.holders: dict[str, set[bytes]] = {}
         # The active people on each project, by its number; at 0, all of them.
         self.headcounts: Counter[int] = Counter()
-        self._by_name: SortedList[Person] = SortedList()
+        self._by_name: SortedList[Person] | None = SortedList() if is_live else None
+        self._when_behind = _AT_ONCE_WHEN_BEHIND if is_live else _AT_ONCE_UNHURRIED
         self._written: set[bytes] | None = None
         self._unlisted = list(range(256))
         # In order of waiting, so that changes of rules in a row starve nobody.
@@ -95,7 +99,7 @@ class Roster:
             yield None
         while self._outdated and not (is_hurried and self.behind):
             self._follow_rules(state, recommender.rules)
-            count = _AT_ONCE_WHEN_BEHIND if self.behind else _LEARNERS_AT_ONCE
+            count = self._when_behind if self.behind else _LEARNERS_AT_ONCE
             keys = list(islice(self._outdated, count))
             self._read(state, recommender, keys)
             for key in keys:
@@ -131,8 +135,12 @@ class Roster:
         """A leaver is in no audience. Not by name, people come as they lie in memory: faster."""
         keys, words, found = self.in_audience(audience) if audience else None, words_of(text), []
         is_few = keys is not None and len(keys) < len(self.people) // 20
-        everyone = self._by_name if by_name else self.people.values()
-        among = sorted(self.people[key] for key in keys or ()) if is_few else list(everyone)
+        if is_few:
+            among = sorted(self.people[key] for key in keys or ())
+        elif by_name:
+            among = list(self._by_name or sorted(self.people.values(), key=_BY_NAME))
+        else:
+            among = list(self.people.values())
         for some in in_slices(among):
             if keys is not None:
                 some = [one for one in some if one.key in keys]
@@ -182,7 +190,7 @@ class Roster:
             person.next_change = next_change
             self._next_change = min(self._next_change, person.next_change)
             if learner.active:
-                asked = terms.required(in_force & terms.audiences.of(learner), person.projects)
+                asked = terms.required(in_force & terms.audiences.of(person), person.projects)
                 required = tuple([one.course for one in asked])
                 person.required = self._requirements.setdefault(required, required)
                 person.owed = owed
@@ -195,7 +203,9 @@ class Roster:
                 setattr(old, name, getattr(new, name))
             return
         if old:
-            self._by_name.remove(self.people.pop(key))
+            del self.people[key]
+            if self._by_name is not None:
+                self._by_name.remove(old)
             for trait in old.traits:
                 self.holders[trait].remove(key)
                 if not self.holders[trait]:
@@ -203,7 +213,8 @@ class Roster:
             self.headcounts.subtract(_counted_under(old))
         if new:
             self.people[key] = new
-            self._by_name.add(new)
+            if self._by_name is not None:
+                self._by_name.add(new)
             for trait in new.traits:
                 self.holders.setdefault(trait, set()).add(key)
             for project in _counted_under(new):
@@ -214,7 +225,7 @@ def as_person(key: bytes, learner: Learner) -> Person:
     profile = learner.mentioned | learner.stated
     name, email, manager_id = profile.get("name"), profile.get("email"), profile.get("manager_id")
     return Person(
-        folded("\n".join(filter(None, (name, learner.id, email)))),
+        "\n".join(map(folded, filter(None, (name, learner.id, email)))),
         key,
         learner.id,
         name,
@@ -224,7 +235,7 @@ def as_person(key: bytes, learner: Learner) -> Person:
         tuple(map(intern, learner.traits)) if learner.active else (),
         learner.projects,
         learner.role,
-        np.frombuffer(learner.steps, STEP)["training"].tobytes(),
+        array("i", learner.trainings()).tobytes(),
         learner.answers > 0,
         learner.latest.at if learner.latest else 0,
     )
