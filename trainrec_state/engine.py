@@ -223,8 +223,9 @@ class Engine:
     @cached_property
     def reports(self) -> "Reports":
         from trainrec_state.reports import Reports  # A list or a path need not wait for them.
+        from trainrec_state.reports.roster import Roster
 
-        return Reports(self.state, self.recommender)
+        return Reports(self.state, self.recommender, Roster(is_live=not self.database.read_only))
 
     @property
     def letters(self) -> Letters:

@@ -58,7 +58,7 @@ class Person(msgspec.Struct, order=True, gc=False):
 class Roster:
     """Call `update` before reading. It reads again only those whom events or time have changed."""
 
-    def __init__(self, *, is_live: bool) -> None:
+    def __init__(self, *, is_live: bool = True) -> None:
         """One that is not live serves a report or two, and nothing waits for it to pause."""
         self.people: dict[bytes, Person] = {}
         # The keys of the active people who have each trait.

@@ -16,12 +16,9 @@ from trainrec_state.store.state import State
 class Sources:
     state: State
     recommender: Recommender
-    roster: Roster = field(init=False)
+    roster: Roster = field(default_factory=Roster)
     # Whether to answer from a roster that is far behind, rather than to wait for it.
     is_hurried: bool = False
-
-    def __post_init__(self) -> None:
-        self.roster = Roster(is_live=not self.state.database.read_only)
 
     def updated_roster(self, now: datetime | None = None) -> Sliced[Roster]:
         time = None if now is None else to_micros(now)
