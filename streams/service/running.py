@@ -18,8 +18,6 @@ _GC_THRESHOLDS = 15_000, 2, 1000
 
 # A call costs some milliseconds however few it answers, so smaller pieces would only be slower.
 _LEAST_AT_ONCE = 32
-# A review's whole round would take several times as long as the few answers that it rides with.
-_TRICKLE, _CHECKS_IN_A_TRICKLE = 200, 64
 
 
 def start_up(
@@ -55,8 +53,7 @@ class Pace:
         # A small remainder would cost a whole call and a transaction of its own.
         is_near = self._limit < engine.outbox.waiting <= 1.5 * self._limit
         limit = engine.outbox.waiting if is_near else self._limit
-        checks = _CHECKS_IN_A_TRICKLE if 0 < engine.outbox.waiting < _TRICKLE else None
-        delivery = engine.outbox.due(moment, limit, self._checks or checks)
+        delivery = engine.outbox.due(moment, limit, self._checks)
         ratio = self._seconds / max(time.thread_time() - started, 1e-6)
         if is_full or ratio < 1:
             self._limit = max(self._least, min(int(self._limit * min(ratio, 4)), LEARNERS_AT_ONCE))

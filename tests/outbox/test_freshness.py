@@ -5,6 +5,8 @@ from collections import Counter
 import pytest
 
 from tests.sample_events import completed, crowd, day, deactivated, ids, lists, rule, training
+from trainrec_state.events import EVENT
+from trainrec_state.facts.fact import to_fact
 from trainrec_state.outbox import outbox
 
 PEOPLE = 280
@@ -96,3 +98,19 @@ def test_a_session_that_opens_reaches_those_who_need_it_for_something_required(e
     engine.apply([opens, needs, rule("r", "require", ["R"], 10)], day(10))
     sent = lists(engine.apply([], day(11)))
     assert len(sent) > PEOPLE and {ids(one)[0] for one in sent.values()} == {"N"}
+
+
+def test_a_service_reviews_few_at_a_time_while_events_come_and_more_in_a_lull(engine, monkeypatch):
+    rounds = []
+
+    def find_outdated(state, recommender, eligibility, *others, real=outbox.find_outdated):
+        rounds.append(len(eligibility))
+        return real(state, recommender, eligibility, *others)
+
+    monkeypatch.setattr(outbox, "find_outdated", find_outdated)
+    events = [rule("r", "promote", ["H"], 10), completed("L", "A", 10)]
+    engine.ingest([to_fact(EVENT.validate_python(one)) for one in events])
+    for today in (10, 10, 10.001):
+        moment = engine.moment(day(today))._replace(is_service=True)
+        engine.outbox.delivered(engine.outbox.due(moment))
+    assert max(rounds[:2]) <= 40 < rounds[2] and sum(rounds) == PEOPLE + 4

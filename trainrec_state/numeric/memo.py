@@ -11,9 +11,10 @@ _MOST_KEYS = 1 << 16
 
 
 class Memo:
-    """With too many keys, it forgets them all."""
+    """With more than `most` keys, it forgets them all."""
 
-    def __init__(self, make: Callable[[int], int]) -> None:
+    def __init__(self, make: Callable[[int], int], most: int = _MOST_KEYS) -> None:
+        self._most = most
         self._make, self._numbering, self._values = make, Numbering(), np.array([make(0)])
 
     def of(self, keys: Ints) -> Ints:
@@ -26,6 +27,6 @@ class Memo:
             if count > len(self._values):
                 self._values = np.resize(self._values, len(numbering.keys))
             self._values[known:count] = values
-            if count <= _MOST_KEYS:
+            if count <= self._most:
                 self._numbering = numbering
         return self._values.take(numbers)

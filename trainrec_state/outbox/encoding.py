@@ -51,7 +51,7 @@ class Encoder:
 
     def __init__(self, catalog: Catalog, texts: Names, abbreviations: Abbreviations) -> None:
         self._revision, self._catalog, self._texts = catalog.revision, catalog, texts.ids
-        self._abbreviate, self._pieces = abbreviations.of, Growing(object, 2)
+        self._abbreviate, self._forms = abbreviations.of, (Growing(object), Growing(object))
         self._piece()
         self._hashes = Memo(lambda text: _hash(o.json_of(self._texts[text])))
         self._title_hashes = Memo(lambda item: _hash(self._title(item).casefold()))
@@ -72,7 +72,7 @@ class Encoder:
 
     @property
     def is_spent(self) -> bool:
-        return self._revision != self._catalog.revision or len(self._pieces) > _MOST_PIECES
+        return self._revision != self._catalog.revision or len(self._forms[0]) > _MOST_PIECES
 
     def ids(
         self, topic: str, keys: Sequence[bytes], outlines: Outlines, epochs: Ints | int
@@ -123,8 +123,8 @@ class Encoder:
         firsts, lasts = (flat == _A_START).nonzero()[0], (flat == _AN_END).nonzero()[0]
         cuts = list(starmap(slice, pairwise([*firsts.tolist(), None])))
         forms = []
-        for form in self._pieces.rows.T:
-            parts = form[flat]
+        for form in self._forms:
+            parts = form.rows.take(flat, mode="clip")
             parts[firsts], parts[lasts] = starts, np.fromiter(last_fields, object)
             forms.append(list(map(b"".join, map(parts.tolist().__getitem__, cuts))))
         if max(map(len, forms[0]), default=0) > MAX_MESSAGE_BYTES:
@@ -139,8 +139,9 @@ class Encoder:
         """The first part and every second after it say nothing of any one learner."""
         short = list(parts)
         short[::2] = map(self._abbreviate, parts[::2])
-        self._pieces.extend(1)[0] = b"".join(parts), b"".join(short)
-        return len(self._pieces) - 1
+        for form, own in zip(self._forms, (parts, short), strict=True):
+            form.extend(1)[0] = b"".join(own)
+        return len(self._forms[0]) - 1
 
     def _entries(self, entries: Ints, is_path: bool) -> list[Ints]:
         """The pieces of each entry in turn."""

@@ -8,7 +8,7 @@ from itertools import islice
 from more_itertools import consume
 from msgspec.structs import replace
 
-from trainrec_state.facts.fact import DAY, NEVER, exact_key, partition_of
+from trainrec_state.facts.fact import DAY, NEVER, SECOND, exact_key, partition_of
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import Trigger, merge_into
 from trainrec_state.messages import NUDGES
@@ -35,8 +35,9 @@ from trainrec_state.store.state import State
 from trainrec_state.store.verdicts import forget_verdicts
 
 LEARNERS_AT_ONCE = 2000
-# Checks ride along with the answers to events, and must not hold those up.
-_CHECKED_AT_ONCE = 400
+# Checks and turns must not hold up the answers to events. While those keep coming, a service takes
+# on only a few milliseconds' worth at a time, or a small share of a large batch.
+_CHECKED_AT_ONCE, _AMID_NEWS, _NEWS_A_CHECK, _LULL = 400, 40, 5, 2 * SECOND
 _TIMERS_REMEMBERED = 250_000
 
 
@@ -76,6 +77,7 @@ class Outbox:
         # Those who were answered since the rules last changed need no review.
         self._up_to_date: set[str] = set()
         self._fitted_arms = recommender.model.arm_methods
+        self._news_at = 0
         self._next_timer, self._last_sent = 0, recommender.last_sent
         # The last timer that was stored for some learners. Most events leave it as it is.
         self._timers: dict[bytes, int] = {}
@@ -178,9 +180,13 @@ class Outbox:
                 delivery.covered[number] = own.folded
                 if len(taken) == len(own.waiting):
                     delivery.finished.add(number)
-        checked = self._to_check(delivery, min(limit, checks or _CHECKED_AT_ONCE))
+        self._news_at, share = moment.now if triggers else self._news_at, _CHECKED_AT_ONCE
+        if moment.is_service and moment.now < self._news_at + _LULL:
+            share = min(share, max(_AMID_NEWS, len(triggers) // _NEWS_A_CHECK))
+        checked = self._to_check(delivery, min(limit, checks or share))
         if checked is None and not delivery.taken:
-            return self._take_turns(delivery, moment, limit)
+            turns = min(limit, share) if moment.is_service else limit
+            return self._take_turns(delivery, moment, turns)
         for found in isolated(partial(self._check, delivery, moment), checked or ()):
             if isinstance(found, Exception):
                 delivery.answers.failures.append(found)

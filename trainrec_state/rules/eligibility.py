@@ -34,7 +34,7 @@ class Eligibility:
         self.latest_time = int(times.max(initial=0))
         self.offers = offers = rules.offers(self.latest_time)
         terms, in_force = rules.terms, offers.in_force
-        matched = [in_force & terms.audiences.of(one) for one in learners if in_force]
+        matched = list(map(in_force.__and__, terms.audiences.of_all(learners) if in_force else ()))
         matched, width = matched or [0] * len(learners), len(terms.rules) // 8 + 1
         asked = terms.asked(matched, self.histories.held("project").tolist())
         self.obligations = obligations_of(

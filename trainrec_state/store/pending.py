@@ -16,6 +16,8 @@ from trainrec_state.store.database import APPOINTMENTS, PENDING, TIMERS, Batch, 
 # The partition of the events that came without Kafka.
 LOCAL = 0xFFFFFFFF
 _PLAIN_KEY = len(PENDING) + 4 + 8
+# The appointments of one record are kept at once, however little time there is.
+_KEPT_TOGETHER = 40
 _decode = msgspec.msgpack.Decoder(list[Trigger]).decode
 
 
@@ -112,8 +114,8 @@ def save_appointments(batch: Batch, appointments: Iterable[Appointment]) -> None
     for at, purpose, keys in appointments:
         together.setdefault((at, purpose), []).extend(keys)
     for (at, purpose), keys in together.items():
-        value = b"".join(keys)
-        batch.put(APPOINTMENTS + at.to_bytes(8) + bytes([purpose]) + record_key(value), value)
+        for value in sliced(b"".join(keys), _KEPT_TOGETHER * KEY_BYTES):
+            batch.put(APPOINTMENTS + at.to_bytes(8) + bytes([purpose]) + record_key(value), value)
 
 
 def scan_appointments(database: Database, start: int) -> Iterator[tuple[bytes, Appointment]]:

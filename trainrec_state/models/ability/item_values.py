@@ -53,7 +53,8 @@ class ItemValues:
         items = self.items
         fitted = (items.all[one].id for one in self._questions.numbers.tolist())
         ids = sorted(dict.fromkeys((*fitted, *items.catalog.questions)))
-        return np.array(list(map(items.question, ids)), np.int64)
+        listed = items.listed_questions
+        return np.array([listed.get(one) or items.question(one) for one in ids], np.int64)
 
     def _of_skills(self) -> Floats:
         if len(self._by_skill) < len(self.items.skills):

@@ -1,6 +1,6 @@
 """Questions and trainings by number, with the skills of each. No model has a say in this."""
 
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from typing import Any
 
@@ -89,6 +89,12 @@ class Items:
             numbers = list(map(self.training, new))
             self._of_course.extend(len(new))[:] = numbers
         return self._of_course.rows
+
+    @cached_property
+    def listed_questions(self) -> dict[str, int]:
+        """The items of those whose skills the catalogue gives, which no answer can change."""
+        listed = self.catalog.questions
+        return {name: self.question(name) for name in sorted(listed) if listed[name].skills}
 
     def of_subjects(self, subjects: Ints) -> Ints:
         """The item that each attempt was of."""
