@@ -22,6 +22,7 @@ from benchmarks.broker import any_broker
 from benchmarks.cluster import TRAINREC, Cluster, wait_until
 from benchmarks.companies import copy_state, files_in
 from benchmarks.markdown_tables import show
+from streams.simulation.organisation import write_organisation
 
 AGAIN, FIRST_USE = "run, the same files again", "first use: run"
 # Linux gives a child its parent's peak memory to start with, so a bare Python stands between.
@@ -156,6 +157,9 @@ def time_kafka(timed: Timer, folder: Path, files: list[Path]) -> None:
 def time_first_use(timed: Timer, folder: Path, files: list[Path]) -> None:
     """Each with no machine code kept."""
     timed(FIRST_USE, "run", *files, "--state", folder / "first", NUMBA_CACHE_DIR=folder / "a")
+    if timed.wants(label := "first use: run, 10,000 completions"):
+        larger, state = write_organisation(folder / "larger", 1270, seed=5), folder / "second"
+        timed(label, "run", *larger, "--state", state, NUMBA_CACHE_DIR=folder / "d")
     timed("first use: demo", "demo", "--state", folder / "demo", NUMBA_CACHE_DIR=folder / "b")
     timed("demo", "demo", "--state", folder / "demo-again")
     timed("evaluate paths", "evaluate", "paths")

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
@@ -29,6 +30,7 @@ from trainrec_state.facts.fact import (
     to_fact,
     to_micros,
 )
+from trainrec_state.facts.histories import Histories
 from trainrec_state.facts.learner import MOVES, Learner, last_event_times
 from trainrec_state.facts.tagging import Tagger
 from trainrec_state.messages import LearningPath, NextTrainings
@@ -400,6 +402,16 @@ class Engine:
         Table(1).add(cells(np.arange(1, 100), np.arange(1, 100)))
         for learner in [one for _, one in islice(self.state.learners.scan(), 20)] or [Learner("")]:
             self.recommender.paths([learner], now)
+
+    def compiling_ahead(self) -> AbstractContextManager[None]:
+        """On first use, a second core compiles for the fit and the answers during an import."""
+        from trainrec_state.numeric.rehearsing import compiling_ahead
+
+        nobody, recommender = [Learner("")], self.recommender
+        return compiling_ahead(
+            lambda: recommender.method().rank(Histories.of(nobody), 1),
+            lambda: recommender.paths(nobody, self.now()),
+        )
 
     def _load(self) -> None:
         try:

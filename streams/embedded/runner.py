@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import nullcontext
 from datetime import datetime
 from pathlib import Path
 
-from more_itertools import chunked
+from more_itertools import chunked, spy
 from rich.progress import Progress
 
 from streams.embedded.output import OutputFiles
@@ -16,10 +17,13 @@ from streams.summary import BATCH_EVENTS, Refused, Summary
 from trainrec_state.engine import Engine
 from trainrec_state.errors import describe
 from trainrec_state.facts.fact import Fact, wall_time
+from trainrec_state.outbox.answering import Moment
 from trainrec_state.store.metadata import ANSWERED_UNTIL, FITTED_AT
 
 # A run that adds less than this share to the facts keeps the model that it finds.
 _REFIT_GROWTH = 0.01
+# So many events are likely to hold enough completions to fit the ranker on.
+_WORTH_COMPILING = 2000
 
 
 def merge_aliased(engine: Engine, aliases: Aliases) -> int:
@@ -45,20 +49,29 @@ def run(
     summary.applied = merge_aliased(engine, aliases)
     is_import = is_replay or not (as_of or engine.get(ANSWERED_UNTIL))
     live_after = engine.moment(as_of, is_import=is_import).history_until
-    for batch in chunked(inputs, BATCH_EVENTS):
-        facts, letters = summary.sort(batch)
-        output.reject(letters, is_read_again=True)
-        keep_letters(engine, letters, aliases)
-        applied = engine.ingest(facts, now=wall_time(), live_after=live_after)
-        summary.applied += applied
-        summary.repeated += len(facts) - applied
-    if repeats:
-        summary.repeated += repeats.events
-        summary.skipped += repeats.skipped
-        repeats.save()
-    summary.missed_erasures = engine.missed_erasures
+    head, inputs = spy(inputs, _WORTH_COMPILING)
+    with engine.compiling_ahead() if len(head) == _WORTH_COMPILING else nullcontext():
+        for batch in chunked(inputs, BATCH_EVENTS):
+            facts, letters = summary.sort(batch)
+            output.reject(letters, is_read_again=True)
+            keep_letters(engine, letters, aliases)
+            applied = engine.ingest(facts, now=wall_time(), live_after=live_after)
+            summary.applied += applied
+            summary.repeated += len(facts) - applied
+        if repeats:
+            summary.repeated += repeats.events
+            summary.skipped += repeats.skipped
+            repeats.save()
+        summary.missed_erasures = engine.missed_erasures
+        _refit(engine, refit_growth, summary, progress)
+        _answer(engine, engine.moment(as_of, is_import=is_import), output, summary, progress)
+    output.finish()
+    summary.catalog_problems = engine.reports.catalog_problems()
+    return summary
 
-    if engine.model_is_stale(refit_growth) or engine.model_holds_erased():
+
+def _refit(engine: Engine, growth: float, summary: Summary, progress: Progress) -> None:
+    if engine.model_is_stale(growth) or engine.model_holds_erased():
         task = progress.add_task("Fitting the model", total=None)
         if error := engine.try_refresh():
             summary.failures.append(f"the fit failed, so the model in service stays: {error}")
@@ -66,7 +79,11 @@ def run(
             engine.set(FITTED_AT.to(time.time()))
         progress.update(task, total=1, completed=1)
 
-    moment, total = engine.moment(as_of, is_import=is_import), engine.outbox.waiting
+
+def _answer(
+    engine: Engine, moment: Moment, output: OutputFiles, summary: Summary, progress: Progress
+) -> None:
+    total = engine.outbox.waiting
     task = progress.add_task("Recommending", total=total)
     while delivery := engine.outbox.due(moment):
         output.send(delivery)
@@ -75,6 +92,3 @@ def run(
         for failure in delivery.answers.failures:
             summary.failures.append(f"a learner's messages could not be made: {describe(failure)}")
         progress.update(task, completed=total - engine.outbox.waiting)
-    output.finish()
-    summary.catalog_problems = engine.reports.catalog_problems()
-    return summary

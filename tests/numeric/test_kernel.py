@@ -80,20 +80,37 @@ def test_kept_machine_code_is_dropped_when_a_callee_in_another_file_changes(tmp_
     assert loaded.split() == [b"40", b"False"]
 
 
-def test_a_rehearsal_has_a_second_process_compile_half(tmp_path, monkeypatch):
+def with_two_kernels(tmp_path, monkeypatch, program):
+    """What a program prints, and then how often each kernel was loaded rather than compiled."""
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     kernels = (
         f"@kernel\ndef {name}(n):\n" + "    n += 1\n" * 40 + "    return n\n" for name in "fg"
     )
     start = "from trainrec_state.numeric.compiled import kernel\n"
     (tmp_path / "two.py").write_text(start + "".join(kernels))
-    program = """
-import os
+    program = f"""
+import os, time
 from two import f, g
-from trainrec_state.numeric.rehearsing import rehearsed
+from trainrec_state.numeric import machine_code
+from trainrec_state.numeric.rehearsing import compiling_ahead, rehearsed
 os.cpu_count = lambda: 2
-print(*rehearsed(f(n) + g(n) for n in range(5)))
+{program}
 print(*(len(one.compiled.stats.cache_hits) for one in (f, g)))
 """
-    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
-    assert printed.splitlines() == ["80 82 84 86 88", "0 1"]
+    command = [sys.executable, "-c", program]
+    return subprocess.check_output(command, cwd=tmp_path, text=True, timeout=300).splitlines()
+
+
+def test_a_rehearsal_has_a_second_process_compile_half(tmp_path, monkeypatch):
+    program = "print(*rehearsed(f(n) + g(n) for n in range(5)))"
+    assert with_two_kernels(tmp_path, monkeypatch, program) == ["80 82 84 86 88", "0 1"]
+
+
+def test_what_is_compiled_ahead_is_only_loaded(tmp_path, monkeypatch):
+    program = """
+with compiling_ahead(lambda: f(0), lambda: g(0)):
+    while len(list(machine_code.folder().glob("*/*.nbc"))) < 2:
+        time.sleep(0.1)
+    print(*rehearsed(f(n) for n in range(2)), g(2))
+"""
+    assert with_two_kernels(tmp_path, monkeypatch, program) == ["40 41 42", "1 1"]

@@ -88,6 +88,10 @@ class Kernel:
             self.compiled = machine_code.for_python(self.py_func, self._name, self._options)
         return self.compiled
 
+    def look_again(self) -> None:
+        """Another process may have compiled it by now."""
+        vars(self).pop("_is_kept", None)
+
     @cached_property
     def interpreted(self) -> Callable[..., Any]:
         def as_python(value: Any) -> Any:

@@ -6,7 +6,7 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from typing import TypeVar
@@ -21,18 +21,36 @@ Call = tuple[Kernel, object]
 # In lines of a kernel: what any one costs to compile, and what a second process does to start.
 _FIXED_COST, _STARTING_COST = 15, 50
 _ITEMS_REHEARSED = 3
+# What `compiling_ahead` has given to a second process.
+_ahead: list[Call] = []
 
 
 @contextmanager
 def rehearsal() -> Iterator[None]:
     """The kernels that run as Python inside this are compiled at its end."""
-    importlib.import_module("numba")  # With that paid for, those that are kept are just loaded.
-    calls = Kernel.rehearsed = {}
-    try:
+    with _noting_calls() as calls:
         yield
-    finally:
-        Kernel.rehearsed = None
-    _compile(list(calls), shared=_share_of(list(calls)))
+    _compile(list(calls), shared=[] if _ahead else _share_of(list(calls)))
+    for kernel, _ in _ahead:
+        kernel.look_again()
+
+
+@contextmanager
+def compiling_ahead(*rehearsals: Callable[[], object]) -> Iterator[None]:
+    """For as long as this lasts, a second process compiles the kernels that these call.
+
+    It takes each one's last kernel first, to meet a later rehearsal here halfway.
+    """
+    with ExitStack() as running:
+        running.callback(_ahead.clear)
+        for rehearse in rehearsals if _can_share() else ():
+            with _noting_calls() as calls:
+                rehearse()
+            _ahead.extend(call for call in reversed(calls) if call not in _ahead)
+        if _ahead:
+            with suppress(OSError, pickle.PicklingError):
+                running.enter_context(_compiling_elsewhere(_ahead))
+        yield
 
 
 def rehearsed(items: Iterator[T]) -> Iterator[T]:
@@ -41,6 +59,20 @@ def rehearsed(items: Iterator[T]) -> Iterator[T]:
         first = list(islice(items, _ITEMS_REHEARSED))
     yield from first
     yield from items
+
+
+@contextmanager
+def _noting_calls() -> Iterator[dict[Call, None]]:
+    importlib.import_module("numba")  # With that paid for, those that are kept are just loaded.
+    calls = Kernel.rehearsed = {}
+    try:
+        yield calls
+    finally:
+        Kernel.rehearsed = None
+
+
+def _can_share() -> bool:
+    return machine_code.folder() is not None and (os.cpu_count() or 1) > 1
 
 
 def _share_of(calls: list[Call]) -> list[Call]:
@@ -53,8 +85,7 @@ def _share_of(calls: list[Call]) -> list[Call]:
         if is_shared := loads[1] < loads[0]:
             shared.add(kernel)
         loads[is_shared] += costs[kernel]
-    can_share = machine_code.folder() and (os.cpu_count() or 1) > 1
-    return [call for call in calls if can_share and call[0] in shared]
+    return [call for call in calls if call[0] in shared and _can_share()]
 
 
 def _compile(calls: list[Call], shared: list[Call]) -> None:
@@ -62,7 +93,7 @@ def _compile(calls: list[Call], shared: list[Call]) -> None:
     with ExitStack() as running:
         if shared:
             with suppress(OSError, pickle.PicklingError):
-                running.enter_context(_compiling_elsewhere(pickle.dumps(shared)))
+                running.callback(running.enter_context(_compiling_elsewhere(shared)).wait)
         for kernel, types in calls:
             if (kernel, types) not in shared:
                 kernel.dispatcher().compile(types)
@@ -71,16 +102,16 @@ def _compile(calls: list[Call], shared: list[Call]) -> None:
 
 
 @contextmanager
-def _compiling_elsewhere(calls: bytes) -> Iterator[None]:
-    command = sys.executable, "-P", "-m", __name__
+def _compiling_elsewhere(calls: list[Call]) -> "Iterator[subprocess.Popen[bytes]]":
+    """On leaving, its input is closed, which ends it."""
+    command, given = (sys.executable, "-P", "-m", __name__), pickle.dumps(calls)
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     pipe, unseen = subprocess.PIPE, subprocess.DEVNULL
     with subprocess.Popen(command, stdin=pipe, stderr=unseen, env=environment) as process:
         assert process.stdin
-        process.stdin.write(calls)
+        process.stdin.write(given)
         process.stdin.flush()
-        yield
-        process.wait()
+        yield process
 
 
 if __name__ == "__main__":
