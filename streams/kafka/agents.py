@@ -42,8 +42,7 @@ def make_app(worker: Worker) -> Any:
         """At least once: offsets are committed only after the journal has the events."""
         async for fetch in fetches:
             async with fetch.step() as session:
-                facts, letters = await session.intake.read(fetch.records)
-                await session.intake.forward(fetch.records, facts, letters)
+                letters = await session.intake.forward(fetch.records, session.batch_size)
                 await session.intake.commit(at_once=bool(letters))
 
     @app.agent(journal)

@@ -3,16 +3,18 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager, suppress
+from itertools import repeat
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, errors
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import KafkaError
 from aiokafka.helpers import create_ssl_context
 from aiokafka.producer.transaction_manager import TransactionState
+from more_itertools import interleave_longest
 
 from streams.config import Config
 from streams.kafka.batches import Columns, Headers, bare, fill_batches
@@ -259,7 +261,6 @@ async def send(
     partition: int,
     records: Iterable[Record],
     timestamp: int | None = None,
-    seconds: float = PATIENCE_SECONDS,
 ) -> int | None:
     """Send in whole batches and wait for the broker. Returns the offset after the last record."""
     columns = Columns([], [], [])
@@ -267,24 +268,25 @@ async def send(
         columns.keys.append(key)
         columns.values.append(value)
         columns.headers.append(list(*headers))
-    return await send_columns(client, topic, partition, columns, timestamp, seconds)
+    to = TopicPartition(topic, partition)
+    return (await send_columns(client, {to: columns}, timestamp)).get(to)
 
 
 async def send_columns(
     client: Any,
-    topic: str,
-    partition: int,
-    records: Columns,
+    records: Mapping[Any, Columns],
     timestamp: int | None = None,
     seconds: float = PATIENCE_SECONDS,
-) -> int | None:
-    if not records.keys:
-        return None
-    deliveries = []
+) -> dict[Any, int]:
+    """Returns the offset that each partition written to has reached."""
+    # A partition's next batch waits until its last is sent. Taking turns, they share requests.
+    turns = (zip(repeat(to), fill_batches(client, own, timestamp)) for to, own in records.items())
+    deliveries, lasts = [], {}
     async with asyncio.timeout(seconds):
         with naming_failures(client):
-            for batch in fill_batches(client, records, timestamp):
-                deliveries.append(await client.send_batch(batch, topic, partition=partition))
+            for to, batch in interleave_longest(*turns):
+                deliveries.append(await client.send_batch(batch, to.topic, partition=to.partition))
+                lasts[to] = deliveries[-1], batch.record_count()
             # A commit does not notice a failed send, so every one is awaited here.
-            last = (await asyncio.gather(*deliveries))[-1]
-    return int(last.offset + batch.record_count())
+            await asyncio.gather(*deliveries)
+    return {to: last.result().offset + count for to, (last, count) in lasts.items()}

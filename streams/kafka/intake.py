@@ -7,18 +7,22 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from aiokafka.errors import CommitFailedError, IllegalStateError
 
 from streams.kafka import clients
+from streams.kafka.fetching import BURST, LINGER_MS, POLL_MS, Fetched, count, fetch_into, unread
 from streams.kafka.journal import IDENTITY_KEY, Echoes, write_facts
-from streams.kafka.offsets import Fetched, InputOffsets, unread
+from streams.kafka.offsets import InputOffsets
 from streams.kafka.topics import DEAD_LETTERS, JOURNAL, Topics
+from streams.kafka.waiting import Waiting
 from streams.readers import Outcome, ReadOptions
 from streams.readers.merging import as_facts
 from streams.readers.payloads import read_json
 from streams.service.activity import Activity
+from streams.service.running import collector_paused
 from streams.summary import Summary
 from trainrec_state.engine import Engine
 from trainrec_state.events import MAX_SECONDS_AHEAD, Event, LearnerErased
@@ -63,6 +67,9 @@ class Intake:
         self._reading, self._engine, self._activity = reading, engine, activity
         self._offsets = InputOffsets(consumer, topics.ids, engine, activity)
         self._committed_at = 0.0
+        self._arrived: Fetched = {}
+        self._waiting = Waiting(topics["catalog"])
+        self._unfetched: dict[Any, int] = {}
         # Records that have yet to reach the journal; None while that is unknown.
         self.lag: int | None = None
         self.has_forwarded = False
@@ -71,28 +78,53 @@ class Intake:
         self.writes: set[asyncio.Task[dict[int, int]]] = set()
 
     def assign(self, partitions: set[Any]) -> None:
-        self.lag = None
+        """They are read again from the group's offsets, so what was fetched before is dropped."""
+        self.lag, self._unfetched = None, {}
         self._offsets.assign(partitions)
+        self._arrived.clear()
+        self._waiting.clear()
 
-    async def read(self, fetched: Fetched) -> tuple[list[Fact], list[DeadLetter]]:
-        summary, gaps = Summary(), await self._offsets.find_gaps(fetched)
-        waiting = await unread(self._consumer, self._offsets.readable())
-        self.lag = None if waiting is None else waiting + sum(map(len, fetched.values()))
-        outcomes = chain.from_iterable(read_records(*one, self._reading) for one in fetched.items())
-        facts, letters = summary.sort(as_facts(outcomes))
+    async def fetch(self, most: int) -> Fetched:
+        """Asks the brokers only now. What was fetched ahead would lack all that came since."""
+        consumer, waiting = self._consumer, self._waiting.records
+        arrived = self._arrived = {}
+        low = {one for one in self._own() if len(waiting.get(one, ())) <= most // 4}
+        if waiting and low.isdisjoint(self._unfetched):
+            return arrived
+        consumer.resume(*low)
+        is_old = await fetch_into(arrived, consumer, 0)
+        await fetch_into(arrived, consumer, LINGER_MS if is_old else POLL_MS)
+        # A fetch returns with the first partition that has anything; the rest are close behind.
+        if not waiting and count(arrived) >= BURST:
+            await fetch_into(arrived, consumer, LINGER_MS)
+        if arrived:
+            consumer.pause(*self._own())
+        return arrived
+
+    async def forward(self, arrived: Fetched, most: int) -> list[DeadLetter]:
+        """Write the next records to the journal. Returns the dead letters among them."""
+        summary, gaps = Summary(), await self._offsets.find_gaps(arrived)
+        unfetched = await unread(self._consumer, self._offsets.readable())
+        self._unfetched = unfetched or {}
+        self._waiting.add(arrived)
+        waiting = count(self._waiting.records)
+        self.lag = None if unfetched is None else sum(unfetched.values()) + waiting
+        taken = self._waiting.take(most, self._unfetched)
+        outcomes = chain.from_iterable(read_records(*one, self._reading) for one in taken.items())
+        with collector_paused():
+            facts, letters = summary.sort(as_facts(outcomes))
+        facts.sort(key=attrgetter("at"))
         self._activity.skipped(summary.skipped)
-        return facts, gaps + letters
-
-    async def forward(self, fetched: Fetched, facts: list[Fact], letters: list[DeadLetter]) -> None:
         # The time of publishing travels on, to measure latency. A producer's clock can be far
         # off, and the broker rolls segments by these times.
         now = int(1000 * time.time())
-        published = min((records[0].timestamp for records in fetched.values()), default=now)
-        await self._write(facts, letters, min(max(published, now - _HOUR_MS), now))
-        self._offsets.passed(fetched)
-        self.lag = self.lag and self.lag - sum(map(len, fetched.values()))
-        self.has_forwarded |= bool(fetched) or self.lag == 0
+        published = min((records[0].timestamp for records in taken.values()), default=now)
+        await self._write(facts, gaps + letters, min(max(published, now - _HOUR_MS), now))
+        self._offsets.passed(arrived, self._waiting.records)
+        self.lag = self.lag and self.lag - count(taken)
+        self.has_forwarded |= bool(taken) or self.lag == 0
         self._activity.lag.labels("intake").set(self.lag or 0)
+        return gaps + letters
 
     async def commit(self, *, at_once: bool) -> None:
         if at_once or time.monotonic() - self._committed_at > _COMMIT_SECONDS:
@@ -113,9 +145,11 @@ class Intake:
             for one in events
             if type(one) is LearnerErased
         ]
+        # The journal first, or the copy could overtake the events that were posted with it.
+        ends = await self._write(list(map(to_fact, events)), letters, is_import=is_import)
         with self._activity.waiting_for("an input topic"):
             await clients.send(self._producer, self._topics[LearnerErased.topic], 0, erasures)
-        return await self._write(list(map(to_fact, events)), letters, is_import=is_import)
+        return ends
 
     async def merge_aliased(self) -> None:
         """Move what is stored under an alias. Every worker may: they write the same facts."""
@@ -130,6 +164,10 @@ class Intake:
             await clients.send(
                 self._producer, self._topics[JOURNAL], number, [(IDENTITY_KEY, None)]
             )
+
+    def _own(self) -> set[Any]:
+        own: set[Any] = self._offsets.assigned & self._consumer.assignment()
+        return own
 
     async def _write(
         self,

@@ -1,10 +1,10 @@
 """The journal's format: a fact per record, keyed by its hash and partitioned by learner."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
+from aiokafka import TopicPartition
 
 from streams.kafka import clients
 from streams.kafka.batches import Columns
@@ -61,17 +61,17 @@ async def write_facts(
         headers[place] = _VERDICT_HEADERS[verdict]
     if echoes is not None:
         echoes.expect(values, facts)
-    sends = {}
-    for number, places in enumerate(_places_by_partition(facts, partitions)):
-        if places:
-            own = Columns(
-                [keys[at] for at in places],
-                [values[at] for at in places],
-                [headers[at] for at in places],
-            )
-            sends[number] = clients.send_columns(producer, topic, number, own, timestamp)
-    ends = await asyncio.gather(*sends.values())
-    return {number: end for number, end in zip(sends, ends, strict=True) if end}
+    records = {
+        TopicPartition(topic, number): Columns(
+            [keys[at] for at in places],
+            [values[at] for at in places],
+            [headers[at] for at in places],
+        )
+        for number, places in enumerate(_places_by_partition(facts, partitions))
+        if places
+    }
+    ends = await clients.send_columns(producer, records, timestamp)
+    return {to.partition: end for to, end in ends.items()}
 
 
 def _places_by_partition(facts: Sequence[Fact], partitions: int) -> list[list[int]]:

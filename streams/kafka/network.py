@@ -19,6 +19,7 @@ from aiokafka.client import AIOKafkaClient, ConnectionGroup
 from aiokafka.conn import AIOKafkaConnection, CloseReason, OAuthAuthenticator
 from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.protocol.offset import OffsetRequest
 from aiokafka.protocol.produce import ProduceRequest
 from aiokafka.protocol.transaction import AddPartitionsToTxnRequest
 
@@ -30,6 +31,8 @@ _TRANSACTION_ENDING_SECONDS = 0.001, 0.002, 0.004, 0.008
 _UNREACHED = (OSError, errors.KafkaError)
 # A broker checks a write with the transaction's coordinator, and waits 30 seconds for a silent one.
 _CHECKED_ELSEWHERE = ProduceRequest.API_KEY
+# A connection answers in order, so on the usual one a question would wait out a long poll.
+_BESIDE_FETCHES = 2
 REFUSED_LOGIN = (
     errors.AuthenticationFailedError,
     errors.SaslAuthenticationFailed,
@@ -73,6 +76,8 @@ class Network(AIOKafkaClient):  # type: ignore[misc]
         return super().get_random_node()
 
     async def send(self, node_id: int, request: Any, *, group: int = 0) -> Any:
+        if isinstance(request, OffsetRequest):
+            group = _BESIDE_FETCHES
         try:
             with self._refreshing_if_slow():
                 response = await super().send(node_id, request, group=group)

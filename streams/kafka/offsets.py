@@ -1,33 +1,19 @@
 """Our place in the input topics, and noticing when records were lost from under it."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from streams.kafka import clients
+from streams.kafka.fetching import Fetched
 from streams.service.activity import Activity
 from trainrec_state.engine import Engine
 from trainrec_state.messages import DeadLetter, Source
 from trainrec_state.store.metadata import INPUT_POSITIONS
 
-Fetched = dict[Any, list[Any]]
-
 
 def name_of(partition: Any) -> str:
     return f"{partition.topic}/{partition.partition}"
-
-
-async def unread(
-    consumer: Any, partitions: Iterable[Any], written: Mapping[int, int] | None = None
-) -> int | None:
-    """Records not yet fetched, counting those that we have just written. None if unknown."""
-    lag, assigned = 0, consumer.assignment()
-    for partition in partitions:
-        if partition not in assigned or (end := consumer.last_stable_offset(partition)) is None:
-            return None
-        end = max(end, (written or {}).get(partition.partition, 0))
-        lag += max(0, end - await consumer.position(partition))
-    return lag
 
 
 class InputOffsets:
@@ -41,21 +27,23 @@ class InputOffsets:
         self.assign(set())
 
     def assign(self, partitions: set[Any]) -> None:
-        self._assigned = partitions
+        self.assigned = partitions
         # What the group has committed, and the offset that should come next.
         self._committed: dict[Any, int] = {}
         self._next: dict[Any, int] = {}
+        # The first that has been fetched and is not yet in the journal.
+        self._waiting: dict[Any, int] = {}
 
     def readable(self) -> list[Any]:
         """A partition with no leader must not hold up the others."""
-        return [one for one in self._assigned if clients.has_leader(self._consumer, one)]
+        return [one for one in self.assigned if clients.has_leader(self._consumer, one)]
 
     async def find_gaps(self, fetched: Fetched) -> list[DeadLetter]:
         """A dead letter for each run of records that expired before anyone read it.
 
         Records that were fetched from an offset of an earlier topic are taken out of `fetched`.
         """
-        assigned, new = self._assigned, [one for one in self.readable() if one not in self._next]
+        assigned, new = self.assigned, [one for one in self.readable() if one not in self._next]
         jumped = [
             one
             for one, records in fetched.items()
@@ -66,7 +54,7 @@ class InputOffsets:
         async with asyncio.timeout(clients.PATIENCE_SECONDS):
             committed = await clients.committed(self._consumer, new)
             firsts = await self._consumer.beginning_offsets(new + jumped)
-        if assigned is not self._assigned:  # The next fetch is checked against the new one.
+        if assigned is not self.assigned:  # The next fetch is checked against the new one.
             return []
         expected, own = dict(self._next), self._engine.get(INPUT_POSITIONS)
         for one in new:
@@ -85,14 +73,17 @@ class InputOffsets:
             if first > expected[one]
         ]
 
-    def passed(self, fetched: Fetched) -> None:
+    def passed(self, fetched: Fetched, waiting: Fetched) -> None:
+        """All that was fetched is in the journal, but for what is waiting."""
+        self._waiting = {one: records[0].offset for one, records in waiting.items()}
         self._next |= {
             one: records[-1].offset + 1 for one, records in fetched.items() if one in self._next
         }
 
     async def commit(self) -> None:
         held, ids = self._committed, self._topic_ids
-        if moved := {one: at for one, at in self._next.items() if at != held.get(one)}:
+        safe = {one: self._waiting.get(one, at) for one, at in self._next.items()}
+        if moved := {one: at for one, at in safe.items() if at != held.get(one)}:
             await self._consumer.commit(
                 {one: (offset, ids.get(one.topic, "")) for one, offset in moved.items()}
             )

@@ -12,11 +12,12 @@ from aiokafka.errors import CommitFailedError, IllegalStateError, InvalidProduce
 from streams.config import Config
 from streams.kafka import clients
 from streams.kafka.batches import Columns
+from streams.kafka.fetching import BURST, unread
 from streams.kafka.intake import Intake
-from streams.kafka.offsets import unread
 from streams.kafka.partition import OwnedPartition
 from streams.kafka.replica import Replica
 from streams.kafka.topics import Topics
+from streams.kafka.transactions import Transactions
 from streams.service.activity import OVERDUE_SECONDS, Activity
 from streams.service.running import Pace
 from trainrec_state.engine import Engine
@@ -25,13 +26,14 @@ from trainrec_state.outbox.outbox import LEARNERS_AT_ONCE, Delivery
 
 # A backlog is folded to its end before anyone is answered, but for no longer than this.
 _MAX_HOLD_SECONDS = 300
-# A trickle is passed on at once. From this many records on, it pays to wait for the rest.
-BURST, _FILL_SECONDS = 50, 0.02
+_FILL_SECONDS = 0.02
 _MAX_WAIT_FOR_MODEL_SECONDS = 30
 # A backlog is over when nothing waits, or when little has for this long.
 _SETTLE_SECONDS = 1
 # Heartbeats and health checks get their turn between deliveries.
 _DELIVERY_SECONDS = 0.5
+# The messages say how far the answers go, so the group need not hear of every small delivery.
+_COMMIT_SECONDS, _COMMIT_LEARNERS = 0.25, 500
 
 
 class Owner:
@@ -47,6 +49,7 @@ class Owner:
         self._config, self._engine, self._replica = config, engine, replica
         self._topics, self._group, self._activity = topics, group, activity
         self._pace = Pace(engine, _DELIVERY_SECONDS)
+        self._transactions = Transactions(config, topics)
         self._owned: dict[int, OwnedPartition] = {}
         # Those being claimed again only because their transactional id had expired.
         self._renewing: set[int] = set()
@@ -60,7 +63,8 @@ class Owner:
         self._knows_lag = self._may_send = False
         self._held_since: float | None = None
         self._own_batch: dict[int, int] = {}
-        self._behind_at = self._served_at = -math.inf
+        self._behind_at = self._served_at = self._committed_at = -math.inf
+        self._uncommitted = 0
 
     @property
     def is_serving(self) -> bool:
@@ -83,12 +87,10 @@ class Owner:
         if (assigned := self.assigned) is None:
             return
         lost, self._interrupted = self._interrupted | (self._owned.keys() - assigned), set()
-        await self._give_up(lost & self._owned.keys())
-        async with asyncio.TaskGroup() as tasks:
-            for number in assigned - self._owned.keys():
-                parts = self._engine.outbox, self._replica, self._topics, self._group
-                self._owned[number] = OwnedPartition(number, *parts)
-                tasks.create_task(self._owned[number].claim(self._config))
+        if lost or assigned != self._owned.keys():
+            is_shared = any(map(self._transactions.are_shared, (assigned, self._owned)))
+            await self._give_up(set(self._owned) if is_shared else lost & self._owned.keys())
+            await self._claim(assigned - self._owned.keys())
         for partition in self._owned.values():
             if not partition.active and await partition.has_caught_up():
                 partition.activate()
@@ -103,55 +105,70 @@ class Owner:
             if intake.writes and may_be_partly_back and self._engine.outbox.waiting:
                 await asyncio.wait(intake.writes, timeout=_SETTLE_SECONDS)
             self._own_batch = dict(intake.written)
-        lag = await unread(self._replica.consumer, self._replica.journal, intake.written)
-        self._activity.lag.labels("journal").set(lag or 0)
-        self._knows_lag = lag is not None and intake.lag is not None
-        self._may_send = self._knows_lag and not self._holds_back((lag or 0) + (intake.lag or 0))
+        lags = await unread(self._replica.consumer, self._replica.journal, intake.written)
+        lag = sum((lags or {}).values())
+        self._activity.lag.labels("journal").set(lag)
+        self._knows_lag = lags is not None and intake.lag is not None
+        self._may_send = self._knows_lag and not self._holds_back(lag + (intake.lag or 0))
         self.stepped_at = time.monotonic()
         if self.is_serving:
             self._served_at = self.stepped_at
 
     async def send_due(self) -> bool:
-        """Send one delivery, each partition's part in its own transaction. False if none is due."""
+        """Send one delivery. False if none is due.
+
+        The order is what makes a crash safe. Before the Kafka commit nothing shows, and the saved
+        triggers redo the work. After it, the next owner reads these messages back as sent. So the
+        group's offsets can follow later, which spares a transaction two of its five requests.
+        """
         outbox, replica = self._engine.outbox, self._replica
         if not self._may_send or self.assigned is None or self._interrupted or self.is_stopping:
             return False
         if (delivery := self._pace.due()) is None:
-            await self._commit_offsets()
-            self.has_answered |= self.is_serving
+            await self._commit_offsets_if_due()
+            self.has_answered |= self.is_serving and not self._renewing
             return False
-        parts = self._by_partition(delivery)
-        commits = [
-            self._owned[number].send(
-                own, delivery.covered.get(number), is_finished=number in delivery.finished
-            )
-            for number, own in parts.items()
-        ]
-        written: dict[Any, int] = {}
-        with self._activity.waiting_for("a transaction"):
-            results = await asyncio.gather(*commits, return_exceptions=True)
-        for result in results:
-            if isinstance(result, InvalidProducerIdMapping):
-                self._renewing = set(parts)
-            elif isinstance(result, BaseException):
-                raise result
-            else:
-                written |= result
-        if self._renewing & self._active():  # A takeover finds out which parts were committed.
-            await self._give_up(set(parts))
+        records: dict[Any, Columns] = {}
+        for number, own in self._by_partition(delivery).items():
+            covered, is_finished = delivery.covered.get(number), number in delivery.finished
+            records |= self._owned[number].address(own, covered, is_finished=is_finished)
+        try:
+            with self._activity.waiting_for("a transaction"):
+                written = await self._transactions.commit(records)
+        except InvalidProducerIdMapping:  # A takeover finds out which parts were committed.
+            self._renewing = self._active()
+            await self._give_up(set(self._owned))
             return False
+        for number in delivery.finished:
+            self._owned[number].finish(delivery.covered[number], written)
         outbox.delivered(delivery, *replica.advance(written))
         self._activity.sent(delivery)
         self.has_answered |= bool(written) and self.is_serving
         if replica.published_at is not None and any(delivery.taken.values()):
             self._activity.latency.observe(time.time() - replica.published_at)
         replica.published_at, self.stepped_at = None, time.monotonic()
-        await self._commit_offsets()
-        await asyncio.sleep(0)
+        self._uncommitted += sum(map(len, delivery.taken.values()))
+        await self._commit_offsets_if_due()
+        if not written:
+            await asyncio.sleep(0)
         return True
 
+    async def commit_offsets(self) -> None:
+        """One request for all partitions. What a rebalance turns down is tried again after it."""
+        due = {number: one.to_commit for number, one in self._owned.items() if one.to_commit}
+        if not due or self._interrupted or not clients.is_member(self._group):
+            return
+        self._committed_at, self._uncommitted = time.monotonic(), 0
+        with suppress(CommitFailedError, IllegalStateError), self._activity.waiting_for("Kafka"):
+            async with asyncio.timeout(clients.PATIENCE_SECONDS):
+                await self._group.commit({self._replica.journal[one]: due[one] for one in due})
+            for number, offset in due.items():
+                self._replica.answered[number], self._owned[number].to_commit = offset, None
+
     async def close(self) -> None:
-        await asyncio.gather(*(partition.close() for partition in self._owned.values()))
+        for number in self._owned:
+            self._engine.outbox.release(number)
+        await self._transactions.release(self._owned)
 
     def _active(self) -> set[int]:
         return {number for number, partition in self._owned.items() if partition.active}
@@ -171,22 +188,25 @@ class Owner:
                 own.values.append(value)
         return found
 
-    async def _commit_offsets(self) -> None:
-        """One request for all partitions. What a rebalance turns down is tried again after it."""
-        due = {number: one.to_commit for number, one in self._owned.items() if one.to_commit}
-        if not due or not clients.is_member(self._group):
+    async def _commit_offsets_if_due(self) -> None:
+        is_long_ago = time.monotonic() - self._committed_at > _COMMIT_SECONDS
+        if is_long_ago or self._uncommitted >= _COMMIT_LEARNERS:
+            await self.commit_offsets()
+
+    async def _claim(self, numbers: set[int]) -> None:
+        if not numbers:
             return
-        with suppress(CommitFailedError, IllegalStateError), self._activity.waiting_for("Kafka"):
-            async with asyncio.timeout(clients.PATIENCE_SECONDS):
-                await self._group.commit({self._replica.journal[one]: due[one] for one in due})
-            for number, offset in due.items():
-                self._replica.answered[number], self._owned[number].to_commit = offset, None
+        parts = self._engine.outbox, self._replica, self._topics, self._group
+        self._owned |= {number: OwnedPartition(number, *parts) for number in numbers}
+        await self._transactions.claim(numbers)
+        async with asyncio.TaskGroup() as tasks:
+            for number in numbers:
+                tasks.create_task(self._owned[number].find_ends())
 
     async def _give_up(self, numbers: set[int]) -> None:
-        lost = [self._owned.pop(number) for number in numbers]
-        for partition in lost:
-            partition.release()
-        await asyncio.gather(*(partition.close() for partition in lost))
+        for number in numbers:
+            self._owned.pop(number).release()
+        await self._transactions.release(numbers)
 
     def _holds_back(self, lag: int) -> bool:
         """Whether to go on folding a backlog, so that it gives each learner one message."""

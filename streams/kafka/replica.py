@@ -12,13 +12,15 @@ from aiokafka import TopicPartition
 from pydantic import ValidationError
 
 from streams.kafka import clients
+from streams.kafka.fetching import Fetched
 from streams.kafka.journal import Echoes, read_facts, write_facts
 from streams.kafka.models import ModelAssembler
-from streams.kafka.offsets import Fetched, name_of
+from streams.kafka.offsets import name_of
 from streams.kafka.topics import DEAD_LETTERS, INPUTS, JOURNAL, MODELS, OUTPUTS, Topics
 from streams.readers.aliases import Aliases
 from streams.service.activity import Activity
 from streams.service.letters import arrival
+from streams.service.running import collector_paused
 from trainrec_state.engine import Engine, Origin
 from trainrec_state.errors import TrainrecError
 from trainrec_state.facts.fact import Fact, wall_time
@@ -53,7 +55,7 @@ class Replica:
         self.journal = topics.partitions(JOURNAL)
         self._outputs = [one for own in self.journal for one in self.outputs(own.partition)]
         self._followed = [*self.journal, *topics.partitions(MODELS, DEAD_LETTERS), *self._outputs]
-        self.echoes = Echoes()
+        self.echoes, self._has_folded_more = Echoes(), asyncio.Event()
         self._positions = engine.get(m.POSITIONS)
         self.answered = engine.get(m.ANSWERED)
         self._mark_prefix = f"{topics.journal_id[:8]}:".encode()
@@ -92,6 +94,14 @@ class Replica:
     def has_folded(self, ends: Mapping[int, int]) -> bool:
         return all(self.position(self.journal[number]) >= end for number, end in ends.items())
 
+    async def wait_until_folded(self, ends: Mapping[int, int], seconds: float) -> None:
+        """Or until the time is up."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not self.has_folded(ends):
+                    self._has_folded_more.clear()
+                    await self._has_folded_more.wait()
+
     def has_folded_past(self, ends: Mapping[int, int]) -> bool:
         return any(self.position(one) > ends.get(one.partition, 0) for one in self.journal)
 
@@ -103,6 +113,7 @@ class Replica:
         """Offsets mean nothing in another journal, so the header names this one."""
         return [(name, b"%s%d" % (self._mark_prefix, position))] if position else []
 
+    @collector_paused()
     def take(self, fetched: Fetched) -> None:
         facts, places, ends = list[Fact](), list[tuple[int, int]](), {}
         imported, verdicts = set[tuple[int, int]](), dict[int, bool]()
@@ -133,6 +144,7 @@ class Replica:
             self._activity.folded(
                 self._engine.ingest(facts, origin, *self.advance(ends), now=wall_time()), len(facts)
             )
+            self._has_folded_more.set()
 
     async def is_current(self) -> bool:
         """Whether it folds, within a second, all that the journal holds now."""

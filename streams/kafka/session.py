@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,9 +12,9 @@ from aiokafka import ConsumerRebalanceListener
 
 from streams.config import Config
 from streams.kafka import clients
+from streams.kafka.fetching import POLL_MS, Fetched, fetch_into
 from streams.kafka.intake import Intake
-from streams.kafka.offsets import Fetched
-from streams.kafka.owner import BURST, Owner
+from streams.kafka.owner import Owner
 from streams.kafka.replica import Replica
 from streams.kafka.topics import INPUTS, JOURNAL, Topics, ensure_topics
 from streams.kafka.watching import TopicChanged, Watch
@@ -24,8 +24,7 @@ from trainrec_state.store.metadata import JOURNAL_ID
 
 log = logging.getLogger(__name__)
 _BACKLOG_BATCH = 20_000
-_POLL_MS = 100
-_LINGER_MS = 3
+_TURN_SECONDS = 0.1
 
 
 @dataclass
@@ -43,6 +42,7 @@ class Fetch:
             async with self.session.step(self.lock):
                 yield self.session
         finally:
+            self.records.clear()  # The agent holds on to this until its next.
             self.done.set()
 
 
@@ -84,6 +84,10 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
         return self._ending.is_set()
 
     @property
+    def batch_size(self) -> int:
+        return _BACKLOG_BATCH if self.owner.is_catching_up else self._config.batch_events
+
+    @property
     def problem(self) -> str:
         return clients.explain(self._error) if self._error else "the worker is stopping"
 
@@ -111,8 +115,8 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
     async def feed(self, inputs: Any, journal: Any) -> None:
         """Pass fetches to the agents' channels until the session ends, and raise what ended it."""
         sources = (
-            (self._group, inputs, self._forwarding),
-            (self.replica.consumer, journal, self.answering),
+            (self._fetch_inputs, inputs, self._forwarding),
+            (self._fetch_followed, journal, self.answering),
         )
         feeders = [asyncio.create_task(self._feed(*source)) for source in sources]
         await self._ending.wait()
@@ -123,14 +127,14 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
             await asyncio.sleep(0.01)
         if self._error is not None:
             raise self._error
-        await self.intake.commit(at_once=True)
+        await self._commit()
 
     async def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
         """Finish what is under way, so that the next owner does not have to fence it."""
         self.owner.assigned, self._assigned_at = None, time.monotonic()
         async with self.answering, self._forwarding:
             with suppress(*clients.TRANSIENT):
-                await self.intake.commit(at_once=True)
+                await self._commit()
 
     async def on_partitions_assigned(self, assigned: Iterable[Any]) -> None:
         owned = [partition for partition in assigned if partition.topic == self.topics[JOURNAL]]
@@ -157,38 +161,38 @@ class Session(ConsumerRebalanceListener):  # type: ignore[misc]
                     offset = committed[partition].offset if partition in committed else 0
                     await self.replica.tidy(self.producer, partition.partition, offset)
 
-    async def _feed(self, consumer: Any, channel: Any, lock: asyncio.Lock) -> None:
+    async def _commit(self) -> None:
+        await self.intake.commit(at_once=True)
+        await self.owner.commit_offsets()
+
+    async def _feed(
+        self, source: Callable[[], Awaitable[Fetched]], channel: Any, lock: asyncio.Lock
+    ) -> None:
         while not self.is_ending:
             fetch = Fetch(self, {}, lock)
             async with self.step():
-                fetch.records = await self._fetch(consumer)
+                fetch.records = await source()
             if not self.is_ending:
                 await channel.put(fetch)
                 await fetch.done.wait()
 
-    async def _fetch(self, consumer: Any) -> Fetched:
-        fetched: Fetched = {}
-        await self._add_to(fetched, consumer, _POLL_MS)
-        # A fetch returns with the first partition that has anything; the rest are close behind.
-        if sum(map(len, fetched.values())) >= BURST:
-            await self._add_to(fetched, consumer, _LINGER_MS)
-        if fetched and consumer is self.replica.consumer:
-            # What we have written meanwhile is on its way, and one fold costs less than several.
-            written = {self.replica.journal[one]: end for one, end in self.intake.written.items()}
-            for partition, end in written.items():
-                while await consumer.position(partition) < end:
-                    if not await self._add_to(fetched, consumer, _POLL_MS):
-                        return fetched
-        return fetched
+    async def _fetch_inputs(self) -> Fetched:
+        """One batch for each fold. It travels while the last one's messages are being committed."""
+        if not self.owner.is_catching_up:
+            await self.replica.wait_until_folded(self.intake.written, _TURN_SECONDS)
+        return await self.intake.fetch(self.batch_size)
 
-    async def _add_to(self, fetched: Fetched, consumer: Any, wait_ms: int) -> bool:
-        most = _BACKLOG_BATCH if self.owner.is_catching_up else self._config.batch_events
-        if (room := most - sum(map(len, fetched.values()))) <= 0:
-            return False
-        more = await consumer.getmany(timeout_ms=wait_ms, max_records=room)
-        for partition, records in more.items():
-            fetched.setdefault(partition, []).extend(records)
-        return bool(more)
+    async def _fetch_followed(self) -> Fetched:
+        fetched: Fetched = {}
+        consumer, most = self.replica.consumer, self.batch_size
+        if not await fetch_into(fetched, consumer, POLL_MS, most):
+            return fetched
+        # What we have written meanwhile is on its way, and one fold costs less than several.
+        for number, end in list(self.intake.written.items()):
+            while await consumer.position(self.replica.journal[number]) < end:
+                if not await fetch_into(fetched, consumer, POLL_MS, most):
+                    return fetched
+        return fetched
 
     def _fail(self, error: Exception) -> None:
         self._error = self._error or error

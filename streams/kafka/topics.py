@@ -62,6 +62,7 @@ class Topics:
     ids: dict[str, str] = field(default_factory=dict)
     # Why nudges are wanted and cannot be sent.
     no_nudges: str = ""
+    journal_format: int = JOURNAL_FORMAT
 
     def __getitem__(self, name: str) -> str:
         return f"{self.prefix}.{name}"
@@ -130,7 +131,12 @@ async def ensure_topics(
     warnings = weaknesses(config.prefix, layout, settings, refused)
     no_nudges = no_nudges if config.nudge_days else ""
     return replace(
-        topics, journal_id=identity.id, warnings=tuple(warnings), ids=ids, no_nudges=no_nudges
+        topics,
+        journal_id=identity.id,
+        journal_format=identity.format,
+        warnings=tuple(warnings),
+        ids=ids,
+        no_nudges=no_nudges,
     )
 
 

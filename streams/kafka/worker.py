@@ -20,6 +20,8 @@ from trainrec_state.messages import DeadLetter
 
 log = logging.getLogger(__name__)
 _STUCK_SECONDS = 600.0
+# So that a read after a post reflects it, the reply waits this long for the fold.
+_POST_SECONDS = 2
 
 
 class Worker:
@@ -87,10 +89,7 @@ class Worker:
             ends = await session.intake.accept(events, rejected, is_import=self._is_importing)
         if ends is None:
             raise TrainrecError(f"Kafka did not take the events: {session.problem}")
-        for _ in range(400):
-            if session.replica.has_folded(ends):
-                return
-            await asyncio.sleep(0.005)
+        await session.replica.wait_until_folded(ends, _POST_SECONDS)
 
     @asynccontextmanager
     async def importing(self) -> AsyncIterator[None]:

@@ -4,7 +4,8 @@ import asyncio
 import gc
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from streams.service.warming import warm_up
@@ -32,6 +33,16 @@ def start_up(
     gc.set_threshold(*_GC_THRESHOLDS)
 
 
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A batch makes many objects that are gone by its end. Do not await in here."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 async def purge_erased(engine: Engine) -> None:
     if await asyncio.to_thread(engine.purge_erased):
         await asyncio.sleep(_PURGE_REST_SECONDS)
@@ -46,6 +57,7 @@ class Pace:
         self._engine, self._seconds, self._checks = engine, seconds, checks
         self._least = self._limit = least
 
+    @collector_paused()
     def due(self) -> Delivery | None:
         engine, started = self._engine, time.thread_time()
         is_full = engine.outbox.waiting >= self._limit or engine.outbox.is_reviewing

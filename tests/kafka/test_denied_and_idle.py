@@ -52,7 +52,7 @@ def expired_ids(site):
 
 def test_partitions_idle_until_their_ids_expire_go_on_unnoticed(site):
     (worker,), group = site.workers, members(site)
-    wait_until(lambda: expired_ids(site) == 2, "both transactional ids to expire")
+    wait_until(lambda: expired_ids(site) == 3, "the transactional ids to expire")
     logged, statuses = len(worker.log), set()
     learners = {f"after-idling-{n}" for n in range(6)}
     assert worker.request("/api/events", list(map(finishes, learners)))[0] in (200, 202)
