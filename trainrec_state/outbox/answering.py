@@ -10,9 +10,10 @@ import numpy as np
 from trainrec_state.facts.fact import NEVER
 from trainrec_state.facts.triggers import BITS, IMPORTED, WAS_NUDGED, Trigger
 from trainrec_state.lists.display import have_lapsed_reasons
+from trainrec_state.lists.news import News
 from trainrec_state.lists.outlines import CAUSE, Outlines
 from trainrec_state.messages import LISTS, NUDGES, PATHS, Cause
-from trainrec_state.numeric.arrays import Ints, column
+from trainrec_state.numeric.arrays import Ints
 from trainrec_state.outbox.freshness import next_revisits
 from trainrec_state.outbox.isolating import isolated
 from trainrec_state.outbox.outgoing import Outgoing
@@ -114,57 +115,45 @@ def _answer(
     if not (triggers := list(compress(all_triggers, is_served))):
         return answers
     eligibility = recommender.eligibility(list(filter(None, compress(present, is_served))), now)
-    keys = [trigger.key for trigger in triggers]
+    news, learner_ids = News.of(triggers), [trigger.learner_id for trigger in triggers]
+    keys = news.keys
     answers.timers, answers.lists_computed = eligibility.timers(keys), len(triggers)
     histories = eligibility.histories
     last_step_at = histories.last(of=histories.at) * [bool(one.completed) for one in triggers]
     answers.appointments = next_revisits(last_step_at, keys, now)
     topics = (LISTS, PATHS) if recommender.settings.path_length else (LISTS,)
-    news = _News(state, triggers, keys, moment)
-    for topic, (new, last) in recommender.drafts(eligibility, triggers, topics).items():
+    erased_until = np.fromiter(map(state.erased_until.get, keys, repeat(0)), np.int64, len(keys))
+    for topic, (new, last) in recommender.drafts(eligibility, news, topics).items():
         if listed is not None and topic == LISTS:
-            listed.update(zip(news.learner_ids, new.entries, strict=True))
+            listed.update(zip(learner_ids, new.entries, strict=True))
         # A message that outlived an erasure may quote the erased history, so it is replaced even
         # by an equal or an empty one. Where none outlived it, a tombstone goes first.
-        for line in np.flatnonzero(news.is_erased & ~last.exists).tolist():
+        for line in (news.erased * ~last.exists).nonzero()[0].tolist():
             answers.withdraw(topic, triggers[line])
-        if len(lines := news.head(new, last, is_list=topic == LISTS)):
+        if len(lines := _head(new, last, news, moment, is_list=topic == LISTS)):
+            at = np.minimum(new.heads["at"], max(now, state.clock))
+            new.heads["at"] = np.maximum(at, erased_until + 1)
             new, places = new.select(lines), lines.tolist()
-            names, own_keys = ([own[at] for at in places] for own in (news.learner_ids, keys))
+            names, own_keys = ([own[at] for at in places] for own in (learner_ids, keys))
             # A sequence starts again after an erasure, so the erasure's time keeps the ids apart.
-            ids = recommender.encoder.ids(topic, own_keys, new, news.erased_until[lines])
+            ids = recommender.encoder.ids(topic, own_keys, new, erased_until[lines])
             encoded = recommender.encoder.encode(topic, ids, names, new, recommender.model.version)
             answers.parts.append(Messages(topic, names, own_keys, *encoded, new))
     return answers
 
 
-class _News:
-    """The triggers as columns."""
-
-    def __init__(
-        self, state: State, triggers: Sequence[Trigger], keys: Sequence[bytes], moment: Moment
-    ) -> None:
-        self.learner_ids = [trigger.learner_id for trigger in triggers]
-        self._at, self._dated_at = column(triggers, "at"), column(triggers, "dated_at")
-        self._bits, self.is_erased = column(triggers, "causes"), column(triggers, "erased") != 0
-        self.erased_until = np.fromiter(map(state.erased_until.get, keys, repeat(0)), np.int64)
-        self._latest, self._history_until = max(moment.now, state.clock), moment.history_until
-
-    def head(self, new: Outlines, last: Outlines, *, is_list: bool) -> Ints:
-        """Give the drafts their cause, sequence and time. Returns the lines to send."""
-        heads, bits = new.heads, self._bits
-        is_same = new.says_the_same_as(last) & ~self.is_erased
-        is_due = ~is_same & (last.exists | new.has_entries | (heads["arm"] != 0))
-        if is_list and len(same := np.flatnonzero(is_same)):
-            is_due[same] = have_lapsed_reasons(last.entries[same], new.entries[same])
-        # Rows read tonight do not turn the import of someone's history into news.
-        at = np.where(last.exists | (self._dated_at == 0), self._at, self._dated_at)
-        is_history = ((at <= self._history_until) | (bits & IMPORTED != 0)) & (
-            bits & _NEVER_HISTORY == 0
-        )
-        heads["cause"][is_same | is_history | (bits == BITS[Cause.BACKFILL])] = CAUSE[
-            Cause.BACKFILL
-        ]
-        heads["sequence"] = last.heads["sequence"] + 1
-        heads["at"] = np.maximum(np.minimum(at, self._latest), self.erased_until + 1)
-        return np.flatnonzero(is_due)
+def _head(new: Outlines, last: Outlines, news: News, moment: Moment, *, is_list: bool) -> Ints:
+    """Give the drafts their cause, sequence and time. Returns the lines to send."""
+    heads, bits, exists = new.heads, news.bits, last.exists
+    is_same = new.says_the_same_as(last) & (news.erased == 0)
+    is_due = ~is_same & (exists | new.has_entries | (heads["arm"] != 0))
+    if is_list and len(same := is_same.nonzero()[0]):
+        is_due[same] = have_lapsed_reasons(last.entries[same], new.entries[same])
+    # Rows read tonight do not turn the import of someone's history into news.
+    heads["at"] = at = np.where(exists | (news.dated_at == 0), news.at, news.dated_at)
+    is_history = ((at <= moment.history_until) | (bits & IMPORTED != 0)) & (
+        bits & _NEVER_HISTORY == 0
+    )
+    heads["cause"][is_same | is_history | (bits == BITS[Cause.BACKFILL])] = CAUSE[Cause.BACKFILL]
+    heads["sequence"] = last.heads["sequence"] + 1
+    return np.flatnonzero(is_due)

@@ -13,6 +13,7 @@ import msgspec
 from trainrec_state.facts.fact import DAY, exact_key, to_micros
 from trainrec_state.facts.learner import Learner
 from trainrec_state.facts.triggers import BITS, Trigger
+from trainrec_state.lists.news import News
 from trainrec_state.lists.outlines import CAUSE, ITEM, TERMS, Outlines, no_words
 from trainrec_state.messages import LISTS, NUDGE_LENGTH, NUDGES, Cause
 from trainrec_state.numeric.arrays import Ints
@@ -137,7 +138,9 @@ class Nudger:
         learners = [one.learner for one in candidates]
         triggers = [Trigger(one.id, self._now, BITS[Cause.BACKFILL]) for one in learners]
         eligibility = recommender.eligibility(learners, self._now)
-        return recommender.drafts(eligibility, triggers, [LISTS], length)[LISTS].new.entries
+        return recommender.drafts(eligibility, News.of(triggers), [LISTS], length)[
+            LISTS
+        ].new.entries
 
     def _is_near(self, due_at: int) -> bool:
         return self._due_from < due_at <= self._due_until

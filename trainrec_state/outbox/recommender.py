@@ -14,12 +14,13 @@ from trainrec_state.lists.building import build_lists, put_goals_first
 from trainrec_state.lists.courses import Courses
 from trainrec_state.lists.display import Display
 from trainrec_state.lists.fallback import Fallback
+from trainrec_state.lists.news import News
 from trainrec_state.lists.outlines import Outlines
 from trainrec_state.messages import LISTS, PATHS, Cause
 from trainrec_state.methods import make_method, method_class
 from trainrec_state.methods.protocol import Method
 from trainrec_state.models.model import Model
-from trainrec_state.numeric.arrays import Flags, Ints, column
+from trainrec_state.numeric.arrays import Flags, Ints
 from trainrec_state.outbox.encoding import Encoder
 from trainrec_state.outbox.last_sent import LastSent
 from trainrec_state.paths.kernels import CANDIDATES
@@ -161,13 +162,13 @@ class Recommender:
     def drafts(
         self,
         eligibility: Eligibility,
-        triggers: Sequence[Trigger],
+        news: News,
         topics: Sequence[str],
         length: int | None = None,
         method: str | None = None,
     ) -> dict[str, Drafts]:
         """For each topic, what each learner would be told now. `method` overrides their arm."""
-        keys, display = [trigger.key for trigger in triggers], self.display(eligibility)
+        keys, display = news.keys, self.display(eligibility)
         arms = _no_arms(eligibility) if method else self.arms(eligibility)
         arm_texts, is_held_back = self.as_texts(arms), arms.lines(NO_METHOD)
         length, fallback = length or self.settings.list_length, Fallback(self._state)
@@ -182,9 +183,9 @@ class Recommender:
         entries = self.entries(eligibility, arms, fallback, length, method, best=best)
         drafts, to_goals = {}, o.no_words(len(aiming), 1)
         if len(planned):
-            own = triggers if PATHS in topics else [triggers[line] for line in planned.tolist()]
+            own = news.select(planned)
             chosen, offered = eligibility.select(planned), Offered(entries, best).select(planned)
-            sent = self.last_sent.get(PATHS, [trigger.key for trigger in own])
+            sent = self.last_sent.get(PATHS, own.keys)
             # A path is not kept across a change of arm.
             kept = sent.blanked(sent.heads["arm"] != arm_texts[planned])
             paths = self.planner.plans(chosen, own, kept, offered, fallback, display)
@@ -196,7 +197,7 @@ class Recommender:
             )
         if LISTS in topics:
             worded = self._worded(eligibility, entries, aiming, to_goals)
-            causes = o.causes_of(column(triggers, "causes"))
+            causes = o.causes_of(news.bits)
             lists = Outlines.of(worded, cause=causes, arm=arm_texts)
             drafts[LISTS] = Drafts(lists, self.last_sent.get(LISTS, keys))
         return {topic: drafts[topic] for topic in topics}
@@ -238,14 +239,14 @@ class Recommender:
         return worded
 
     def _hold_back(
-        self, eligibility: Eligibility, triggers: Sequence[Trigger], paths: Outlines, lines: Ints
+        self, eligibility: Eligibility, news: News, paths: Outlines, lines: Ints
     ) -> None:
         """Those in an experiment's arm with no method get only their duties."""
         if len(lines) and (length := self.settings.path_length):
             chosen = eligibility.select(lines)
             duties = self.display(chosen).word(chosen.duties(length, is_path=True), chosen)
             paths.entries[lines] = o.same_width(duties, paths.entries)[0]
-            paths.heads["cause"][lines] = o.causes_of(column(triggers, "causes")[lines])
+            paths.heads["cause"][lines] = o.causes_of(news.bits[lines])
             paths.heads["followed"][lines] = False
 
     def _query(
@@ -262,8 +263,9 @@ class Recommender:
             return []
         times = zip(learners, np.full(len(learners), now).tolist(), strict=True)
         triggers = [Trigger(learner.id, time, BITS[cause]) for learner, time in times]
-        eligibility, keys = self.eligibility(learners, now), [one.key for one in triggers]
-        new, last = self.drafts(eligibility, triggers, [topic], length, method)[topic]
+        eligibility, news = self.eligibility(learners, now), News.of(triggers)
+        keys = news.keys
+        new, last = self.drafts(eligibility, news, [topic], length, method)[topic]
         new.heads["cause"] = o.CAUSE[Cause.QUERY]
         new.heads["at"] = [learner.latest.at if learner.latest else 0 for learner in learners]
         ids, same = (

@@ -1,21 +1,22 @@
 """Keeping a path while the learner follows it, and planning again when there is a cause."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container
 
 import numpy as np
 
 from trainrec_state.facts.fact import DAY
 from trainrec_state.facts.histories import VISIT_GAP
 from trainrec_state.facts.learner import Learner
-from trainrec_state.facts.triggers import BITS, Trigger
+from trainrec_state.facts.triggers import BITS
 from trainrec_state.facts.vocabulary import Names
 from trainrec_state.lists import outlines as o
 from trainrec_state.lists.display import Display
 from trainrec_state.lists.fallback import Fallback
+from trainrec_state.lists.news import News
 from trainrec_state.lists.outlines import CAUSE, ITEM, REASON, Outlines
 from trainrec_state.messages import Cause
 from trainrec_state.models.model import Model
-from trainrec_state.numeric.arrays import Flags, Ints, column
+from trainrec_state.numeric.arrays import Flags, Ints
 from trainrec_state.numeric.memo import Memo
 from trainrec_state.paths.drafting import Drafter
 from trainrec_state.paths.look_ahead import Offered
@@ -47,16 +48,16 @@ class _Batch:
     def __init__(
         self,
         eligibility: Eligibility,
-        triggers: Sequence[Trigger],
+        news: News,
         sent: Outlines,
         drafter: Drafter,
     ) -> None:
-        self.eligibility, self.triggers, self.sent = eligibility, triggers, sent
+        self.eligibility, self.news, self.sent = eligibility, news, sent
         self.abilities = abilities = drafter.assess(eligibility)
-        self.bits = column(triggers, "causes")
+        self.bits = news.bits
         self.own_causes = o.causes_of(self.bits)
-        self.causes = np.full(len(triggers), _PROGRESS)
-        self.has_goal = abilities.has_goal if abilities else np.zeros(len(triggers), np.bool_)
+        self.causes = np.full(len(eligibility), _PROGRESS)
+        self.has_goal = abilities.has_goal if abilities else np.zeros(len(eligibility), np.bool_)
         self.has_answers = abilities.has_answers if abilities else self.has_goal
 
     def holding(self, among: Flags | bool = True) -> Ints:
@@ -101,14 +102,15 @@ class PathPlanner:
     def plans(
         self,
         eligibility: Eligibility,
-        triggers: Sequence[Trigger],
+        news: News,
         sent: Outlines,
         offered: Offered,
         fallback: Fallback,
         display: Display,
     ) -> Outlines:
         """They have no sequence, time or arm yet."""
-        batch, goals = _Batch(eligibility, triggers, sent, self.drafter), self._goals(eligibility)
+        batch = _Batch(eligibility, news, sent, self.drafter)
+        goals = self._goals(eligibility, batch.has_goal)
         steps, is_followed, groups = self._continue(batch, goals, display)
         self._check_kept(batch, steps, display)
         # Only a path that the learner is not ready for may yet serve.
@@ -160,19 +162,18 @@ class PathPlanner:
         project_id = self._state.vocabulary.projects.ids[project]
         return o.as_text(self._texts, Aim(None, (), project_id or None))
 
-    def _goals(self, eligibility: Eligibility) -> Ints:
+    def _goals(self, eligibility: Eligibility, has_goal: Flags) -> Ints:
         goals: Ints = self._project_goals.of(eligibility.histories.current_project)
-        for line, learner in enumerate(eligibility.learners):
-            if learner.goal:
-                goals[line] = o.as_text(self._texts, self.goal(learner))
+        for line in has_goal.nonzero()[0].tolist():
+            goals[line] = o.as_text(self._texts, self.goal(eligibility.learners[line]))
         return goals
 
     def _continue(self, batch: _Batch, goals: Ints, display: Display) -> tuple[Ints, Flags, Groups]:
         """What remains of each path that was sent, and whether it is being followed."""
-        eligibility, triggers, bits = batch.eligibility, batch.triggers, batch.bits
+        eligibility, triggers, bits = batch.eligibility, batch.news.triggers, batch.bits
         heads, courses = batch.sent.heads, display.courses(batch.sent.entries)
         has_moved = (bits & _MAY_MOVE_GOAL != 0) & (heads["goal"] != goals)
-        is_erased = column(triggers, "erased") != 0
+        is_erased = batch.news.erased != 0
         batch.end(batch.holding(~batch.sent.has_entries | is_erased | has_moved))
         lines = batch.holding(batch.has_answers & (bits & BITS[Cause.FAILED_ASSESSMENT] != 0))
         if batch.abilities and len(lines):

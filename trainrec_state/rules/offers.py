@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -94,7 +95,7 @@ class Offers:
         """A line of language numbers for each learner. One that no training is in is -1."""
         if len(self._languages) == 1:
             return np.zeros((len(learners), MAX_LANGUAGES), np.int64)
-        spoken = bytearray().join([self._spoken(learner.language) for learner in learners])
+        spoken = bytearray().join(map(self._spoken, map(attrgetter("language"), learners)))
         return np.frombuffer(spoken, np.int64).reshape(-1, MAX_LANGUAGES)
 
     def _number_languages(self, text: str) -> bytes:

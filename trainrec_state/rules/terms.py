@@ -81,7 +81,8 @@ class Terms:
         self._requiring = self._with("require")
         self._asking = self._requiring | self._with("promote")
         self._of_rule = {place: self._asked_by_rule(place) for place in bits_of(self._requiring)}
-        self._of_project = lru_cache(_CACHED)(self._asked_by_project)
+        # Many projects ask the same, so their learners share what is worked out.
+        self._mandatory = lru_cache(_CACHED)(self._named_by)
         self._asked = lru_cache(_CACHED)(self._pack)
 
     def in_force(self, now: int) -> int:
@@ -93,16 +94,26 @@ class Terms:
 
     def required(self, matched: int, projects: tuple[int, ...]) -> list[Requirement]:
         """The latest project's first, and then the rules'. Nobody can take a retired course."""
-        return self._asked(matched & self._asking, projects)[0]
+        return self._asked(matched & self._asking, self._mandatory(projects))[0]
 
     def asked(self, matched: Sequence[int], projects: Iterable[tuple[int, ...]]) -> Asked:
         """Of learners who are in these rules' audiences, and on these projects."""
-        found = list(map(self._asked, map(self._asking.__and__, matched), projects))
+        masks, named = map(self._asking.__and__, matched), map(self._mandatory, projects)
+        found = list(map(self._asked, masks, named))
         requirements, required, promoted = zip(*found, strict=True) if found else ((), (), ())
         return Asked(*_unpacked(required, 5), *_unpacked(promoted, 1), requirements)
 
-    def _pack(self, mask: int, projects: tuple[int, ...]) -> tuple[list[Requirement], bytes, bytes]:
-        required = self._combine(mask & self._requiring, projects)
+    def _named_by(self, projects: tuple[int, ...]) -> tuple[int, ...]:
+        """The courses that they make mandatory, the latest project's first."""
+        ids, numbers = self._vocabulary.projects.ids, self._vocabulary.trainings.numbers
+        own = (self._catalog.project(ids[project]).mandatory for project in reversed(projects))
+        courses = dict.fromkeys(numbers[key] for keys in own for key in keys)
+        return tuple(course for course in courses if course not in self._retired)
+
+    def _pack(
+        self, mask: int, mandatory: tuple[int, ...]
+    ) -> tuple[list[Requirement], bytes, bytes]:
+        required = self._combine(mask & self._requiring, mandatory)
         lines = [
             (
                 one.course,
@@ -116,10 +127,11 @@ class Terms:
         promoted = [one for at in bits_of(mask & ~self._requiring) for one in self.courses[at]]
         return required, np.array(lines, np.int64).tobytes(), np.array(promoted, np.int64).tobytes()
 
-    def _combine(self, mask: int, projects: tuple[int, ...]) -> list[Requirement]:
-        found = dict[int, Requirement]()
-        for project in reversed(projects):
-            found |= self._of_project(project)
+    def _combine(self, mask: int, mandatory: tuple[int, ...]) -> list[Requirement]:
+        found = {
+            course: Requirement(course, NEVER, (), self._renew_before(course, None), True)
+            for course in mandatory
+        }
         for asked in map(self._of_rule.__getitem__, bits_of(mask)):
             if found.keys().isdisjoint(asked):
                 found |= asked
@@ -127,14 +139,6 @@ class Terms:
                 for course, one in asked.items():
                     found[course] = found[course].with_rule(one) if course in found else one
         return list(found.values())
-
-    def _asked_by_project(self, project: int) -> dict[int, Requirement]:
-        keys = self._catalog.project(self._vocabulary.projects.ids[project]).mandatory
-        return {
-            course: Requirement(course, NEVER, (), self._renew_before(course, None), True)
-            for course in map(self._vocabulary.trainings.numbers.__getitem__, keys)
-            if course not in self._retired
-        }
 
     def _asked_by_rule(self, place: int) -> dict[int, Requirement]:
         rule, found = self.rules[place], {}

@@ -89,8 +89,10 @@ _read_id = msgspec.json.Decoder(_Id).decode
 
 def sent_message_ids(database: Database, topic: str, keys: Iterable[bytes]) -> list[bytes]:
     """Of messages that are known to be there, as they stand between their quotes."""
-    values = sent_values(database, topic, keys)
-    return [msgspec.json.encode(_read_id(value or b"").id)[1:-1] for value in values]
+    records = filter(None, database.get_many([_PREFIXES[topic] + key for key in keys]))
+    # An abbreviated one is our own, which begins with its id.
+    whole = (one.partition(b",")[0] + b"}" if 0 in one else one for one in records)
+    return [msgspec.json.encode(_read_id(one).id)[1:-1] for one in whole]
 
 
 def emptied(message: bytes) -> bytes:
