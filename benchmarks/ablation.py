@@ -37,6 +37,7 @@ ABLATED = (
     "trends",
     "pairs lately",
     "older pairs",
+    "tastes",
     "couples",
     "project",
     "profile",

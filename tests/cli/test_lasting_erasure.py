@@ -37,7 +37,7 @@ def test_weights_from_before_an_erasure_go_even_if_new_ones_are_worse(open_engin
     monkeypatch.setattr(
         fitting, "descend", lambda *_: good | {key: -good[key] for key in ("direct", "out")}
     )
-    assert leader.fit().parts["ranker"] is good
+    assert leader.fit().parts["ranker"]["out"] is good["out"]
     for engine in (leader, follower):
         engine.apply([erased("L0", 1000)])
     # A model that was being fitted meanwhile is adopted, and is stale at once.

@@ -22,6 +22,7 @@ from trainrec_state.methods.ranker.inputs import InputReader
 from trainrec_state.methods.ranker.layout import FeatureLayout
 from trainrec_state.methods.ranker.leaders import Leaders
 from trainrec_state.methods.ranker.method import Ranker
+from trainrec_state.methods.ranker.tastes import Tastes
 from trainrec_state.models.model import Model
 
 TITLES = {"a": "Fire drill", "b": "Budgets", "m": "Pivot tables", "z": "Pivot table charts"}
@@ -133,7 +134,7 @@ def test_a_refit_is_adopted_only_if_it_validates_better(engine, monkeypatch):
     bad = good | {"direct": -good["direct"], "out": -good["out"]}
     assert np.array_equal(ranker(engine, bad).fit()["out"], good["out"])
     monkeypatch.setattr(fitting, "descend", lambda *_: bad)
-    assert ranker(engine, good).fit() is good
+    assert ranker(engine, good).fit()["out"] is good["out"]
     assert ranker(engine).fit() is None
 
 
@@ -167,6 +168,8 @@ def plain_reading(state, reader, term, situation, candidates):
     first, second = (situation.context[:, key] for key in (term.first, term.second))
     is_keyed = ((first != 0) | (term.first == 0))[:, None]
     if isinstance(term.table, Trait):
+        if term.table is Trait.STANDING:
+            return np.broadcast_to(np.arange(kernels.CANDIDATES), candidates.shape)
         trait = reader.index.traits[:, term.table]
         own, key = trait[candidates], first[:, None]
         other = trait[key] if term.how >= kernels.SAME else key
@@ -198,9 +201,10 @@ def test_each_sum_of_terms_equals_a_plain_reading_of_the_tables(engine):
     state, reader = engine.state, InputReader(engine.state, FeatureLayout(FEATURES, whole_rows))
     learners = replace(state.histories().select(slice(60)), asked_at=np.full(60, state.clock))
     ((_, situation),) = reader.situations(learners)
-    (inputs,) = reader.describe(reader.shortlists(situation))
+    no_tastes = Tastes.of(state.vocabulary.trainings, None)
+    (inputs,) = reader.describe(reader.shortlists(situation), no_tastes)
     checked = 0
-    for line, feature in enumerate((f for f in FEATURES if not callable(f.value)), 1):
+    for line, feature in enumerate((f for f in FEATURES if isinstance(f.value, list)), 1):
         if not (feature.doubt or feature.value[0].how == kernels.OF_OPEN):
             reading = partial(plain_reading, state, reader)
             expected = sum(reading(term, situation, inputs.candidates) for term in feature.value)

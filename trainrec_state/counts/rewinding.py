@@ -8,7 +8,7 @@ import numpy as np
 
 from trainrec_state.counts.counts import Counts
 from trainrec_state.counts.definitions import Definition
-from trainrec_state.facts.histories import Histories
+from trainrec_state.facts.histories import Histories, expand
 from trainrec_state.numeric.arrays import Ints
 
 
@@ -18,8 +18,8 @@ class Past:
     def __init__(self, counts: Counts, definitions: Sequence[Definition], everyone: Histories):
         self._counts, self._definitions = counts, definitions
         self.everyone = everyone
-        self._owners, _ = everyone.steps()
-        self._by_time = np.argsort(everyone.at, kind="stable")
+        self._owners = np.repeat(np.arange(len(everyone), dtype=np.int32), everyone.lengths)
+        self._by_time = np.argsort(everyone.at, kind="stable").astype(np.int32)
         self.times = everyone.at[self._by_time]
         self._counted = len(self.times)
         self._ends = everyone.ends.copy()
@@ -58,7 +58,7 @@ class Past:
         return replace(self.before(owners, latest), ends=ends)
 
     def _count(self, old: Histories, new: Histories) -> None:
-        for pair in zip(old.batches(5000), new.batches(5000), strict=True):
+        for pair in zip(old.batches(2000), new.batches(2000), strict=True):
             for definition, cells in self._counts.difference(*pair, self._definitions):
                 self._counts.add(definition, cells)
 
@@ -68,4 +68,7 @@ class Past:
         known = np.flatnonzero(values)[::-1]
         first, since = self.everyone.current[attribute].copy(), self.everyone.ends.copy()
         first[owners[known]], since[owners[known]] = values[known], known
-        return np.where(np.arange(len(values)) < since[owners], first[owners], values)
+        lines, earlier = expand(self.everyone.starts, since - self.everyone.starts)
+        backdated = values.copy()
+        backdated[earlier] = first[lines]
+        return backdated

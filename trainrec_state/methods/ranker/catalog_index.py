@@ -26,12 +26,14 @@ _VOTES_OF_TRENDS = np.array([0.1, 0.2, 0.2, 0.15, 0.15, 0.2])[:, None]
 
 
 class Trait(IntEnum):
-    """The first six are shares of those `Trend`s. The last six are neighbours by id."""
+    """The first six are shares of those `Trend`s. NEXT and the five after it are by id."""
 
     DAY, DAYS, WEEKS, MONTHS, BEGUN_DAYS, BEGUN_WEEKS, AGE = range(7)
     TAKERS, SHARE, TAKEN_FIRST, TAKEN_LAST = range(7, 11)
     GROUP, CHANNEL, PREREQUISITE, HAS_PREREQUISITE, PLACE, SHARE_OF_PLACES = range(11, 17)
     NEXT, SECOND_NEXT, THIRD_NEXT, PREVIOUS, SECOND_PREVIOUS, THIRD_PREVIOUS = range(17, 23)
+    # A candidate's place by votes. It differs with the shortlist, so `traits` has no column for it.
+    STANDING = 23
 
 
 _NEIGHBOURS = np.array([1, 2, 3, -1, -2, -3])
@@ -183,7 +185,7 @@ class CatalogIndex:
         """Those of the catalogue. The counts and the day then fill in theirs."""
         columns = self._state.columns
         self._prerequisite = np.pad(self._prerequisite, (0, size - len(self._prerequisite)))
-        self.traits: Floats = np.zeros((size, len(Trait)), np.float32)
+        self.traits: Floats = np.zeros((size, Trait.STANDING), np.float32)
         self.traits[:, Trait.GROUP], self.traits[:, Trait.CHANNEL] = columns.group, columns.channel
         self.traits[:, Trait.PREREQUISITE] = self._prerequisite
         self.traits[:, Trait.HAS_PREREQUISITE] = self._prerequisite != 0

@@ -21,23 +21,33 @@ _RIDGE = 0.3
 _LEAST_SPREAD = 0.2
 
 
-def loss(weights: Parameters, examples: Pool, chosen: Ints) -> float:
-    """The sum of -log P(answer)."""
+def loss(pair: Parameters, examples: Pool, chosen: Ints) -> float:
+    """The sum of -log P(candidate), each times how much it is wanted."""
     total = 0.0
     for batch in _batches(examples, chosen):
-        run = network.forward(weights, batch.each(), batch.shared)
-        right = network.softmax(run.logits, batch.present)[np.arange(len(run.logits)), batch.answer]
-        total -= float(np.log(right + 1e-9).sum(dtype=np.float64))
+        chances = network.chances(pair, batch.each(), batch.shared, batch.present)
+        total -= float((batch.targets() * np.log(chances + 1e-9)).sum(dtype=np.float64))
     return total
 
 
-def descend(examples: Pool, chosen: Ints, random: np.random.Generator) -> Parameters:
+def descend(
+    examples: Pool, chosen: Ints, emphases: Floats, random: np.random.Generator
+) -> Parameters:
+    """A pair of networks. Each meets an example in proportion to `emphases[network, chosen]`."""
+    count = len(chosen) * min(_MOST_PASSES, max(1, round(_WANTED_LISTS / len(chosen))))
+    pair = []
+    for sums in emphases.cumsum(axis=1):
+        drawn = chosen[np.searchsorted(sums, (np.arange(count) + 0.5) * (sums[-1] / count))]
+        pair.append(_fitted(examples, random.permutation(drawn), random))
+    return network.stacked(pair)
+
+
+def _fitted(examples: Pool, order: Ints, random: np.random.Generator) -> Parameters:
     """AdamW. The features are strongly correlated, so it works on whitened ones."""
-    passes = min(_MOST_PASSES, max(1, round(_WANTED_LISTS / len(chosen))))
-    order = np.concatenate([random.permutation(chosen) for _ in range(passes)])
     steps = -(-len(order) // _LISTS_PER_STEP)
-    whiten = _whitening(sample := examples.select(order[:1000]))
-    width, whiten_each = len(whiten), whiten[:, : sample.packed.shape[1]]
+    sample = list(_batches(examples, order[:1000]))
+    whiten = _whitening(sample)
+    width, whiten_each = len(whiten), whiten[:, : sample[0].packed.shape[1]]
     start = {
         "first": random.normal(0, 0.5 / width**0.5, (_FIRST, width)),
         "second": random.normal(0, 1 / _FIRST**0.5, (_SECOND, _FIRST)),
@@ -56,8 +66,8 @@ def descend(examples: Pool, chosen: Ints, random: np.random.Generator) -> Parame
     for step, batch in enumerate(_batches(examples, order)):
         weights, each = for_plain_features(), batch.each()
         run = network.forward(weights, each, batch.shared)
-        errors = network.softmax(run.logits, batch.present)
-        errors[np.arange(len(errors)), batch.answer] -= 1
+        chances, targets = network.softmax(run.logits, batch.present), batch.targets()
+        errors = chances * targets.sum(axis=1, keepdims=True) - targets
         gradients = network.gradients(weights, each, batch.shared, run, errors)
         gradients["first"] = gradients["first"] @ whiten.T
         gradients["direct"] = gradients["direct"] @ whiten_each.T
@@ -70,18 +80,24 @@ def _batches(examples: Pool, chosen: Ints) -> Iterator[Examples]:
         yield examples.select(chosen[start : start + _LISTS_PER_STEP])
 
 
-def _whitening(sample: Examples) -> Floats:
+def _whitening(sample: list[Examples]) -> Floats:
     """The matrix that centres and decorrelates a candidate's features. The last one stays 1."""
-    lists, places = np.nonzero(sample.present)
-    lines = np.hstack([sample.each()[lists, :, places], sample.shared[lists]], dtype=np.float64)
-    mean = lines.mean(axis=0)
-    mean[-1] = 0
-    lines -= mean
-    spread = np.sqrt((lines * lines).mean(axis=0))
+    moments = np.sum([_products(batch) for batch in sample], axis=0)
+    moments /= moments[-1, -1]
+    mean = np.append(moments[-1, :-1], 0)
+    covariance = moments - np.outer(moments[-1], moments[-1])
+    covariance[-1, -1] = 1
+    spread = np.sqrt(covariance.diagonal().clip(0))
     # A feature that never varies here must have no say when it does.
-    scale = (spread > 1e-6) / np.maximum(spread, _LEAST_SPREAD)
-    lines *= scale
-    variances, axes = np.linalg.eigh(lines.T @ lines / len(lines))
+    scale = (spread > 1e-5) / np.maximum(spread, _LEAST_SPREAD)
+    variances, axes = np.linalg.eigh(covariance * np.outer(scale, scale))
     whiten: Floats = (axes / np.sqrt(variances + _RIDGE)) @ axes.T * scale
     whiten[:, -1] -= whiten @ mean
     return whiten.astype(np.float32)
+
+
+def _products(batch: Examples) -> Floats:
+    """Every two features' product, summed over the candidates."""
+    lists, places = np.nonzero(batch.present)
+    lines = np.hstack([batch.each()[lists, :, places], batch.shared[lists]], dtype=np.float64)
+    return lines.T @ lines

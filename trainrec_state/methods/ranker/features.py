@@ -7,11 +7,12 @@ import numpy as np
 
 from trainrec_state.counts import definitions as tables
 from trainrec_state.counts.definitions import PAIRS, PAIRS_LATELY
+from trainrec_state.facts.fact import DAY
 from trainrec_state.methods.protocol import Evidence
 from trainrec_state.methods.ranker import kernels as k
 from trainrec_state.methods.ranker.catalog_index import ALIKE, PARTS, TRENDING, Listing, Trait
 from trainrec_state.methods.ranker.kernels import OF_OPEN, OF_TAKERS, SHARE
-from trainrec_state.methods.ranker.layout import Feature, Rows, Term
+from trainrec_state.methods.ranker.layout import Feature, Rows, Taste, Term
 from trainrec_state.methods.ranker.leaders import Reading
 from trainrec_state.methods.ranker.situation import (
     ALIKE_LOOKBACK,
@@ -95,6 +96,11 @@ def _takes_the_young(s: Situation) -> Floats:
     return s.habit((age > 0) & (age - s.days_ago < 21) & (s.days_ago < 200))
 
 
+def _takes_the_popular(s: Situation) -> Floats:
+    _, doublings = np.frexp(1 + 10 * s.trait(Trait.SHARE, s.recent))
+    return s.habit(doublings)
+
+
 def _keeps_to_series(s: Situation) -> Floats:
     strides = s.recent_places[:-1] - s.recent_places[1:]
     return s.habit((strides == 1) | (strides == 2))
@@ -123,6 +129,7 @@ _ALIKE = Term(Listing.ALIKE, weight=20 / PARTS, votes=0.05, cites=True)
 _AROUND = Trait.SECOND_PREVIOUS, Trait.THIRD_PREVIOUS, Trait.SECOND_NEXT, Trait.THIRD_NEXT
 
 FEATURES = (
+    Feature("votes", "standing", [Term(Trait.STANDING)]),
     Feature("popularity", "takers", [Term(Trait.TAKERS)]),
     Feature(
         "popularity",
@@ -163,6 +170,9 @@ FEATURES = (
     _older_pairs("skipped", tables.SKIPPED, (0.25, 0.15)),
     _older_pairs("inverse", tables.INVERSE, (0.1, 0.05)),
     Feature("older pairs", "agreement", _over(RECENT, _AGREEMENT, 0.85), Evidence.TOGETHER),
+    Feature("tastes", "last", Taste(0.3)),
+    Feature("tastes", "recent", Taste(0.75)),
+    Feature("tastes", "lasting", Taste(0.97)),
     Feature("couples", "last", _COUPLES[:2]),
     Feature("couples", "others", _COUPLES[2:]),
     Feature(
@@ -219,6 +229,9 @@ FEATURES = (
     Feature("history", "is short", lambda s: s.recent[1] == 0),
     Feature("history", "last takers", lambda s: s.trait(Trait.TAKERS, s.recent[0])),
     Feature("habits", "takes the young", _takes_the_young),
+    Feature("habits", "takes the popular", _takes_the_popular),
+    Feature("habits", "visits", Situation.visits),
+    Feature("habits", "this month", lambda s: s.steps_within(30 * DAY)),
     Feature("habits", "keeps to series", _keeps_to_series),
     Feature("habits", "short visits", _short_visits),
     Feature("habits", "last trend", lambda s: s.trait(Trait.WEEKS, s.recent[0])),

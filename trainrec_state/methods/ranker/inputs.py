@@ -13,9 +13,10 @@ from trainrec_state.methods.ranker import kernels
 from trainrec_state.methods.ranker.catalog_index import CatalogIndex, Listing, Trait
 from trainrec_state.methods.ranker.kernels import CANDIDATES
 from trainrec_state.methods.ranker.layout import KINDS, SOURCED, FeatureLayout
-from trainrec_state.methods.ranker.leaders import Leaders
+from trainrec_state.methods.ranker.leaders import MOST_KEPT_CELLS, Leaders
 from trainrec_state.methods.ranker.network import squashed
 from trainrec_state.methods.ranker.situation import ALIKE_LOOKBACK, RECENT, Situation
+from trainrec_state.methods.ranker.tastes import Tastes
 from trainrec_state.numeric.arrays import Floats, Ints
 from trainrec_state.store.state import State
 
@@ -40,7 +41,7 @@ class Shortlists(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """For some `lines` of the shortlists, `each[line, feature, candidate]`, which is squashed.
+    """For some `lines` of the shortlists, `each[line, feature, candidate]`, with sums squashed.
 
     Its first feature is the logarithm of the blend.
     """
@@ -65,14 +66,16 @@ class Inputs(NamedTuple):
 class InputReader:
     """The counts must stand still from `situations` to the last use of what follows from them."""
 
-    def __init__(self, state: State, layout: FeatureLayout) -> None:
+    def __init__(
+        self, state: State, layout: FeatureLayout, most_kept: int = MOST_KEPT_CELLS
+    ) -> None:
         self._state, self._layout = state, layout
         self.index = CatalogIndex(state)
         read = [table for table in layout.reads if isinstance(table, Definition)]
         # What must be taken back to ask about the past. The counts by day need not be.
         self.tables = list(dict.fromkeys([POPULARITY, ENDS, *read]))
-        self._leaders = Leaders(len(layout.probes), layout.most_leaders)
-        self.each_width = layout.blend.shape[1]
+        self._leaders = Leaders(len(layout.probes), layout.most_leaders, most_kept)
+        self.each_width = layout.blend.shape[1] + len(layout.fadings)
         self.shared_width = len(layout.shared) + len(layout.totalled) + 1
 
     def situations(self, learners: Histories) -> Iterator[tuple[Ints, Situation]]:
@@ -122,7 +125,7 @@ class InputReader:
         shared[:-1] = squashed(shared[:-1])
         return Shortlists(situation, voted, shared.T.copy(), spans, open_totals)
 
-    def describe(self, shortlists: Shortlists) -> Iterator[Inputs]:
+    def describe(self, shortlists: Shortlists, tastes: Tastes) -> Iterator[Inputs]:
         layout, leaders, index = self._layout, self._leaders, self.index
         situation, learners = shortlists.situation, shortlists.situation.learners
         marks, leader_at = (
@@ -130,6 +133,7 @@ class InputReader:
             np.zeros(1 + CANDIDATES, np.uint32),
         )
         own, parts = (np.zeros((n, CANDIDATES), np.float32) for n in (len(Trait), len(KINDS) + 1))
+        own[Trait.STANDING] = np.arange(CANDIDATES)
         for start in range(0, len(learners), _LISTS_AT_ONCE):
             lines = slice(start, start + _LISTS_AT_ONCE)
             candidates = np.ascontiguousarray(shortlists.voted[lines, :CANDIDATES])
@@ -181,6 +185,8 @@ class InputReader:
             log_blend = np.log(each[:, 0])
             each = squashed(each)
             each[:, 0] = log_blend
+            latest, by_taste = situation.latest[:, lines].T, each[:, layout.blend.shape[1] :]
+            tastes.likeness(layout.fadings, latest, candidates, by_taste)
             yield Inputs(lines, candidates, each, shortlists.shared[lines], context, kinds, cited)
 
     def _find_leaders(self, situation: Situation) -> Ints:

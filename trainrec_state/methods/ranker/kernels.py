@@ -244,7 +244,7 @@ def finish(
         for kind in range(len(parts)):
             for place in range(size):
                 parts[kind, place] = 0
-        for line in range(1, each.shape[1]):
+        for line in range(1, len(doubts)):
             values, weight = each[learner, line], blends[cases[learner], line]
             if doubts[line]:
                 total = doubts[line]

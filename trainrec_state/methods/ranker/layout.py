@@ -13,7 +13,7 @@ from trainrec_state.methods.protocol import Evidence
 from trainrec_state.methods.ranker.catalog_index import Listing, Trait
 from trainrec_state.methods.ranker.kernels import AS_IS
 from trainrec_state.methods.ranker.leaders import HEAD, TAIL, Reading
-from trainrec_state.methods.ranker.situation import NO_KEY, PROJECT, THIS_WEEK, Situation
+from trainrec_state.methods.ranker.situation import LOOKBACK, NO_KEY, PROJECT, THIS_WEEK, Situation
 
 Rows = Definition | Listing
 # The kinds of evidence as the kernels number them. The first have a source.
@@ -46,8 +46,15 @@ class Term:
 
 
 @dataclass(frozen=True)
+class Taste:
+    """A candidate's likeness to the latest trainings, each weighing `fading` times the next."""
+
+    fading: float
+
+
+@dataclass(frozen=True)
 class Feature:
-    """A number that is 0 or more: a sum of terms for each candidate, or a function of the learner.
+    """For each candidate a sum of terms, which is 0 or more, or a taste; or a learner's number.
 
     `evidence` is what it stands for in a reason, and `blend` its weights in the fixed blend,
     during a visit and after it. With `doubt` it becomes a share of the shortlist's sum plus that
@@ -56,7 +63,7 @@ class Feature:
 
     group: str
     name: str
-    value: Sequence[Term] | Callable[[Situation], ArrayLike]
+    value: Sequence[Term] | Taste | Callable[[Situation], ArrayLike]
     evidence: Evidence | None = None
     blend: tuple[float, float] = (0, 0)
     doubt: float = 0.0
@@ -69,10 +76,12 @@ _Use = tuple[Term, tuple[int, ...]]
 
 
 class FeatureLayout:
-    """Terms that read the same row share one probe. Line 0 of the features is the blend's."""
+    """Terms that read the same row share one probe. The blend's line is first, and tastes last."""
 
     def __init__(self, features: Sequence[Feature], readings: Mapping[Rows, Reading]) -> None:
-        each = [(one, one.value) for one in features if not callable(one.value)]
+        each = [(one, one.value) for one in features if isinstance(one.value, Sequence)]
+        fadings = [one.value.fading for one in features if isinstance(one.value, Taste)]
+        self.fadings = (np.array(fadings)[:, None] ** np.arange(LOOKBACK)).astype(np.float32)
         self.shared = [one.value for one in features if callable(one.value)]
         self.names = [f"{feature.group}: {feature.name}" for feature in features]
         blends = [(*f.blend, f.blend[1] * _FOR_A_NEWCOMER.get(f.evidence, 1)) for f, _ in each]

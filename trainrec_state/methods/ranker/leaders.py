@@ -23,7 +23,7 @@ LOW = (1 << 32) - 1
 _TABLE, _FIRST, _SECOND, _VERSION, _BEGIN, _COUNT, _TOTAL, _BAR = range(8)
 _CELLS_PER_TAG = 16
 _BLOCK = 32
-_FIRST_KEPT_CELLS, _MOST_KEPT_CELLS = 1 << 14, 1 << 20
+_FIRST_KEPT_CELLS, MOST_KEPT_CELLS = 1 << 14, 1 << 20
 # Rows of no more cells are many and quick to read, so they are not kept.
 _TINY_ROW = 12
 
@@ -42,8 +42,9 @@ class Leaders:
     Spans hold until the next `begin`.
     """
 
-    def __init__(self, rows_each: int, cells_each: int) -> None:
-        """The arguments bound what is read for one learner."""
+    def __init__(self, rows_each: int, cells_each: int, most_kept: int = MOST_KEPT_CELLS) -> None:
+        """The first two bound what is read for one learner."""
+        self._most_kept = most_kept
         self._tiny_each, self._cells_each = rows_each * _TINY_ROW, cells_each
         self._numbers: WeakKeyDictionary[Table, int] = WeakKeyDictionary()
         self._new_numbers = count(1)
@@ -56,7 +57,7 @@ class Leaders:
         if is_full or learners > self._learners:
             self._start_afresh(
                 max(self._learners, 1 << (learners - 1).bit_length()),
-                min(self._kept_cells * (4 if is_full else 1), _MOST_KEPT_CELLS),
+                min(self._kept_cells * (4 if is_full else 1), self._most_kept),
             )
         self._ends[0] = 1
 

@@ -14,6 +14,7 @@ from trainrec_state.methods.ranker.inputs import InputReader, Inputs
 from trainrec_state.methods.ranker.kernels import CANDIDATES, DOUBT
 from trainrec_state.methods.ranker.layout import Feature, FeatureLayout
 from trainrec_state.methods.ranker.novelty import FEW_TAKERS, KINDS, Novelty
+from trainrec_state.methods.ranker.tastes import Tastes
 from trainrec_state.models.model import Model
 from trainrec_state.numeric.arrays import Floats, Ints, Parameters
 from trainrec_state.store.state import State
@@ -26,7 +27,8 @@ _CHANCE_OF_A_FIT = 0.1
 class Ranker(Method):
     """P(b is next) = softmax over a shortlist of log blend(b) + network(features of b).
 
-    The features are read from the live counts at every call. Only the network is fitted.
+    The features are read from the live counts at every call. Only the networks and the tastes are
+    fitted.
     """
 
     def __init__(
@@ -39,6 +41,7 @@ class Ranker(Method):
         self._novelty = Novelty(state, reader.index)
         if self.parameters and self.parameters["features"].tolist() != self._layout.names:
             self.parameters = None
+        self._tastes = Tastes.of(state.vocabulary.trainings, self.parameters)
         self._weights = self.parameters or network.blend_only(
             reader.each_width, reader.shared_width
         )
@@ -50,7 +53,7 @@ class Ranker(Method):
         for lines, situation in reader.situations(learners):
             shortlists = reader.shortlists(situation, limit)
             ranking.trainings[lines, CANDIDATES:] = shortlists.voted[:, CANDIDATES:limit]
-            for inputs in reader.describe(shortlists):
+            for inputs in reader.describe(shortlists, self._tastes):
                 chances = self._chances(inputs)
                 places = _best(chances, self.state.columns.id_rank.take(inputs.candidates), limit)
                 _fill(ranking, lines[inputs.lines], inputs, chances, places)
@@ -67,7 +70,7 @@ class Ranker(Method):
         for lines, situation in reader.situations(learners):
             shortlists = reader.shortlists(situation)
             shortlists.voted[~(shortlists.voted == training).any(axis=1), -1] = training
-            for inputs in reader.describe(shortlists):
+            for inputs in reader.describe(shortlists, self._tastes):
                 places = (inputs.candidates == training).argmax(axis=1)[:, None]
                 _fill(ranking, lines[inputs.lines], inputs, self._chances(inputs), places)
             if (trust := situation.index.popularity[training] / FEW_TAKERS) < 1:
@@ -101,15 +104,18 @@ class Ranker(Method):
     def fit(self) -> Parameters | None:
         from trainrec_state.methods.ranker import fitting  # A query need not wait for it.
 
-        weights = fitting.fit(self.state, self._reader, self._weights)
-        if weights is None:
+        fitted = fitting.fit(self.state, self._layout, self._weights)
+        if fitted is None:
             return self.parameters
-        return weights | {"features": np.array(self._layout.names)}
+        weights, tastes = fitted
+        if weights is self._weights and self.parameters is None:
+            return None
+        return weights | tastes.parameters() | {"features": np.array(self._layout.names)}
 
     def _chances(self, inputs: Inputs) -> Floats:
-        run = network.forward(self._weights, inputs.each, inputs.shared)
         present = inputs.candidates != 0
-        return np.where(present, network.softmax(run.logits, present), 0)
+        chances = network.chances(self._weights, inputs.each, inputs.shared, present)
+        return np.where(present, chances, 0)
 
 
 def _unexplained(size: int, limit: int) -> Ranking:

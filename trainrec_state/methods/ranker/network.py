@@ -3,8 +3,11 @@
 Inputs are `each[list, feature, candidate]`, whose first feature is the blend's logarithm, and
 `shared[list, feature]`. Each list is multiplied on its own, so that its scores do not depend on
 the other lists of the batch.
+
+A model has a pair of networks, stacked: one for learners in a visit, and one for those away.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +15,9 @@ import numpy as np
 from trainrec_state.numeric.arrays import Flags, Floats, Parameters
 
 # So many of the last shared features, the constant among them, scale the direct weights.
+# The first of them says whether the learner is away.
 GATES = 3
+_LAYERS = "first", "second", "out", "direct"
 _BITS_OF_ONE = np.float32(1).view(np.int32)
 _LOG_PER_BIT = np.float32(np.log(2) / 2**23)
 
@@ -41,13 +46,28 @@ def squashed(values: Floats) -> Floats:
 
 
 def blend_only(each_width: int, shared_width: int) -> Parameters:
-    """The network that corrects nothing."""
+    """The pair that corrects nothing."""
     return {
-        "first": np.zeros((1, each_width + shared_width), np.float32),
-        "second": np.zeros((1, 1), np.float32),
-        "out": np.zeros(1, np.float32),
-        "direct": np.zeros((GATES, each_width), np.float32),
+        "first": np.zeros((2, 1, each_width + shared_width), np.float32),
+        "second": np.zeros((2, 1, 1), np.float32),
+        "out": np.zeros((2, 1), np.float32),
+        "direct": np.zeros((2, GATES, each_width), np.float32),
     }
+
+
+def stacked(pair: Sequence[Parameters]) -> Parameters:
+    return {name: np.stack([one[name] for one in pair]) for name in _LAYERS}
+
+
+def chances(pair: Parameters, each: Floats, shared: Floats, present: Flags) -> Floats:
+    """Each list's probabilities, by the network for its learner."""
+    logits, is_away = np.empty(present.shape, np.float32), shared[:, -GATES] > 0
+    for number, is_own in enumerate((~is_away, is_away)):
+        if count := np.count_nonzero(is_own):
+            lines = is_own if count < len(is_own) else slice(None)
+            weights = {name: pair[name][number] for name in _LAYERS}
+            logits[lines] = forward(weights, each[lines], shared[lines]).logits
+    return softmax(logits, present)
 
 
 def forward(weights: Parameters, each: Floats, shared: Floats) -> Pass:

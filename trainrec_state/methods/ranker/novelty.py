@@ -6,7 +6,7 @@ import numpy as np
 
 from trainrec_state.counts import definitions as tables
 from trainrec_state.facts.fact import DAY, SECOND
-from trainrec_state.facts.histories import Histories
+from trainrec_state.facts.histories import expand
 from trainrec_state.methods.protocol import Evidence
 from trainrec_state.methods.ranker.catalog_index import CatalogIndex
 from trainrec_state.methods.ranker.situation import CIRCLES, PROJECT, Situation
@@ -54,9 +54,10 @@ class Novelty:
         ):
             if len(trainings):
                 fit, evidence, source = fits_of(situation, trainings)
-                lines = np.flatnonzero(fit.any(axis=1))
+                if not len(lines := np.flatnonzero(fit.any(axis=1))):
+                    continue
                 fit = fit[lines]
-                fit[_completed(situation.learners.select(lines), trainings)] = 0
+                fit[_completed(situation, lines, trainings)] = 0
                 best = fit.argmax(axis=1)
                 chosen = trainings[best] * fit.any(axis=1)
                 own[:, lines] = chosen, evidence[lines, best], source[lines, best]
@@ -75,12 +76,16 @@ class Novelty:
         pairs, columns = np.nonzero(wanted[lines, places, None] == groups)
         fit[lines[pairs], columns] = _FIT_OF_A_PROJECT
         kinship, is_kin = index.kinship(tuple(trainings.tolist()))
-        for own, is_own, fading in zip(recent, is_kin.take(recent), _FADING, strict=True):
-            if len(lines := is_own.nonzero()[0]):
-                fits = kinship.take(own[lines], axis=0) * fading
-                pairs, columns = np.nonzero(fits > fit[lines])
-                better = lines[pairs], columns
-                fit[better], source[better] = fits[pairs, columns], own[better[0]]
+        backs, lines = np.nonzero(is_kin.take(recent))
+        taken = recent[backs, lines]
+        pairs, columns = np.nonzero(kinship.take(taken, axis=0) > 0)
+        cells = lines[pairs] * shape[1] + columns
+        fits = kinship[taken[pairs], columns] * _FADING[backs[pairs]]
+        # Of equal fits the project's wins, and then the latest training's, which is written last.
+        is_better = fits > fit.take(cells)
+        np.maximum.at(fit.ravel(), cells, fits)
+        best = np.flatnonzero(is_better & (fits == fit.take(cells)))[::-1]
+        source.put(cells[best], taken[pairs[best]])
         return Fits(fit, np.broadcast_to(Evidence.NEW, shape), source)
 
     def _by_circle(self, situation: Situation, trainings: Ints) -> Fits:
@@ -122,11 +127,9 @@ class Novelty:
     def _catching_on(self, day: int) -> Ints:
         """First taken this month, in a log that is older than that."""
         takers, columns, trends = self._index.popularity, self._state.columns, self._index.trends
-        young = np.flatnonzero((trends[Trend.AGE] <= _YOUNG_DAYS) & (takers >= tables.MIN_CROWD))
-        today = self._state.counts[tables.DAILY].get(young, 1 + day)[:, tables.ALL]
-        young = young.compress(
-            (trends[Trend.EVER, young] + today >= takers[young]) & columns.available[young]
-        )
+        today = self._state.counts[tables.DAILY].spread(len(takers), 1 + day)[tables.ALL]
+        is_young = (trends[Trend.AGE] <= _YOUNG_DAYS) & (trends[Trend.EVER] + today >= takers)
+        young = np.flatnonzero(is_young & (takers >= tables.MIN_CROWD) & columns.available)
         if 2 * takers[young].sum() > takers.sum():
             return young[:0]
         return young.take(np.lexsort((columns.id_rank[young], -takers[young]))[:_MOST_NEW])
@@ -139,9 +142,10 @@ class Novelty:
         return int(max(self._index.with_history, in_circle, in_teams))
 
 
-def _completed(learners: Histories, trainings: Ints) -> tuple[Ints, Ints]:
-    """The line of each learner who has completed one of the trainings, and that one's column."""
-    owners, steps = learners.steps()
-    done = np.flatnonzero(np.isin(learners.training[steps], trainings))
-    which, columns = np.nonzero(learners.training[steps[done], None] == trainings)
-    return owners[done[which]], columns
+def _completed(situation: Situation, lines: Ints, trainings: Ints) -> tuple[Ints, Ints]:
+    """The places among `lines` and `trainings` of each learner and training that they completed."""
+    learners, place_of = situation.learners, np.full(len(situation.columns.group), -1, np.int32)
+    place_of[trainings] = np.arange(len(trainings))
+    owners, steps = expand(learners.starts[lines], learners.lengths[lines])
+    places = place_of.take(learners.training.take(steps))
+    return owners[places >= 0], places[places >= 0]

@@ -10,23 +10,25 @@ from numpy.typing import NDArray
 
 from trainrec_state.numeric.arrays import Flags, Floats, Ints
 
-_BYTES_IN_MEMORY = 16 << 20
+_BYTES_IN_MEMORY = 4 << 20
 # A byte holds each feature of a candidate.
 _STEPS_PER_UNIT, _LOWEST = np.float32(14), np.float32(-5)
 
+WHOLE = 255
+
 
 class Examples(NamedTuple):
-    """Shortlists, each with the place of the training that was taken next."""
+    """Shortlists, and how much each candidate is `wanted`, in parts of `WHOLE`."""
 
     packed: NDArray[np.uint8]
     shared: Floats
     present: Flags
-    answer: Ints
+    wanted: NDArray[np.uint8]
 
     @classmethod
-    def of(cls, each: Floats, shared: Floats, present: Flags, answer: Ints) -> Self:
+    def of(cls, each: Floats, shared: Floats, present: Flags, wanted: NDArray[np.uint8]) -> Self:
         packed = np.minimum(each * _STEPS_PER_UNIT + (0.5 - _LOWEST * _STEPS_PER_UNIT), 255)
-        return cls(packed.astype(np.uint8), shared, present, answer)
+        return cls(packed.astype(np.uint8), shared, present, wanted)
 
     def each(self) -> Floats:
         each: Floats = self.packed.astype(np.float32)
@@ -34,10 +36,9 @@ class Examples(NamedTuple):
         each *= 1 / _STEPS_PER_UNIT
         return each
 
-    def select(self, which: Ints | Flags | slice) -> Self:
-        return type(self)(
-            self.packed[which], self.shared[which], self.present[which], self.answer[which]
-        )
+    def targets(self) -> Floats:
+        targets: Floats = self.wanted * np.float32(1 / WHOLE)
+        return targets
 
 
 class Pool:

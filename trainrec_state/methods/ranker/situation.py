@@ -12,9 +12,10 @@ from trainrec_state.methods.ranker.catalog_index import PROJECT_GROUPS, CatalogI
 from trainrec_state.numeric.arrays import Flags, Floats, Ints
 from trainrec_state.store.state import State
 
-_LOOKBACK = 12
+# So many steps tell a learner's tastes and how often they come, and the first of them are "recent".
+LOOKBACK, _RECENT = 24, 12
 ALIKE_LOOKBACK = 2
-_WIDTHS = 1, 1, 1, 1, 1, 1, 3, 5, _LOOKBACK, PROJECT_GROUPS
+_WIDTHS = 1, 1, 1, 1, 1, 1, 3, 5, _RECENT, PROJECT_GROUPS
 # The columns of the context. Periods and trainings run backwards, and circles from the smallest.
 (
     (NO_KEY,),
@@ -28,8 +29,8 @@ _WIDTHS = 1, 1, 1, 1, 1, 1, 3, 5, _LOOKBACK, PROJECT_GROUPS
     RECENT,
     WANTED_GROUPS,
 ) = (range(*ends) for ends in pairwise(accumulate(_WIDTHS, initial=0)))
-_BACK = np.arange(1, _LOOKBACK + 1)[:, None]
-_HABIT_WEIGHTS = np.rint(1024 * 0.85**_BACK).astype(np.int32)
+_BACK = np.arange(1, LOOKBACK + 1)[:, None]
+_HABIT_WEIGHTS = np.rint(1024 * 0.85 ** _BACK[:_RECENT]).astype(np.int32)
 _MINUTE = 60 * SECOND
 # The network has seen few longer absences, and must not guess at them.
 _LONGEST_ABSENCE = 400 * DAY
@@ -43,16 +44,21 @@ class Situation:
         self.now = now = learners.times(state.clock)
         self.day = day = int(now[0]) // DAY
         index.turn_to(day)
-        self._steps = learners.ends - _BACK
-        self._taken = self._steps >= learners.starts
-        self.recent, self._at = self._of_recent(learners.training), self._of_recent(learners.at)
+        steps = learners.ends - _BACK
+        taken = steps >= learners.starts
+        self.latest, self._latest_at = (
+            _at_steps(values, steps, taken) for values in (learners.training, learners.at)
+        )
+        self.recent, self._at = self.latest[:_RECENT], self._latest_at[:_RECENT]
+        self._taken = taken[:_RECENT]
         self.is_new = ~self._taken[0]
         absence = np.minimum(now - self._at[0], _LONGEST_ABSENCE) * self._taken[0]
         # A newcomer is as little tied to a last training as someone who has been away.
         self.is_away = (absence >= VISIT_GAP) | self.is_new
         self.days_away = absence * self.is_away / DAY
         project = learners.current_project
-        self.in_project = (self._of_recent(learners.project) == project) & (project != 0)
+        projects = _at_steps(learners.project, steps[:_RECENT], self._taken)
+        self.in_project = (projects == project) & (project != 0)
         self.just_joined = (project != 0) & ~self.in_project[0]
         # The line of the blend: in a visit, away, or new here.
         self.blend = np.where(self.just_joined | self.is_new, 2, self.is_away)
@@ -78,8 +84,18 @@ class Situation:
         days: Floats = (self.now - self._at) * (1 / DAY)
         return days
 
-    def habit(self, holds: Flags) -> Floats:
-        """From 0 to 3, by the share of the latest steps, or gaps, for which something holds."""
+    def visits(self) -> Ints:
+        """How many of the latest steps came after a break of half a day."""
+        gaps = self._latest_at[:-1] - self._latest_at[1:]
+        count: Ints = ((gaps > DAY // 2) & (self.latest[1:] != 0)).sum(axis=0)
+        return count
+
+    def steps_within(self, span: int) -> Ints:
+        count: Ints = ((self._latest_at > self.now - span) & (self.latest != 0)).sum(axis=0)
+        return count
+
+    def habit(self, holds: Flags | Ints) -> Floats:
+        """Thrice the mean of something over the recent steps, or gaps, the latest most."""
         weights = self._taken[-len(holds) :] * _HABIT_WEIGHTS[: len(holds)]
         share: Floats = 3 * (holds * weights).sum(axis=0) / (weights.sum(axis=0) + 512)
         return share
@@ -94,11 +110,6 @@ class Situation:
     def recent_places(self) -> Ints:
         return self.index.place.take(self.recent)
 
-    def _of_recent(self, values: Ints) -> Ints:
-        if not len(values):
-            return np.zeros(self._steps.shape, values.dtype)
-        return values.take(self._steps, mode="clip") * self._taken
-
     def _find_circles(self, state: State) -> None:
         counts, circles = self.learners.memberships("circle")
         if circles.any():
@@ -109,3 +120,9 @@ class Situation:
             keys[owners[sizes < MIN_CROWD], places[sizes < MIN_CROWD]] = 1 << 62
             keys.sort()
             self.context[:, CIRCLES.start : CIRCLES.stop] = keys[:, : len(CIRCLES)]
+
+
+def _at_steps(values: Ints, steps: Ints, taken: Flags) -> Ints:
+    if not len(values):
+        return np.zeros(steps.shape, values.dtype)
+    return values.take(steps, mode="clip") * taken
