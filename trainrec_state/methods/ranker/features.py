@@ -31,6 +31,7 @@ from trainrec_state.numeric.arrays import Floats, Ints
 
 Blend = tuple[float, float]
 _LAST = RECENT[0]
+_OF_TAKERS = Term(PAIRS, weight=SHARE, how=OF_TAKERS)
 
 READINGS: dict[Rows, Reading] = {
     tables.POPULARITY: Reading(24, 24),
@@ -76,7 +77,7 @@ def _row(group: str, name: str, term: Term, evidence: Evidence, blend: Blend) ->
 
 
 def _older_pairs(name: str, counter: int, blend: Blend, votes: float = 0) -> Feature:
-    term = Term(PAIRS, counter=counter, weight=SHARE, how=OF_TAKERS, votes=votes)
+    term = replace(_OF_TAKERS, counter=counter, votes=votes)
     return Feature("older pairs", name, _over(RECENT[1:6], term, 0.75), Evidence.TOGETHER, blend)
 
 
@@ -169,6 +170,17 @@ FEATURES = (
     _older_pairs("bigram", tables.BIGRAM, (0.25, 0.15), votes=0.5),
     _older_pairs("skipped", tables.SKIPPED, (0.25, 0.15)),
     _older_pairs("inverse", tables.INVERSE, (0.1, 0.05)),
+    Feature("older pairs", "second bigram", [replace(_OF_TAKERS, first=RECENT[1])]),
+    Feature(
+        "older pairs",
+        "second skipped",
+        [replace(_OF_TAKERS, first=RECENT[1], counter=tables.SKIPPED)],
+    ),
+    Feature(
+        "older pairs",
+        "far",
+        _over(RECENT[4:], replace(_OF_TAKERS, counter=k.SCORE, weight=SHARE / 10), 0.95),
+    ),
     Feature("older pairs", "agreement", _over(RECENT, _AGREEMENT, 0.85), Evidence.TOGETHER),
     Feature("tastes", "last", Taste(0.3)),
     Feature("tastes", "recent", Taste(0.75)),
