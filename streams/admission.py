@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from trainrec_state.events import EVENT, MAX_DAYS_PLANNED, PLANNED_TYPES, Event
+from trainrec_state.events import EVENT, MAX_DAYS_PLANNED, PLANNED_TYPES, AssessmentResult, Event
 from trainrec_state.events import MAX_SECONDS_AHEAD as MAX_SECONDS_AHEAD
 from trainrec_state.messages import DeadLetter, Source
 
@@ -35,12 +35,14 @@ def admit(raw: bytes | Mapping[str, Any]) -> Event:
             event = EVENT.validator.validate_json(within_size(raw))
     except ValidationError as error:
         raise Rejected(_describe(error)) from None
-    if event.at.year >= _STARTED_IN and event.at.timestamp() > time.time() + MAX_SECONDS_AHEAD:
-        if event.type not in PLANNED_TYPES:
-            raise Rejected(f"at: {event.at.isoformat()} is more than 24 hours in the future")
-        if is_too_far_ahead(event.at):
-            raise Rejected(f"at: {event.at.isoformat()} is more than a year in the future")
-    return event if event.type in _ALWAYS_SMALL else still_within_size(event)
+    fields = event.__dict__  # A model's attributes are several times slower to read.
+    at, kind = fields["at"], fields["type"]
+    if at.year >= _STARTED_IN and at.timestamp() > time.time() + MAX_SECONDS_AHEAD:
+        if kind not in PLANNED_TYPES:
+            raise Rejected(f"at: {at.isoformat()} is more than 24 hours in the future")
+        if is_too_far_ahead(at):
+            raise Rejected(f"at: {at.isoformat()} is more than a year in the future")
+    return event if kind in _ALWAYS_SMALL else still_within_size(event)
 
 
 def still_within_size(event: Event) -> Event:
@@ -48,7 +50,7 @@ def still_within_size(event: Event) -> Event:
 
     A journal record is at most twice this size, so it fits Kafka's default limit of 1 MB.
     """
-    if event.type != "assessment.result" or len(event.skills or ()) > _FEW_SKILLS:
+    if type(event) is not AssessmentResult or len(event.skills or ()) > _FEW_SKILLS:
         within_size(encode_event(event), "event, written out in full,")
     return event
 
