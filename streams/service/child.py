@@ -15,8 +15,10 @@ POLITE, LOWEST = 3, 19
 @asynccontextmanager
 async def child(module: str, state: Path, niceness: int, output: int) -> AsyncIterator[Process]:
     """The module must call `end_with_parent`, which watches its standard input."""
+    command = sys.executable, "-P", "-m", module, state
+    environment = {"NUMPY_MADVISE_HUGEPAGE": "0"} | os.environ  # They round every array up.
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", module, state, stdin=PIPE, stdout=output, stderr=output
+        *command, stdin=PIPE, stdout=output, stderr=output, env=environment
     )
     try:
         if sys.platform != "win32":

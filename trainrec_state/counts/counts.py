@@ -48,6 +48,10 @@ class Counts:
                 table.add(cells)
         return table
 
+    def unload(self) -> None:
+        """Free the tables. Each is made ready again on its next use."""
+        self._tables.clear()
+
     def kept(self) -> list[Definition]:
         return list(dict.fromkeys([*STORED, *self._tables]))
 
