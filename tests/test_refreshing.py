@@ -45,13 +45,15 @@ def test_a_long_fit_gives_way_unless_it_is_awaited(engine, monkeypatch, is_await
 
 
 def test_a_fit_sees_the_writes_that_are_being_flushed(engine, monkeypatch):
-    monkeypatch.setattr(refreshing, "MANY_FACTS", 5)
+    monkeypatch.setattr(refreshing, "_WORTH_FLUSHING_BYTES", 0)
+    tables = set(engine.folder.glob("*/*.sst"))
     engine.apply(crowd("c", 3, ["z", "w"]))
     assert not engine.model_is_stale(0.5)
     fit = asyncio.run(refresher_of(engine).fit(is_awaited=True))
     before = engine.model.version
     fit.adopt(engine)
     assert engine.model.version == engine.fit().version != before
+    assert set(engine.folder.glob("*/*.sst")) > tables
 
 
 def test_histories_are_the_same_when_gathered_a_few_at_a_time(engine, monkeypatch):

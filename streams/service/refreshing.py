@@ -4,11 +4,13 @@ import asyncio
 import logging
 import time
 from asyncio.subprocess import PIPE
+from contextlib import suppress
 from typing import NamedTuple
 
 from streams.service.activity import Activity
 from streams.service.child import LOWEST, POLITE, child
 from trainrec_state.engine import Engine
+from trainrec_state.errors import TrainrecError
 from trainrec_state.numeric.compiled import MANY_FACTS
 from trainrec_state.numeric.memory import release_freed
 from trainrec_state.store.metadata import FITTED_AT
@@ -19,7 +21,8 @@ log = logging.getLogger(__name__)
 _EARLY_GROWTH = 0.5
 _LEAST_SECONDS_APART = 5
 _RETRY_SECONDS = 60
-_RELEASE_SECONDS = 2
+_RELEASE_SECONDS = 1
+_WORTH_FLUSHING_BYTES = 6 << 20
 
 
 class Fit(NamedTuple):
@@ -51,13 +54,10 @@ class Refresher:
     async def fit(self, *, is_awaited: bool = False) -> Fit | None:
         """A new model, or None if the fit failed. The one in service then stays."""
         engine, changes = self._engine, self._engine.changes
-        is_long = changes > MANY_FACTS
-        if is_long:  # Or both processes would hold the latest writes in memory.
-            engine.begin_flush()
-        niceness = LOWEST if is_long and not is_awaited else POLITE
+        niceness = LOWEST if changes > MANY_FACTS and not is_awaited else POLITE
         async with child("streams.service.fit", engine.folder, niceness, PIPE) as process:
             assert process.stdout and process.stderr
-            releasing = asyncio.create_task(_keep_releasing())
+            releasing = asyncio.create_task(_keep_releasing(engine))
             try:
                 model, errors = await asyncio.gather(process.stdout.read(), process.stderr.read())
                 status = await process.wait()
@@ -74,8 +74,10 @@ class Refresher:
         return Fit(model, changes, time.time())
 
 
-async def _keep_releasing() -> None:
-    """What the service has freed is the fit's to use."""
+async def _keep_releasing(engine: Engine) -> None:
+    """Leave the fit what memory the service can spare. It would read the write buffers in too."""
     while True:
+        with suppress(TrainrecError):  # The next write fails as well, and says why.
+            engine.begin_flush(_WORTH_FLUSHING_BYTES)
         release_freed()
         await asyncio.sleep(_RELEASE_SECONDS)

@@ -29,6 +29,7 @@ def start_up(
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
     map_large_arrays()
     warm(engine)
+    gc.collect()
     gc.freeze()  # Otherwise each full collection walks all that the imports and the catalogue hold.
     gc.set_threshold(*_GC_THRESHOLDS)
 

@@ -143,11 +143,14 @@ class Database:
             self.main.flush()
             self.counts.flush()
 
-    def begin_flush(self) -> None:
-        """As `flush`, in the background. Behind a flush that is under way it would have to wait."""
+    def begin_flush(self, least_bytes: int) -> None:
+        """Flush in the background each write buffer that holds so much."""
         with self._translated("write to"):
             for family in (self.main, self.counts):
-                if not family.property_int_value("rocksdb.num-immutable-mem-table"):
+                size = family.property_int_value("rocksdb.cur-size-active-mem-table") or 0
+                # Behind a flush that is under way, this call would wait.
+                is_busy = family.property_int_value("rocksdb.num-immutable-mem-table")
+                if size >= least_bytes and not is_busy:
                     family.flush(wait=False)
 
     def purge(self) -> None:
