@@ -88,10 +88,6 @@ class Kernel:
             self.compiled = machine_code.for_python(self.py_func, self._name, self._options)
         return self.compiled
 
-    def look_again(self) -> None:
-        """Another process may have compiled it by now."""
-        vars(self).pop("_is_kept", None)
-
     @cached_property
     def interpreted(self) -> Callable[..., Any]:
         def as_python(value: Any) -> Any:
@@ -123,9 +119,9 @@ class Kernel:
             return loading - Kernel.seconds_instead_of_loading
         return compiling - self._seconds
 
-    @cached_property
+    @property
     def _is_kept(self) -> bool:
-        return machine_code.is_kept(self._name)
+        return self._name in machine_code.kept_names()
 
     @cached_property
     def _globals(self) -> SimpleNamespace:

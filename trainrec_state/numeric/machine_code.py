@@ -35,9 +35,11 @@ def folder() -> Path | None:
     return found
 
 
-def is_kept(name: str) -> bool:
-    kept = folder()
-    return kept is not None and any(kept.glob(f"*/*.{name}-*.nbi"))
+@cache
+def kept_names() -> frozenset[str]:
+    """Of the kernels that have machine code on disk. Numba's index is `module.name-line.*.nbi`."""
+    indexes = kept.glob("*/*.nbi") if (kept := folder()) else ()
+    return frozenset(one.name.rpartition("-")[0].rpartition(".")[2] for one in indexes)
 
 
 def types_of(arguments: tuple[Any, ...]) -> object:

@@ -31,8 +31,7 @@ def rehearsal() -> Iterator[None]:
     with _noting_calls() as calls:
         yield
     _compile(list(calls), shared=[] if _ahead else _share_of(list(calls)))
-    for kernel, _ in _ahead:
-        kernel.look_again()
+    machine_code.kept_names.cache_clear()  # A second process may have added some.
 
 
 @contextmanager
