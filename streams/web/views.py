@@ -41,7 +41,7 @@ class Views:
 
     @property
     def reports(self) -> Reports:
-        return replace(self.engine.reports, is_hurried=self._is_hurried)
+        return replace(self.engine.reports, is_hurried=self._is_hurried, follows_clock=True)
 
     def hurried(self) -> Self:
         """For a request that would rather have old figures now than new ones in some seconds."""

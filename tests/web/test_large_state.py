@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import asynccontextmanager
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -33,6 +34,17 @@ def test_a_roster_that_is_behind_still_forgets_the_erased_at_once(views):
         assert await found(views.hurried()) == ["L0", "L1", "L2"]
         views.forget_erased()
         assert await found(views.hurried()) == ["L0", "L2"]
+
+    asyncio.run(scenario())
+
+
+def test_a_request_that_another_has_overtaken_reads_nobody_again(views):
+    async def scenario():
+        began = views.today() - timedelta(seconds=1)
+        await views.finish(views.reports.search("l", now=views.today()))
+        hurried = views.hurried()
+        await hurried.finish(hurried.reports.search("l", now=began))
+        assert views.reports.roster.behind == 0
 
     asyncio.run(scenario())
 

@@ -71,7 +71,7 @@ class Roster:
         self._unlisted = list(range(256))
         # In order of waiting, so that changes of rules in a row starve nobody.
         self._outdated: OrderedDict[bytes, None] = OrderedDict()
-        self._now, self._next_change, self._rules_mark = 0, NEVER, (-1, 0)
+        self.now, self._next_change, self._rules_mark = 0, NEVER, (-1, 0)
         self._demands: Demands | None = None
         self._requirements: dict[tuple[int, ...], tuple[int, ...]] = {}
 
@@ -90,7 +90,7 @@ class Roster:
         """Updates that run side by side share the work. One in a hurry leaves much work undone."""
         if self._written is None:
             self._written = state.learners.watch()
-        self._follow_time(max(self._now, state.clock) if now is None else now)
+        self._follow_time(max(self.now, state.clock) if now is None else now)
         self._follow_rules(state, recommender.rules)
         self._outdated |= dict.fromkeys(self._written)
         self._written.clear()
@@ -151,19 +151,19 @@ class Roster:
         return found
 
     def _follow_time(self, now: int) -> None:
-        if now < self._now:
+        if now < self.now:
             self._outdated |= dict.fromkeys(self.people)
         elif now >= self._next_change:
             timed = [one for one in self.people.values() if one.next_change != NEVER]
             self._outdated |= {one.key: None for one in timed if one.next_change <= now}
             ahead = (one.next_change for one in timed if one.next_change > now)
             self._next_change = min(ahead, default=NEVER)
-        self._now = now
+        self.now = now
 
     def _follow_rules(self, state: State, rules: Rules) -> None:
-        if (mark := (rules.revision, rules.last_turn(self._now))) == self._rules_mark:
+        if (mark := (rules.revision, rules.last_turn(self.now))) == self._rules_mark:
             return
-        old, self._demands = self._demands, Demands(state.catalog, rules.terms, self._now)
+        old, self._demands = self._demands, Demands(state.catalog, rules.terms, self.now)
         self._rules_mark = mark
         self._requirements.clear()
         concerned = self._demands.concerned_since(old) if old else []
@@ -175,10 +175,10 @@ class Roster:
         for key, stored in zip(keys, state.learners.get_many(keys), strict=True):
             # An id with nothing but retractions is nobody: it has no first event.
             if stored and stored.first_at:
-                present[key] = state.as_of(stored, self._now)
+                present[key] = state.as_of(stored, self.now)
             else:
                 self._replace(key, None)
-        eligibility = recommender.eligibility(list(present.values()), self._now)
+        eligibility = recommender.eligibility(list(present.values()), self.now)
         terms, in_force = eligibility.rules.terms, eligibility.offers.in_force
         for (key, learner), next_change, owed in zip(
             present.items(),

@@ -19,9 +19,11 @@ class Sources:
     roster: Roster = field(default_factory=Roster)
     # Whether to answer from a roster that is far behind, rather than to wait for it.
     is_hurried: bool = False
+    # Requests overlap, so an earlier one's time may come again. Going back would read everyone.
+    follows_clock: bool = False
 
     def updated_roster(self, now: datetime | None = None) -> Sliced[Roster]:
-        time = None if now is None else to_micros(now)
+        time = None if now is None else max(to_micros(now), self.roster.now * self.follows_clock)
         yield from self.roster.update(
             self.state, self.recommender, time, is_hurried=self.is_hurried
         )
