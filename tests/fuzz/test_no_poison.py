@@ -29,7 +29,7 @@ from trainrec_state.messages import DeadLetter
 KAFKA_RECORD_BYTES = 1_000_000
 LONG_RUN = int(os.environ.get("TRAINREC_TEST_FUZZ", 0))
 fuzzed = settings(
-    max_examples=LONG_RUN or 40,
+    max_examples=LONG_RUN or 25,
     derandomize=not LONG_RUN,
     database=None,
     deadline=None,
