@@ -70,10 +70,6 @@ class Trigger(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
             for at, key in zip(times, self.erased_events, strict=True)
         ]
 
-    @property
-    def cause(self) -> Cause:
-        return _PRECEDENCE[(self.causes & -self.causes).bit_length() - 1]
-
 
 def trigger_of(fact: Fact, key: bytes = b"") -> Trigger:
     kind = fact.kind

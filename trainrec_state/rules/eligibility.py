@@ -1,6 +1,7 @@
 """Where learners stand under the rules at one time, and what the rules then let through."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Self
 
 import numpy as np
@@ -59,7 +60,7 @@ class Eligibility:
     def select(self, lines: Ints) -> Self:
         if len(lines) == len(self) and (lines[1:] > lines[:-1]).all():
             return self
-        chosen = self._copy()
+        chosen = copy(self)
         chosen.learners = list(map(self.learners.__getitem__, lines.tolist()))
         chosen.obligations = self.obligations.select(lines)
         chosen.histories = self.histories.select(lines)
@@ -78,7 +79,7 @@ class Eligibility:
         bounds = self.obligations.bounds
         if not np.count_nonzero(bounds[:, RESTING + 1] - bounds[:, RESTING]):
             return self
-        chosen = self._copy()
+        chosen = copy(self)
         chosen._last_exception = RESTING
         return chosen
 
@@ -120,11 +121,6 @@ class Eligibility:
         times = self.obligations.next_change
         lines = (times != NEVER).nonzero()[0]
         return list(zip(times[lines].tolist(), map(keys.__getitem__, lines.tolist()), strict=True))
-
-    def _copy(self) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
 
     def _arrays(self) -> kernels.EligibilityArrays:
         own, (bounds, entries, _) = self.histories, self.obligations

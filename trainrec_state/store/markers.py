@@ -68,8 +68,10 @@ class Markers:
 
     def erase_by_address(self) -> None:
         """An erasure that names the e-mail address in someone's profile is theirs too."""
+        if not self.sought:
+            return
         times = {address: at for address, (_, at) in self.sought.items()}
-        arrived = {key: self._arrivals.of(key)[0] for key in self._arrivals.places if times}
+        arrived = {key: self._arrivals.of(key)[0] for key in self._arrivals.places}
         for address, key in address_holders(self._state, times, arrived):
             place, at = self.sought.pop(address)
             if self._origin.partition_count:  # It must reach their own partition of the journal.
